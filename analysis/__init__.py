@@ -1,0 +1,1 @@
+"""Finished runs become tables, figures and a report. Nothing here trains or needs torch."""

@@ -1,0 +1,1 @@
+"""Each figure is a function from a data frame to a matplotlib figure."""

@@ -1,0 +1,195 @@
+"""Every setting of a run. The defaults are the `compact` recipe's; `recipes` lays others over."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _number(value: Any) -> Any:
+    """Read `0.2%` as exactly the float that `0.002` is."""
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    if isinstance(value, str) and value.strip().endswith("%"):
+        try:
+            return float(Decimal(value.strip()[:-1]) / 100)
+        except InvalidOperation:
+            raise ValueError("Input should be a number, such as 0.002 or 0.2%") from None
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Integer = Annotated[int, BeforeValidator(_number)]
+Count = Annotated[Integer, Field(ge=1, le=10**9)]
+Counts = Annotated[tuple[Count, ...], BeforeValidator(_listed), Field(min_length=1)]
+Positive = Annotated[Number, Field(gt=0)]
+Weight = Annotated[Number, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+BelowOne = Annotated[Number, Field(ge=0, lt=1)]
+Classes = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
+
+
+class Group(BaseModel):
+    """Settings that belong together. Each field's docstring is its line in the reference."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class ClassifierSettings(Group):
+    widths: Counts = (16, 16, 32, 32, 64, 64)
+    """Channels of each 3×3 convolution."""
+    strides: Counts = (2, 1, 2, 1, 2, 1)
+    """Stride of each convolution."""
+    cross_entropy: Literal["all", "positives"] = "all"
+    """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
+
+
+class AugmentSettings(Group):
+    rotation_degrees: Weight = 12.0
+    """Largest rotation, either way."""
+    zoom: BelowOne = 0.12
+    """Largest change of scale."""
+    shift: BelowOne = 0.08
+    """Largest shift, as a share of the image's side."""
+    mirror: bool = False
+    """Mirror half of the images."""
+
+
+class PretrainSettings(Group):
+    steps: Count = 600
+    """Steps on the PU risk before the GAN starts (phase 1)."""
+    learning_rate: Positive = 1e-3
+    """Of Adam."""
+    positive_batch: Count = 32
+    """Images of P in a step."""
+    unlabeled_batch: Count = 128
+    """Images of U in a step."""
+    augment: bool = False
+    """Apply `augment` while pretraining."""
+
+
+class GanSettings(Group):
+    architecture: Literal["projection", "concat"] = "projection"
+    """A projection head, spectral and batch norm; or a concatenated label and instance norm."""
+    latent_size: Count = 128
+    """Length of z."""
+    generator_widths: Annotated[Counts, Field(min_length=2, max_length=2)] = (64, 32)
+    """Channels at a quarter and at half of the image's side."""
+    discriminator_widths: Counts = (32, 64, 64)
+    """Channels of each stride-2 convolution."""
+    loss: Literal["hinge", "wgan-gp"] = "hinge"
+    """The adversarial loss."""
+    penalty_weight: Weight = 10.0
+    """Weight of the gradient penalty of `wgan-gp`."""
+    batch_size: Annotated[Count, Field(ge=2)] = 64
+    """Real images in a step, and generated ones."""
+    learning_rate: Positive = 1e-3
+    """Of both networks' Adam."""
+    betas: tuple[BelowOne, BelowOne] = (0.0, 0.99)
+    """Of both networks' Adam."""
+    average: BelowOne = 0.99
+    """Decay of the average of G's weights, which is what is evaluated. 0 is no average."""
+    labels: Literal["shares", "uniform"] = "shares"
+    """Draw y by the class shares of U, as Theorem 1 needs, or uniformly, as Eq. 7 says."""
+    noisy_label: Literal["expected", "sampled"] = "expected"
+    """Take the exact expectation over row y of C, or draw one label from it."""
+    fresh_samples: bool = False
+    """Draw z and y anew for D's step, G's step and phase 3, or share one batch."""
+    aux_weight: Weight = 5.0
+    """β in Eq. 8. 0 turns the auxiliary loss off."""
+    aux_threshold: Share = 0.75
+    """κ: the auxiliary loss is zero once the classifier agrees this much with y."""
+    aux_start: Share = 0.15
+    """Share of `steps` before the auxiliary loss starts."""
+
+
+class RetrainSettings(Group):
+    start: Share = 0.43
+    """Share of `steps` before phase 3 starts. 1 turns it off."""
+    every: Count = 1
+    """L: GAN steps in a round, which ends with one step of the classifier."""
+    learning_rate: Positive = 3e-4
+    """Of Adam."""
+    generated_weight: Weight = 1.0
+    """Weight of the cross-entropy on generated images."""
+    real_data: bool = True
+    """Add the PU risk on a real batch. Algorithm 1 uses generated images only."""
+    positive_batch: Count = 32
+    """Images of P in that batch."""
+    unlabeled_batch: Count = 128
+    """Images of U in that batch."""
+    augment: Literal["all", "generated", "none"] = "generated"
+    """Where `augment` applies. A method without a GAN augments its real batch instead."""
+    average: BelowOne = 0.0
+    """Decay of the average of the classifier's weights, which labels U and is evaluated."""
+
+
+class OracleSettings(Group):
+    widths: Counts = (16, 16, 32, 32, 64, 64)
+    """Channels of the fully supervised network that judges generated images."""
+    strides: Counts = (2, 1, 2, 1, 2, 1)
+    """Stride of each convolution."""
+    steps: Count = 3000
+    """Its training steps, of 128 images each."""
+    mirror: bool = False
+    """Mirror half of its training images."""
+
+
+class EvaluationSettings(Group):
+    samples: Annotated[Count, Field(ge=100)] = 50_000
+    """Generated images behind each Inception Score."""
+    curve_points: Count = 10
+    """Measurements along the run, after the one at its start."""
+
+
+class RunConfig(Group):
+    dataset: str = "digits"
+    """`digits`, `mnist`, `fashion-mnist` or `cifar10`."""
+    method: str = "cni-cgan"
+    """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
+    recipe: Literal["compact", "literal"] = "compact"
+    """The set of defaults."""
+    seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0
+    """Seeds the split, the weights and every batch."""
+    steps: Count = 3500
+    """Alternating steps. The `start` settings are shares of it."""
+    positive_classes: Classes = ()
+    """By number or name. The data set has a default."""
+    merge_positives: bool = False
+    """Treat all positive classes as one (K = 1)."""
+    positive_rate: Annotated[float, BeforeValidator(_number)] = 0.002
+    """Size of P, as a share of the training set."""
+    positive_count: Integer | None = None
+    """Size of P in images, in place of `positive_rate`."""
+    unlabeled_type: Literal["all", "type1", "type2"] = "all"
+    """Class shares of U: the training set's; equal; or half negatives."""
+    unlabeled_size: Annotated[int | float | None, BeforeValidator(_number)] = None
+    """Size of U, in images or as a share of the training set. By default the largest possible."""
+    holdout: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    """Share of the training images kept out of P and U, for a search to score on."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """`auto` is bfloat16 where the hardware computes in it, and float32 elsewhere."""
+    threads: Annotated[Count, Field(le=1024)] = 1
+    """CPU threads of a run. A setting, because it changes how sums are rounded."""
+
+    classifier: ClassifierSettings = ClassifierSettings()
+    augment: AugmentSettings = AugmentSettings()
+    pretrain: PretrainSettings = PretrainSettings()
+    gan: GanSettings = GanSettings()
+    retrain: RetrainSettings = RetrainSettings()
+    oracle: OracleSettings = OracleSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    own: Any = None
+    """The method's own group of settings, if it has one."""
+
+    @property
+    def positive_class_count(self) -> int:
+        """K. The negative class has this index."""
+        return 1 if self.merge_positives else len(self.positive_classes)
+
+    def step_at(self, share: float) -> int:
+        return round(share * self.steps)

@@ -1,0 +1,88 @@
+"""What each data set holds: enough to check a sweep and name its runs without loading an image."""
+
+import hashlib
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import platformdirs
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    class_names: tuple[str, ...]
+    class_counts: tuple[int, ...]
+    """Of the training set."""
+    fingerprint: str
+    encoding: str = "original"
+    """`jpeg` for a lossy copy, whose results are marked as such."""
+
+    @property
+    def size(self) -> int:
+        return sum(self.class_counts)
+
+
+DIGITS = tuple("0123456789")
+CLOTHES = "t-shirt,trouser,pullover,dress,coat,sandal,shirt,sneaker,bag,ankle boot"
+OBJECTS = "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck"
+
+# A fingerprint is `Dataset.checksum`, which loading verifies. CIFAR-10's is instead the MD5 of
+# the official archive, whose files torchvision verifies.
+CATALOG = {
+    info.name: info
+    for info in (
+        DatasetInfo(
+            "digits", DIGITS, (128, 132, 127, 133, 131, 132, 131, 129, 124, 130), "ef687094a3d337bd"
+        ),
+        DatasetInfo(
+            "mnist",
+            DIGITS,
+            (5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949),
+            "06b0d1f124c4e5fa",
+        ),
+        DatasetInfo("fashion-mnist", tuple(CLOTHES.split(",")), (6000,) * 10, "ca3ab2a37f845e1b"),
+        DatasetInfo(
+            "cifar10", tuple(OBJECTS.split(",")), (5000,) * 10, "c58f30108f718f92721af3b95e74349a"
+        ),
+    )
+}
+
+
+def data_folder(given: Path | None = None) -> Path:
+    chosen = given or os.environ.get("CNICGAN_DATA_DIR") or platformdirs.user_cache_dir("cnicgan")
+    return Path(chosen).expanduser().absolute()
+
+
+def describe(name: str, folder: Path) -> DatasetInfo:
+    """The official data set, unless `folder` has only a JPEG copy of CIFAR-10."""
+    info = CATALOG[name]
+    copy_only = (folder / name / "train").is_dir() and not (folder / "cifar-10-batches-py").is_dir()
+    if name != "cifar10" or not copy_only:
+        return info
+    train, test = (jpeg_files(info, folder, part) for part in ("train", "test"))
+    checksum = hashlib.sha256()
+    for files in train + test:
+        checksum.update(len(files).to_bytes(8))
+        for file in files:
+            checksum.update(file.read_bytes())
+    return replace(
+        info,
+        class_counts=tuple(map(len, train)),
+        fingerprint=checksum.hexdigest()[:16],
+        encoding="jpeg",
+    )
+
+
+def jpeg_files(info: DatasetInfo, folder: Path, part: str) -> list[list[Path]]:
+    """The files of each class, in `<folder>/<data set>/<part>/<class>/`."""
+    classes = []
+    for class_name in info.class_names:
+        place = folder / info.name / part / class_name
+        files = sorted(place.glob("[!.]*.[jJ][pP][gG]"), key=lambda file: file.name)
+        if not files:
+            raise InputError(f"{place} has no .jpg files. Put that class's images there.")
+        classes.append(files)
+    return classes

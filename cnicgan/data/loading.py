@@ -1,0 +1,93 @@
+"""Reads a data set into arrays of bytes, downloading it if need be."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ..errors import InputError
+from .catalog import DatasetInfo, jpeg_files
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+# Torchvision's class for each data set, and where it keeps the files.
+TORCHVISION = {
+    "mnist": ("MNIST", "MNIST/raw"),
+    "fashion-mnist": ("FashionMNIST", "FashionMNIST/raw"),
+    "cifar10": ("CIFAR10", "cifar-10-batches-py"),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Images are uint8, (count, height, width, channels). Labels are the data set's own."""
+
+    train_images: np.ndarray
+    train_labels: np.ndarray
+    test_images: np.ndarray
+    test_labels: np.ndarray
+
+    def checksum(self) -> str:
+        checksum = hashlib.sha256()
+        for array in vars(self).values():
+            checksum.update(np.ascontiguousarray(array, np.uint8).data)
+        return checksum.hexdigest()[:16]
+
+
+def load(info: DatasetInfo, folder: Path) -> Dataset:
+    if info.name == "digits":
+        return _digits()
+    read = _read_jpegs if info.encoding == "jpeg" else _read_torchvision
+    dataset = Dataset(*read(info, folder, "train"), *read(info, folder, "test"))
+    if info.name != "cifar10" and dataset.checksum() != info.fingerprint:
+        raise InputError(
+            f"{folder / TORCHVISION[info.name][1]} does not hold the official {info.name}. "
+            "Delete that folder to download it again, or name another with --data-dir."
+        )
+    return dataset
+
+
+def _digits() -> Dataset:
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    images = np.round(digits.images[..., None] * 255 / 16).astype(np.uint8)
+    # Fifty evenly spaced images of each class are the test set, whatever the seed.
+    test = np.zeros(len(images), bool)
+    for digit in range(10):
+        members = np.flatnonzero(digits.target == digit)
+        test[members[np.arange(50) * len(members) // 50]] = True
+    return Dataset(images[~test], digits.target[~test], images[test], digits.target[test])
+
+
+def _read_torchvision(info: DatasetInfo, folder: Path, part: str) -> Labelled:
+    import torchvision
+
+    class_name, place = TORCHVISION[info.name]
+    try:
+        data = getattr(torchvision.datasets, class_name)(folder, part == "train", download=True)
+    except Exception as error:  # A failed download or a torn file: torchvision raises many kinds.
+        raise InputError(
+            f"{info.name} is missing or unreadable, and could not be downloaded "
+            f"({' '.join(str(error).split())[:200]}). Put its unpacked official files in "
+            f"{folder / place}, or run `cnicgan prepare` on a machine with the internet and "
+            "copy its data folder here. --data-dir names another folder."
+        ) from None
+    images = np.asarray(data.data)
+    images = np.ascontiguousarray(images.reshape(*images.shape[:3], -1))
+    return images, np.asarray(data.targets, np.int64)
+
+
+def _read_jpegs(info: DatasetInfo, folder: Path, part: str) -> Labelled:
+    classes = jpeg_files(info, folder, part)
+    labels = np.repeat(np.arange(len(classes)), [len(files) for files in classes])
+    images = np.empty((len(labels), 32, 32, 3), np.uint8)
+    for index, file in enumerate(file for files in classes for file in files):
+        try:
+            with Image.open(file) as image:
+                images[index] = image.convert("RGB")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file} is no 32×32 image ({error}). Replace it.") from None
+    return images, labels

@@ -1,0 +1,58 @@
+"""Errors whose message is all that a user needs: the command line shows no traceback for them."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+
+class CniCganError(Exception):
+    exit_status = 1
+
+
+class InputError(CniCganError, ValueError):
+    """Something that the user gave cannot be used. Raised before any training."""
+
+    exit_status = 2
+
+
+class StorageError(CniCganError):
+    """The results folder stopped taking writes."""
+
+
+class DamagedFileError(CniCganError):
+    """A stored file is torn, or does not match its checksum."""
+
+
+class DivergedError(CniCganError):
+    """A loss is no longer a finite number."""
+
+
+@contextmanager
+def blame(place: str) -> Iterator[None]:
+    """Put `place`, a file or a setting, in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def choose(name: object, known: Collection[str], kind: str = "value") -> str:
+    """The member of `known` that `name` spells, whatever its case, dashes and spaces."""
+    if isinstance(name, str) and name in known:
+        return name
+    spellings = {_plain(option): option for option in known}
+    typed = _plain(str(name))
+    if typed in spellings:
+        return spellings[typed]
+    # A setting is often typed without its group: `aux_weight` for `gan.aux_weight`.
+    endings = [key for key in spellings if key.endswith(f".{typed}")]
+    nearest = endings or difflib.get_close_matches(typed, spellings, n=1)
+    hint = f" Did you mean {' or '.join(repr(spellings[n]) for n in nearest)}?" if nearest else ""
+    if len(known) <= 12 or not nearest:
+        hint += f" Choose from: {', '.join(known)}."
+    raise InputError(f"unknown {kind} {name!r}.{hint}")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

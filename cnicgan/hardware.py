@@ -1,0 +1,60 @@
+"""The device and the precision of a run, and the process-wide switches that make it repeatable."""
+
+import ctypes
+import os
+import platform
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str = "float32"
+
+    def autocast(self) -> torch.autocast:
+        kind = "cuda" if self.device.type == "cuda" else "cpu"
+        return torch.autocast(kind, torch.bfloat16, enabled=self.precision == "bfloat16")
+
+    def put(self, array: np.ndarray) -> Tensor:
+        """Random draws are made on the host, so that they are the same on every device."""
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+    @property
+    def name(self) -> str:
+        if self.device.type == "cuda":
+            return torch.cuda.get_device_name(self.device)
+        return str(torch.cpu.get_capabilities().get("cpu_name", platform.machine()))
+
+
+def set_up(device: str, precision: str, threads: int) -> Hardware:
+    """`device` and `precision` may be `auto`."""
+    torch.set_num_threads(threads)
+    _keep_freed_memory()
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    if precision == "auto":
+        precision = "bfloat16" if _computes_in_bfloat16(device) else "float32"
+    return Hardware(torch.device(device), precision)
+
+
+def _computes_in_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from unmapping each large tensor, which costs page faults in every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 512 << 20)
+        mallopt(mmap_threshold, 32 << 20)  # The largest that glibc allows.

@@ -1,0 +1,46 @@
+"""Batches of images: from stored bytes to what the networks take, and their augmentation."""
+
+import warnings
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .config import AugmentSettings
+from .hardware import Hardware
+
+
+class Images:
+    """A set of images on the device, as bytes. On a CPU it shares the array's memory."""
+
+    def __init__(self, array: np.ndarray, hardware: Hardware) -> None:
+        with warnings.catch_warnings():
+            # Ray's shared arrays are read-only, and they are only read.
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            self.bytes = hardware.put(array)
+        self.hardware = hardware
+        _, self.side, _, self.channels = array.shape
+
+    def __getitem__(self, indices: np.ndarray) -> Tensor:
+        """Floats in [-1, 1], shaped (batch, channels, height, width)."""
+        chosen = self.bytes.index_select(0, self.hardware.put(indices))
+        return chosen.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+
+
+def to_bytes(images: Tensor) -> np.ndarray:
+    return ((images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+
+
+def augment(images: Tensor, limits: AugmentSettings, random: np.random.Generator) -> Tensor:
+    """A random affine map for each image."""
+    turn, zoom, right, down, side = random.uniform(-1, 1, (5, len(images)))
+    angle, scale = np.radians(turn * limits.rotation_degrees), 1 + zoom * limits.zoom
+    cos, sin = scale * np.cos(angle), scale * np.sin(angle)
+    mirror = np.where(limits.mirror & (side < 0), -1, 1)
+    shift = 2 * limits.shift  # An image spans [-1, 1].
+    rows = [[mirror * cos, -sin, right * shift], [mirror * sin, cos, down * shift]]
+    maps = torch.from_numpy(np.array(rows, np.float32).transpose(2, 0, 1))
+    maps = maps.to(images.device, non_blocking=True)
+    grid = F.affine_grid(maps, list(images.shape), align_corners=False)
+    return F.grid_sample(images, grid, padding_mode="border", align_corners=False)

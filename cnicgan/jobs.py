@@ -1,0 +1,120 @@
+"""A job is its configuration: its id is a hash of exactly what can affect its result.
+
+A run is a job, and so is the work that runs share: an oracle, or a pretrained classifier.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+from .data.catalog import DatasetInfo
+from .methods import Method
+from .plugins import Plugin
+from .resolve import Resolved
+from .settings import Settings
+
+Kind = Literal["oracle", "pretrain", "run"]
+
+# Raise one with any change of code that alters that kind's results. Methods have their own.
+REVISIONS: dict[Kind, int] = {"oracle": 1, "pretrain": 1, "run": 1}
+
+# A new setting is listed here with the value that means "as before", so that old ids stand.
+LEFT_OUT_AT: Settings = {"holdout": 0.0, "threads": 1}
+
+# These describe a run, but all that follows from them is in other settings.
+DESCRIPTIVE = ("recipe", "positive_rate")
+
+POSITIVES = ("positive_classes", "merge_positives", "positive_count", "holdout")
+PRETRAINING = ("unlabeled_type", "unlabeled_size", "classifier.", "pretrain.")
+EVERY_JOB = ("dataset", "seed", "precision", "threads", *POSITIVES)
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    id: str
+    settings: Settings
+    dataset: DatasetInfo
+    needs: tuple["Job", ...] = ()
+    plugins: tuple[Plugin, ...] = ()
+
+    @property
+    def title(self) -> str:
+        settings = self.settings
+        if self.kind == "oracle":
+            return f"{settings['dataset']} oracle"
+        what = settings["method"] if self.kind == "run" else "pretraining"
+        rate = f"{settings['positive_rate'] * 100:.3g}%"
+        return f"{settings['dataset']} {what} {rate} seed {settings['seed']}"
+
+
+def run_job(resolved: Resolved, plugins: tuple[Plugin, ...] = ()) -> Job:
+    settings, method, dataset = resolved.settings, resolved.method, resolved.dataset
+    needs = []
+    if method.has_gan:
+        identity = _identity("oracle", _select(settings, ("dataset", "oracle.")), dataset)
+        needs.append(Job("oracle", identity, settings, dataset, plugins=plugins))
+    if method.has_classifier:
+        read = EVERY_JOB + PRETRAINING + (("augment.",) if settings["pretrain.augment"] else ())
+        identity = _identity("pretrain", _select(settings, read), dataset)
+        needs.append(Job("pretrain", identity, settings, dataset, plugins=plugins))
+    depends_on = [method.revision, *(job.id for job in needs)]
+    identity = _identity("run", settings_read(settings, method), dataset, depends_on)
+    return Job("run", identity, settings, dataset, tuple(needs), plugins)
+
+
+def settings_read(settings: Settings, method: Method) -> Settings:
+    """The settings that describe this run. Any other is ignored, and so makes no new run."""
+    read, ignored = [*EVERY_JOB, *DESCRIPTIVE, "method", f"{method.group}."], []
+    augments = method.has_classifier and settings["pretrain.augment"]
+    if method.has_classifier:
+        read += PRETRAINING
+    if method.has_gan or method.retrains:
+        read += ["steps", "evaluation.curve_points"]
+    if method.has_gan:
+        read += ["gan.", "oracle.", "evaluation."]
+        if settings["gan.loss"] != "wgan-gp":
+            ignored += ["gan.penalty_weight"]
+        if not method.has_auxiliary_loss:
+            ignored += ["gan.aux_weight"]
+        if not (method.has_auxiliary_loss and settings["gan.aux_weight"]):
+            ignored += ["gan.aux_threshold", "gan.aux_start"]
+    if method.retrains:
+        read += ["retrain."]
+        augments = augments or settings["retrain.augment"] != "none"
+        if not method.has_gan:
+            ignored += ["retrain.generated_weight", "retrain.real_data"]
+        elif not settings["retrain.real_data"]:
+            ignored += ["retrain.positive_batch", "retrain.unlabeled_batch"]
+    if augments:
+        read += ["augment."]
+    return _select(settings, tuple(read), tuple(ignored))
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _select(settings: Settings, read: tuple[str, ...], ignored: tuple[str, ...] = ()) -> Settings:
+    return {name: settings[name] for name in _names(tuple(settings), read, ignored)}
+
+
+@cache
+def _names(known: tuple[str, ...], read: tuple[str, ...], ignored: tuple[str, ...]) -> list[str]:
+    """The names in `read`, where one that ends in a dot stands for its whole group."""
+    groups = tuple(name for name in read if name.endswith("."))
+    return [n for n in known if (n in read or n.startswith(groups)) and n not in ignored]
+
+
+def _identity(kind: Kind, read: Settings, dataset: DatasetInfo, depends_on: Any = None) -> str:
+    hashed = {name: value for name, value in read.items() if name not in DESCRIPTIVE}
+    for name, as_before in LEFT_OUT_AT.items():
+        if hashed.get(name) == as_before:
+            del hashed[name]
+    if hashed.get("unlabeled_type") == "type2" and (
+        hashed["merge_positives"] or len(hashed["positive_classes"]) == 1
+    ):
+        hashed["unlabeled_type"] = "type1"  # With K = 1 the two types are the same.
+    return digest([kind, REVISIONS[kind], dataset.fingerprint, hashed, depends_on])

@@ -1,0 +1,77 @@
+"""Recipes: named sets of defaults, laid over those in `config`."""
+
+from typing import Any
+
+from .data.catalog import DatasetInfo
+
+# What suits a data set, whatever the recipe.
+DATASETS: dict[str, dict[str, Any]] = {
+    "digits": {
+        "positive_classes": (0, 1, 2, 3, 4),
+        "positive_rate": 0.02,
+        "classifier.widths": (16, 32, 32),
+        "classifier.strides": (1, 2, 1),
+        "pretrain.steps": 200,
+        "gan.generator_widths": (64, 32),
+        "gan.discriminator_widths": (16, 32),
+        "oracle.widths": (16, 32, 32),
+        "oracle.strides": (1, 2, 1),
+        "oracle.steps": 400,
+        "evaluation.samples": 5000,
+    },
+    "mnist": {"positive_classes": (0, 1, 2, 3, 4)},
+    "fashion-mnist": {"positive_classes": (1, 5, 7, 8, 9), "oracle.steps": 5000},
+    "cifar10": {
+        "positive_classes": (0, 1, 8, 9),
+        "merge_positives": True,
+        "augment.mirror": True,
+        "oracle.widths": (24, 24, 48, 48, 96, 96),
+        "oracle.steps": 4000,
+        "oracle.mirror": True,
+    },
+}
+
+COMPACT: dict[str, dict[str, Any]] = {
+    "digits": {
+        "steps": 800,
+        "gan.aux_start": 0.1875,
+        "confusion.start": 0.25,
+        "retrain.start": 0.375,
+        "retrain.learning_rate": 1e-3,
+        "retrain.average": 0.98,
+    },
+}
+
+LITERAL: dict[str, Any] = {
+    "precision": "float32",
+    "gan.architecture": "concat",
+    "gan.loss": "wgan-gp",
+    "gan.batch_size": 64,
+    "gan.learning_rate": 1e-4,
+    "gan.betas": (0.5, 0.9),
+    "gan.average": 0.0,
+    "gan.labels": "uniform",
+    "gan.noisy_label": "sampled",
+    "gan.fresh_samples": True,
+    "gan.aux_start": 0.0,
+    "confusion.start": 0.0,
+    "confusion.from_round_step": 5,
+    "retrain.start": 0.0,
+    "retrain.every": 10,
+    "retrain.learning_rate": 1e-3,
+    "retrain.real_data": False,
+    "retrain.augment": "none",
+    "retrain.average": 0.0,
+}
+LITERAL_EPOCHS = 180
+
+
+def defaults(recipe: str, dataset: DatasetInfo) -> dict[str, Any]:
+    if recipe == "compact":
+        return DATASETS[dataset.name] | COMPACT.get(dataset.name, {})
+    return {
+        **DATASETS[dataset.name],
+        **LITERAL,
+        "steps": LITERAL_EPOCHS * dataset.size // LITERAL["gan.batch_size"],
+        "gan.latent_size": 256 if dataset.name == "cifar10" else 128,
+    }

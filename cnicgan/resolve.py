@@ -1,0 +1,139 @@
+"""From the few settings that a user gave to a whole run, checked against its data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from . import recipes
+from .config import RunConfig
+from .data.catalog import DatasetInfo
+from .data.split import largest_unlabeled_size
+from .errors import InputError, blame, choose
+from .methods import METHODS, Method
+from .settings import Settings, fields
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """Every setting, with sizes as counts and classes as numbers."""
+
+    settings: Settings
+    dataset: DatasetInfo
+    departures: Settings
+    """The settings that differ from the recipe's."""
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.settings["method"]]
+
+
+class Resolver:
+    """Resolves many runs, and works out each recipe's defaults only once."""
+
+    def __init__(self, describe: Callable[[str], DatasetInfo]) -> None:
+        self.describe = describe
+        self.general = {name: field.default for name, field in fields().items()}
+        self.defaults: dict[tuple[str, str], tuple[DatasetInfo, Settings]] = {}
+
+    def __call__(self, given: Settings) -> Resolved:
+        name, recipe = key = tuple(given.get(n, self.general[n]) for n in ("dataset", "recipe"))
+        if key not in self.defaults:
+            dataset = self.describe(name)
+            self.defaults[key] = dataset, self.general | recipes.defaults(recipe, dataset)
+        dataset, defaults = self.defaults[key]
+        if "positive_rate" in given and given.get("positive_count") is not None:
+            raise InputError("positive_rate and positive_count both size P. Keep one.")
+
+        settings = defaults | given
+        with blame("positive_classes"):
+            settings["positive_classes"] = _class_numbers(settings["positive_classes"], dataset)
+        counts = _counts(settings, dataset)
+        _size_positives(settings, counts, dataset)
+        with blame("unlabeled_size"):
+            largest = largest_unlabeled_size(counts, settings["unlabeled_type"])
+            settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
+        _check_networks(settings)
+        usual = defaults | {"unlabeled_size": largest}
+        departures = {key: settings[key] for key in given if settings[key] != usual[key]}
+        resolved = Resolved(settings, dataset, departures)
+        resolved.method.check(as_config(settings))
+        return resolved
+
+
+def as_config(settings: Settings) -> RunConfig:
+    method = METHODS[settings["method"]]
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        group, _, name = key.rpartition(".")
+        (nested.setdefault(group, {}) if group else nested)[name] = value
+    own = method.Settings(**nested.get(method.group, {}))
+    shared = {name: nested[name] for name in RunConfig.model_fields if name in nested}
+    return RunConfig(**shared, own=own)
+
+
+def _class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
+    names = dataset.class_names
+    numbers = set()
+    for given in classes:
+        if not str(given).removeprefix("-").isdecimal():
+            numbers.add(names.index(choose(given, names, f"class of {dataset.name}")))
+        elif 0 <= int(given) < len(names):
+            numbers.add(int(given))
+        else:
+            raise InputError(f"{dataset.name} has classes 0 to {len(names) - 1}, and no {given}.")
+    if not 0 < len(numbers) < len(names):
+        raise InputError(
+            f"choose from 1 to {len(names) - 1} of the {len(names)} classes of {dataset.name}, "
+            "so that there are both positives and negatives."
+        )
+    return tuple(sorted(numbers))
+
+
+def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:
+    """Training images in each of the K+1 classes."""
+    positives = [dataset.class_counts[number] for number in settings["positive_classes"]]
+    if settings["merge_positives"]:
+        positives = [sum(positives)]
+    return [*positives, dataset.size - sum(positives)]
+
+
+def _size_positives(settings: Settings, counts: list[int], dataset: DatasetInfo) -> None:
+    # One image of every class is trained on, and a hold-out needs one more.
+    least, most = len(counts) - 1 + (settings["holdout"] > 0), sum(counts[:-1])
+    name = "positive_rate" if settings["positive_count"] is None else "positive_count"
+    count = settings[name] * (dataset.size if name == "positive_rate" else 1)
+    if not (least - 1 < count < most + 1 and least <= round(count) <= most):
+        raise InputError(
+            f"{name}: {dataset.name} cannot give {settings[name]}. With these classes it gives "
+            f"{least} to {most} positives: rates from {least / dataset.size:.3g} to "
+            f"{math.floor(most / dataset.size * 1e4) / 1e4} (write 1% or 0.01)."
+        )
+    settings["positive_count"] = round(count)
+    if name == "positive_count":
+        settings["positive_rate"] = count / dataset.size
+
+
+def _unlabeled_size(settings: Settings, classes: int, largest: int, dataset: DatasetInfo) -> int:
+    given = settings["unlabeled_size"]
+    if given is None:
+        return largest
+    size = round(given * dataset.size) if isinstance(given, float) and 0 < given <= 1 else given
+    least = 4 * classes
+    if not (least <= size <= largest and size == int(size)):
+        raise InputError(
+            f"{dataset.name} cannot give {given}. With unlabeled_type "
+            f"{settings['unlabeled_type']} it gives a whole number from {least} to {largest} "
+            f"images, or up to {math.floor(largest / dataset.size * 1e3) / 10:g}% of the training set."
+        )
+    return int(size)
+
+
+def _check_networks(settings: Settings) -> None:
+    for network in ("classifier", "oracle"):
+        widths, strides = (len(settings[f"{network}.{name}"]) for name in ("widths", "strides"))
+        if widths != strides:
+            raise InputError(
+                f"{network}.widths has {widths} layers and {network}.strides has {strides}. "
+                "Give one stride for each width."
+            )

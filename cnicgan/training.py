@@ -1,0 +1,208 @@
+"""Algorithm 1. It sees P, U and π, does no I/O, and keeps all of its state in `state_dict`."""
+
+from functools import partial
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .config import PretrainSettings, RetrainSettings, RunConfig
+from .data.split import PUData
+from .gan import Gan
+from .hardware import Hardware
+from .images import Images, augment
+from .learner import Learner, initialise
+from .losses import Risk, auxiliary_loss, pu_risk
+from .methods import Method
+from .networks import DISCRIMINATORS, Classifier, Generator
+from .randomness import stream
+
+Losses = dict[str, Tensor]
+
+
+class Phase(nn.Module):
+    """What all phases share: the data, the classifier's shape, and its risk on real images."""
+
+    def __init__(self, config: RunConfig, data: PUData, hardware: Hardware) -> None:
+        super().__init__()
+        self.config, self.data, self.hardware = config, data, hardware
+        self.images = Images(data.images, hardware)
+        self.random = partial(stream, config.seed)
+
+    def new_classifier(self) -> Classifier:
+        shape, classes = self.config.classifier, self.config.positive_class_count + 1
+        build = partial(Classifier, self.images.channels, classes, shape.widths, shape.strides)
+        return initialise(build, self.config.seed, "classifier weights", self.hardware)
+
+    def pu_batch(
+        self, sizes: PretrainSettings | RetrainSettings, random: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """Images of P followed by images of U, and the labels of the first."""
+        chosen = random.integers(len(self.data.positives), size=sizes.positive_batch)
+        unlabeled = random.choice(self.data.unlabeled, sizes.unlabeled_batch)
+        images = self.images[np.concatenate([self.data.positives[chosen], unlabeled])]
+        return images, self.hardware.put(self.data.positive_labels[chosen])
+
+    def risk(self, logits: Tensor, labels: Tensor) -> Risk:
+        on_positives, on_unlabeled = logits[: len(labels)], logits[len(labels) :]
+        cross_entropy = self.config.classifier.cross_entropy
+        return pu_risk(on_positives, labels, on_unlabeled, self.data.prior, cross_entropy)
+
+
+class Pretraining(Phase):
+    """Phase 1."""
+
+    def __init__(self, config: RunConfig, data: PUData, hardware: Hardware) -> None:
+        super().__init__(config, data, hardware)
+        self.classifier = Learner(self.new_classifier(), config.pretrain.learning_rate)
+
+    def step(self, step: int) -> Losses:
+        images, labels = self.pu_batch(self.config.pretrain, self.random("pretrain batch", step))
+        if self.config.pretrain.augment:
+            images = augment(images, self.config.augment, self.random("pretrain augment", step))
+        with self.hardware.autocast():
+            logits = self.classifier.network(images)
+        risk = self.risk(logits, labels)  # Eq. 4
+        self.classifier.descend(risk.objective)
+        return {"pu_risk": risk.value}
+
+
+class Alternation(Phase):
+    """Phases 2 and 3. A method leaves out the parts that it does not have."""
+
+    def __init__(
+        self,
+        config: RunConfig,
+        method: Method,
+        data: PUData,
+        pretrained: dict[str, Tensor] | None,
+        hardware: Hardware,
+    ) -> None:
+        super().__init__(config, data, hardware)
+        self.method = method
+        if pretrained is not None:
+            network, retrain = self.new_classifier(), config.retrain
+            network.load_state_dict(pretrained)
+            self.classifier = Learner(network, retrain.learning_rate, average_decay=retrain.average)
+        if method.has_gan:
+            self.gan = self.new_gan()
+
+    def step(self, step: int) -> Losses:
+        losses: Losses = {}
+        generated = self.update_gan(step, losses) if self.method.has_gan else None
+        if self.retrains_at(step):
+            if generated and self.config.gan.fresh_samples:
+                with torch.no_grad():
+                    generated = self.gan.generate(self.random("retrain latents", step))
+            losses["classifier_loss"] = self.update_classifier(step, generated)
+        return losses
+
+    def update_gan(self, step: int, losses: Losses) -> tuple[Tensor, Tensor]:
+        """Phase 2: lines 8 to 12. Returns the generated batch, for phase 3 to use again."""
+        gan, fresh = self.gan, self.config.gan.fresh_samples
+        real, predicted = self.labelled_real_batch(step)
+        with torch.set_grad_enabled(not fresh):
+            fake, intended = gan.generate(self.random("latents", step))
+        losses["discriminator_loss"] = gan.update_discriminator(  # Eq. 7
+            real, predicted, fake.detach(), intended, self.random("discriminator step", step)
+        )
+
+        if fresh:
+            fake, intended = gan.generate(self.random("generator latents", step))
+        guided, estimating = self.guided_at(step), gan.label_noise.updates_at(step)
+        if guided or estimating:
+            logits = self.classify(fake if guided else fake.detach())
+        auxiliary: Tensor | float = 0.0
+        if guided:
+            auxiliary = auxiliary_loss(logits, intended, self.config.gan.aux_threshold)
+            losses["auxiliary_loss"] = auxiliary.detach()
+            # Looking at the value is free on a CPU, and mostly saves a backward pass.
+            if auxiliary.is_cpu and auxiliary == 0:
+                auxiliary = 0.0
+        losses["generator_loss"] = gan.update_generator(  # Eq. 8
+            fake, intended, auxiliary, self.random("generator step", step)
+        )
+
+        if estimating:
+            gan.label_noise.update(logits.argmax(1), intended)  # Eq. 6
+        return fake.detach(), intended
+
+    def update_classifier(self, step: int, generated: tuple[Tensor, Tensor] | None) -> Tensor:
+        """Phase 3: cross-entropy on the generated batch, and the PU risk on a real one."""
+        retrain, random = self.config.retrain, self.random("retrain augment", step)
+        with_real = retrain.real_data or not generated
+        batches = []
+        if generated:
+            fake, intended = generated
+            if retrain.augment != "none":
+                fake = augment(fake, self.config.augment, random)
+            batches.append(fake)
+        if with_real:
+            real, labels = self.pu_batch(retrain, self.random("retrain batch", step))
+            if retrain.augment == "all" or (retrain.augment == "generated" and not generated):
+                real = augment(real, self.config.augment, random)
+            batches.append(real)
+
+        # Batch-norm statistics from generated images alone would not fit real ones.
+        with self.hardware.autocast():
+            logits = self.classifier.network.train(with_real)(torch.cat(batches))
+        value = objective = logits.new_zeros(())
+        if generated:
+            on_fake, logits = logits[: len(intended)], logits[len(intended) :]
+            value = objective = retrain.generated_weight * F.cross_entropy(on_fake, intended)
+        if with_real:
+            risk = self.risk(logits, labels)
+            value, objective = value + risk.value, objective + risk.objective
+        self.classifier.descend(objective)
+        return value.detach()
+
+    def labelled_real_batch(self, step: int) -> tuple[Tensor, Tensor]:
+        """Images of U with the classifier's labels; without a classifier, P with its own."""
+        random, size = self.random("real batch", step), self.config.gan.batch_size
+        if self.method.has_classifier:
+            real = self.images[random.choice(self.data.unlabeled, size)]
+            return real, self.classify(real).argmax(1)
+        chosen = random.integers(len(self.data.positives), size=size)
+        labels = self.hardware.put(self.data.positive_labels[chosen])
+        return self.images[self.data.positives[chosen]], labels
+
+    def classify(self, images: Tensor) -> Tensor:
+        with self.hardware.autocast():
+            return self.classifier.average(images)
+
+    def guided_at(self, step: int) -> bool:
+        gan = self.config.gan
+        has_weight = self.method.has_auxiliary_loss and gan.aux_weight > 0
+        return has_weight and step >= self.config.step_at(gan.aux_start)
+
+    def retrains_at(self, step: int) -> bool:
+        retrain = self.config.retrain
+        started = self.method.retrains and step >= self.config.step_at(retrain.start)
+        return started and (step + 1) % retrain.every == 0
+
+    def new_gan(self) -> Gan:
+        config, settings, shares = self.config, self.config.gan, self.class_shares()
+        shape = (self.images.channels, self.images.side, len(shares))
+        generator = partial(Generator, *shape, settings)
+        discriminator = partial(
+            DISCRIMINATORS[settings.architecture], *shape, settings.discriminator_widths
+        )
+        label_noise = partial(self.method.label_noise, config, len(shares))
+        return Gan(
+            initialise(generator, config.seed, "generator weights", self.hardware),
+            initialise(discriminator, config.seed, "discriminator weights", self.hardware),
+            initialise(label_noise, config.seed, "label noise", self.hardware),
+            shares,
+            settings,
+            self.hardware,
+        )
+
+    def class_shares(self) -> np.ndarray:
+        """The distribution of y: π divided by P's class counts, and 1 − π for the negatives."""
+        shares = np.bincount(self.data.positive_labels) / len(self.data.positive_labels)
+        if self.method.has_classifier:
+            shares = np.append(shares * self.data.prior, 1 - self.data.prior)
+        if self.config.gan.labels == "uniform":
+            return np.full(len(shares), 1 / len(shares))
+        return shares

@@ -1,0 +1,1 @@
+"""Many runs: sweep files become Optuna studies, whose trials run on Ray Tune."""
