@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import reprlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,12 @@ class InputError(CniCganError, ValueError):
 
 class StorageError(CniCganError):
     """The results folder stopped taking writes."""
+
+
+class Interrupted(BaseException):
+    """The user or a scheduler asked for a stop. No `except Exception` may swallow it."""
+
+    exit_status = 130
 
 
 class DamagedFileError(CniCganError):
@@ -42,7 +49,7 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
     if isinstance(name, str) and name in known:
         return name
     spellings = {_plain(option): option for option in known}
-    typed = _plain(str(name))
+    typed = _plain(name if isinstance(name, str) else reprlib.repr(name))
     if typed in spellings:
         return spellings[typed]
     # A setting is often typed without its group: `aux_weight` for `gan.aux_weight`.
@@ -51,7 +58,7 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
     hint = f" Did you mean {' or '.join(repr(spellings[n]) for n in nearest)}?" if nearest else ""
     if len(known) <= 12 or not nearest:
         hint += f" Choose from: {', '.join(known)}."
-    raise InputError(f"unknown {kind} {name!r}.{hint}")
+    raise InputError(f"unknown {kind} {reprlib.repr(name)}.{hint}")
 
 
 def _plain(name: str) -> str:

@@ -41,6 +41,11 @@ class Job:
     plugins: tuple[Plugin, ...] = ()
 
     @property
+    def sort(self) -> tuple[str, str]:
+        """Runs of one sort take about as long as each other."""
+        return self.dataset.name, self.settings["method"]
+
+    @property
     def title(self) -> str:
         settings = self.settings
         if self.kind == "oracle":

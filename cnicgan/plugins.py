@@ -1,6 +1,7 @@
 """Methods from users' own files. They travel as source text, so workers need no copy."""
 
 import hashlib
+import importlib.util
 import linecache
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,13 @@ from .methods import METHODS
 class Plugin:
     name: str
     source: str
+
+    @classmethod
+    def from_bytes(cls, name: str, data: bytes) -> "Plugin":
+        try:
+            return cls(name, importlib.util.decode_source(data))
+        except (SyntaxError, UnicodeDecodeError) as error:
+            raise InputError(f"{name} is not Python source in UTF-8: {error}.") from None
 
 
 @cache

@@ -1,5 +1,6 @@
 """Settings as users write them, by dotted name: their spelling, their types and their defaults."""
 
+import reprlib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -37,7 +38,7 @@ def _fields(group: type[Group], prefix: str) -> dict[str, FieldInfo]:
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in nested.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and value:
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
@@ -60,7 +61,7 @@ def parse_value(name: str, value: Any) -> Any:
         except ValidationError as error:
             reason = error.errors()[0]["msg"].removeprefix("Value error, ")
             reason = reason.replace("Input", "It", 1).replace("tuple", "list")
-            raise InputError(f"{value!r} will not do. {reason}.") from None
+            raise InputError(f"{reprlib.repr(value)} will not do. {reason}.") from None
 
 
 @cache

@@ -112,6 +112,10 @@ class Task:
     def done(self) -> bool:
         return self.notes.step >= self.steps
 
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
     def advance(self) -> Metrics | None:
         """Train one step. Returns the new point of the curves, if there is one."""
         if self.notes.step == 0 and 0 in self.curve_steps:
@@ -124,14 +128,14 @@ class Task:
 
     def checkpoint(self) -> bytes:
         self._read_losses()
-        self.notes.seconds = time.perf_counter() - self.started
+        self.notes.seconds = self.seconds
         return dump_arrays(_arrays(self.training), vars(self.notes))
 
     def history(self) -> Document:
         """What a record says of how the run went, however it ended."""
         notes = self.notes
         return {
-            "seconds": round(time.perf_counter() - self.started, 2),
+            "seconds": round(self.seconds, 2),
             "evaluation_seconds": round(notes.evaluation_seconds, 2),
             "curves": notes.curves,
             "provenance": {"precision": notes.precision, "machines": notes.machines},

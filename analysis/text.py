@@ -1,0 +1,94 @@
+"""Names for people, and tables as CSV, Markdown and LaTeX in which users' text stays text."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+METHOD_LABELS = {
+    "pu": "Original PU",
+    "no-gan": "No GAN",
+    "cgan-p": "CGAN-P",
+    "cgan-a": "CGAN-A",
+    "rcgan-u": "RCGAN-U",
+    "cni-cgan": "CNI-CGAN",
+}
+DATASET_LABELS = {
+    "digits": "Digits",
+    "mnist": "MNIST",
+    "fashion-mnist": "Fashion-MNIST",
+    "cifar10": "CIFAR-10",
+}
+METRIC_LABELS = {
+    "pu_accuracy": "PU accuracy (%)",
+    "generator_label_accuracy": "Generator label accuracy (%)",
+    "inception_score": "Inception Score (own scorer)",
+    "validation_accuracy": "Validation accuracy (%)",
+    "proxy_accuracy": "Proxy accuracy (%)",
+}
+LATEX = {
+    **{special: "\\" + special for special in "&%$#_{}"},
+    **{bracket: "{" + bracket + "}" for bracket in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "–": "--",
+    "\n": " ",
+}
+
+
+def method_label(method: str) -> str:
+    return METHOD_LABELS.get(method, method)
+
+
+def in_order(names: Iterable[str], usual: Mapping[str, str]) -> list[str]:
+    present = set(names)
+    return [name for name in usual if name in present] + sorted(present - set(usual))
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:.4g}%"
+
+
+def block_title(rows: pd.DataFrame) -> str:
+    """The data set, and all that sets these runs apart from the usual ones on it."""
+    dataset, recipe, conditions = rows.iloc[0][["dataset", "recipe", "conditions"]]
+    title = DATASET_LABELS.get(dataset, dataset)
+    if (rows["data_encoding"] == "jpeg").any():
+        title += " (JPEG)"
+    return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    def inert(value: Any) -> Any:
+        """A spreadsheet would run it as a formula."""
+        return (
+            f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        )
+
+    texts = table.select_dtypes(include=["object", "string"]).columns
+    safe = table.assign(**{name: table[name].map(inert) for name in texts})
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    def row(cells: Iterable[Any]) -> str:
+        escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", str(cell)) for cell in cells)
+        return "| " + " | ".join(escaped).replace("\n", " ") + " |\n"
+
+    rule = "|" + "---|" * len(table.columns) + "\n"
+    return row(table.columns) + rule + "".join(map(row, table.to_numpy()))
+
+
+def as_latex(table: pd.DataFrame) -> str:
+    def row(cells: Iterable[Any]) -> str:
+        return " & ".join(str(cell).translate(str.maketrans(LATEX)) for cell in cells) + r" \\"
+
+    opening = r"\begin{tabular}{" + "l" * len(table.columns) + "}"
+    lines = [opening, r"\hline", row(table.columns), r"\hline", *map(row, table.to_numpy())]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])

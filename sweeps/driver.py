@@ -1,0 +1,143 @@
+"""A sweep from its plan to its last record: on Ray, or for one run in this process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from cnicgan.data.loading import Dataset, load
+from cnicgan.errors import Interrupted
+from cnicgan.formats import Document
+from cnicgan.jobs import Job
+from cnicgan.ownership import OwnedFolder, own
+from cnicgan.store import ResultsFolder
+from cnicgan.work import work
+
+from . import launch
+from .agenda import Agenda, Source
+from .monitor import Monitor
+from .options import Options
+from .plan import Plan
+from .signals import StopRequest, stop_on_signals
+
+HOW_TO_GO_ON = "Interrupted. Run the same command again to go on from the last checkpoints."
+
+
+@dataclass
+class Driver:
+    """Holds the folder's lock, and all that has been checked and loaded before work starts."""
+
+    plan: Plan
+    folder: OwnedFolder
+    records: dict[str, Document]
+    datasets: dict[str, Dataset]
+    monitor: Monitor
+
+    @property
+    def failures(self) -> int:
+        return self.monitor.ended["failed"]
+
+    def run_on_ray(self, options: Options) -> None:
+        import optuna
+
+        from .export import export_curves, export_grid, export_searches
+        from .grid import GridStudy
+        from .search import SearchStudy
+
+        def announce(job: Job, state: str, findings: Document) -> None:
+            self.monitor.announce(job, state, findings)
+            if job.kind == "run" and (record := folder.record(job.id)):
+                export_curves(folder, record)
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        plan, folder = self.plan, self.folder
+        grid = GridStudy(plan, self.records) if plan.points else None
+        searches = [SearchStudy(plan, search, folder, self.records) for search in plan.searches]
+        if self.monitor.to_do:
+            sources: list[Source] = [grid] if grid else [*searches]
+            with (
+                self._stoppable() as stop,
+                launch.output_to(folder.path / "logs" / "ray.log"),
+                launch.connect(options.address) as scratch,
+            ):
+                from .tuning import run_on_ray
+
+                agenda = Agenda(sources, folder, announce)
+                run_on_ray(
+                    agenda, self.datasets, options, plan.threads, self.monitor, stop, scratch
+                )
+        for record in self.records.values():
+            export_curves(folder, record)
+        if grid:
+            export_grid(folder, plan, grid)
+        elif winners := export_searches(folder, plan, searches):
+            self.monitor.say(f"The best settings, as a sweep file: {winners}")
+
+    def run_here(self, options: Options) -> None:
+        def report(progress: Document) -> bool:
+            self.monitor.show([progress])
+            return bool(stop)
+
+        if not self.monitor.to_do:
+            return
+        runs = _Fixed([point.job for point in self.plan.points])
+        agenda = Agenda([runs], self.folder, self.monitor.announce)
+        with self._stoppable() as stop:
+            while not stop and (job := agenda.next()):
+                dataset = self.datasets[job.dataset.name]
+                *_, end = work(
+                    job, dataset, self.folder, "auto", report, options.checkpoint_seconds
+                )
+                if end.state != "stopped":
+                    agenda.end(job, end.state, end.findings)
+
+    @contextmanager
+    def _stoppable(self) -> Iterator[StopRequest]:
+        with (
+            stop_on_signals(lambda: self.monitor.say(HOW_TO_GO_ON)) as stop,
+            self.monitor.watching(),
+        ):
+            yield stop
+        if stop:
+            raise Interrupted(HOW_TO_GO_ON)
+
+
+@contextmanager
+def take_charge(
+    plan: Plan, out: Path, data_dir: Path, command: str, console: Console
+) -> Iterator[Driver]:
+    """Everything that can refuse does so before the first run, and a newer folder before a write."""
+    reader = ResultsFolder(out)
+    reader.read_all("sweeps")
+    reader.records()
+    with own(out, command) as folder:
+        records = folder.records()
+        done, to_do = plan.tally(folder, records)
+        monitor = Monitor(console, folder, done, to_do)
+        folder.warnings += plan.warnings
+        monitor.say_warnings()
+        needed = {dataset for dataset, _ in to_do}
+        datasets = {name: load(plan.datasets[name], data_dir) for name in sorted(needed)}
+        plan.write_manifest(folder, command)
+        monitor.say(f"{plan.sweep.name}: {done} runs done, {to_do.total()} to do, in {out}")
+        yield Driver(plan, folder, records, datasets, monitor)
+
+
+class _Fixed:
+    """A source of runs that needs no Optuna."""
+
+    adaptive = False
+
+    def __init__(self, jobs: list[Job]) -> None:
+        self.jobs = iter(jobs)
+
+    def ask(self) -> Job | None:
+        return next(self.jobs, None)
+
+    def should_prune(self, job: Job, curves: list[Document]) -> bool:
+        return False
+
+    def tell(self, job: Job, record: Document) -> None:
+        pass

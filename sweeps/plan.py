@@ -1,0 +1,170 @@
+"""A sweep as the runs and searches that it stands for. Needs no Ray, no torch and no download."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+from cnicgan.data.catalog import DatasetInfo, describe
+from cnicgan.errors import InputError, blame
+from cnicgan.formats import Document
+from cnicgan.jobs import Job, digest, run_job, settings_read
+from cnicgan.manifests import asked_trials
+from cnicgan.resolve import Resolved, Resolver
+from cnicgan.settings import Settings
+from cnicgan.store import ResultsFolder
+
+from .space import Dimension, Search, extremes, point_count
+from .spec import Sweep
+
+SEARCH_HOLDOUT = 0.2
+# With fewer, the standard error of either objective is above two points or so.
+ENOUGH_HELD_OUT_POSITIVES = 100
+
+# These place a run in a table. Any other setting that is not the recipe's makes it a variant.
+PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "seed")
+
+
+@dataclass(frozen=True)
+class Point:
+    job: Job
+    given: Settings
+    departures: Settings
+
+
+@dataclass(frozen=True)
+class PointSearch:
+    """The search at one point of the grid."""
+
+    key: str
+    """Names the search among those in a folder. More trials or a changed range keep it."""
+    point: Point
+    trials: int
+    space: dict[str, Dimension]
+
+
+@dataclass
+class Plan:
+    sweep: Sweep
+    resolver: Resolver
+    points: list[Point] = field(default_factory=list)
+    searches: list[PointSearch] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def runs(self) -> dict[str, Point]:
+        """Points that differ only in what their method ignores are one run."""
+        return {point.job.id: point for point in self.points}
+
+    @property
+    def datasets(self) -> dict[str, DatasetInfo]:
+        points = self.points + [search.point for search in self.searches]
+        return {point.job.dataset.name: point.job.dataset for point in points}
+
+    @property
+    def threads(self) -> int:
+        points = self.points + [search.point for search in self.searches]
+        return max(point.job.settings["threads"] for point in points)
+
+    def point(self, given: Settings) -> Point:
+        resolved = self.resolver(given)
+        return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
+
+    def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
+        return asked_trials(folder, search.key, search.space)
+
+    def tally(
+        self, folder: ResultsFolder, records: dict[str, Document]
+    ) -> tuple[int, Counter[tuple[str, str]]]:
+        """How many runs are settled, and how many of each sort are still to do."""
+        statuses = {run_id: record["status"] for run_id, record in records.items()}
+        runs, to_do = self.runs, Counter[tuple[str, str]]()
+        to_do.update(p.job.sort for run_id, p in runs.items() if statuses.get(run_id) != "done")
+        settled = len(runs) - to_do.total()
+        for search in self.searches:
+            asked = self.trials_so_far(search, folder)
+            ended = sum(statuses.get(trial["run_id"]) in ("done", "pruned") for trial in asked)
+            to_do[search.point.job.sort] += max(search.trials, len(asked)) - ended
+            settled += ended
+        return settled, +to_do
+
+    def write_manifest(self, folder: ResultsFolder, command: str) -> None:
+        sweep = self.sweep
+        content: Document = {
+            "axes": sweep.axes,
+            "points": [{"run_id": p.job.id, **self._describe(p)} for p in self.points],
+            "searches": [
+                {
+                    "key": search.key,
+                    "objective": sweep.search.objective,
+                    "trials": search.trials,
+                    "space": search.space,
+                    **self._describe(search.point),
+                }
+                for search in self.searches
+                if sweep.search
+            ],
+        }
+        manifest = {"name": sweep.name, "command": command, "written": time.time(), **content}
+        folder.write(f"sweeps/{sweep.name}.{digest(content)}.json", manifest)
+
+    def _describe(self, point: Point) -> Document:
+        names = (*PLACING, "unlabeled_type", "unlabeled_size", *self.sweep.axes)
+        return {
+            "settings": {name: point.job.settings[name] for name in names},
+            "departures": {n: value for n, value in point.departures.items() if n not in PLACING},
+        }
+
+
+def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
+    plan = Plan(sweep, Resolver(cache(partial(describe, folder=data_dir))))
+    with blame(sweep.source):
+        # Seed by seed, so that a sweep cut short has a little of everything.
+        for given in sorted(sweep.points(), key=lambda given: given.get("seed", 0)):
+            if sweep.search:
+                plan.searches.append(_search_at(plan, given, sweep.search))
+            else:
+                plan.points.append(plan.point(given))
+    plan.searches = list({search.key: search for search in plan.searches}.values())
+    plan.warnings = list(dict.fromkeys(plan.warnings))
+    return plan
+
+
+def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
+    given = {"holdout": SEARCH_HOLDOUT} | {n: v for n, v in given.items() if n not in search.space}
+    resolved = plan.resolver(given)
+    if not given["holdout"]:
+        raise InputError("holdout: a search scores on held-out images. Set it above 0.")
+    if not resolved.method.has_classifier:
+        raise InputError(f"method: {resolved.method.name} has no classifier for a search to score.")
+    plan.warnings += _too_few_held_out(resolved, search.objective)
+
+    # Trying every dimension's extremes finds bad values now, and shows which the method reads.
+    read: set[str] = set()
+    for name, dimension in search.space.items():
+        for value in extremes(dimension):
+            with blame(f"search: space: {name}"):
+                read.update(
+                    settings_read(plan.resolver(given | {name: value}).settings, resolved.method)
+                )
+    space = {name: dimension for name, dimension in search.space.items() if name in read}
+    point = plan.point(given)
+    key = digest([point.job.id, search.objective, sorted(space)])
+    return PointSearch(key, point, int(min(search.trials, point_count(space))), space)
+
+
+def _too_few_held_out(resolved: Resolved, objective: str) -> list[str]:
+    settings, counts = resolved.settings, resolved.dataset.class_counts
+    if objective == "proxy_accuracy":
+        positives = settings["positive_count"]
+    else:
+        positives = sum(counts[number] for number in settings["positive_classes"])
+    held = max(1, round(settings["holdout"] * positives))
+    if held >= ENOUGH_HELD_OUT_POSITIVES:
+        return []
+    return [
+        f"{settings['dataset']}: the hold-out has only {held} positives, too few for {objective} "
+        f"to tell trials apart (about {ENOUGH_HELD_OUT_POSITIVES} would do). The winner may be "
+        "luck. Raise holdout or the number of positives."
+    ]
