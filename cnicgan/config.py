@@ -114,10 +114,8 @@ class RetrainSettings(Group):
     """L: GAN steps in a round, which ends with one step of the classifier."""
     learning_rate: Positive = 3e-4
     """Of Adam."""
-    generated_weight: Weight = 1.0
-    """Weight of the cross-entropy on generated images."""
-    real_data: bool = True
-    """Add the PU risk on a real batch. Algorithm 1 uses generated images only."""
+    risk_weight: Weight = 1.0
+    """Of the PU risk on a real batch, against generated images. 0, as in Algorithm 1, is none."""
     positive_batch: Count = 32
     """Images of P in that batch."""
     unlabeled_batch: Count = 128

@@ -90,8 +90,8 @@ def settings_read(settings: Settings, method: Method) -> Settings:
         read += ["retrain."]
         augments = augments or settings["retrain.augment"] != "none"
         if not method.has_gan:
-            ignored += ["retrain.generated_weight", "retrain.real_data"]
-        elif not settings["retrain.real_data"]:
+            ignored += ["retrain.risk_weight"]
+        elif not settings["retrain.risk_weight"]:
             ignored += ["retrain.positive_batch", "retrain.unlabeled_batch"]
     if augments:
         read += ["augment."]

@@ -59,7 +59,7 @@ LITERAL: dict[str, Any] = {
     "retrain.start": 0.0,
     "retrain.every": 10,
     "retrain.learning_rate": 1e-3,
-    "retrain.real_data": False,
+    "retrain.risk_weight": 0.0,
     "retrain.augment": "none",
     "retrain.average": 0.0,
 }

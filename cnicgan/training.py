@@ -131,14 +131,14 @@ class Alternation(Phase):
     def update_classifier(self, step: int, generated: tuple[Tensor, Tensor] | None) -> Tensor:
         """Phase 3: cross-entropy on the generated batch, and the PU risk on a real one."""
         retrain, random = self.config.retrain, self.random("retrain augment", step)
-        with_real = retrain.real_data or not generated
+        risk_weight = retrain.risk_weight if generated else 1.0
         batches = []
         if generated:
             fake, intended = generated
             if retrain.augment != "none":
                 fake = augment(fake, self.config.augment, random)
             batches.append(fake)
-        if with_real:
+        if risk_weight:
             real, labels = self.pu_batch(retrain, self.random("retrain batch", step))
             if retrain.augment == "all" or (retrain.augment == "generated" and not generated):
                 real = augment(real, self.config.augment, random)
@@ -146,14 +146,14 @@ class Alternation(Phase):
 
         # Batch-norm statistics from generated images alone would not fit real ones.
         with self.hardware.autocast():
-            logits = self.classifier.network.train(with_real)(torch.cat(batches))
+            logits = self.classifier.network.train(risk_weight > 0)(torch.cat(batches))
         value = objective = logits.new_zeros(())
         if generated:
             on_fake, logits = logits[: len(intended)], logits[len(intended) :]
-            value = objective = retrain.generated_weight * F.cross_entropy(on_fake, intended)
-        if with_real:
+            value = objective = F.cross_entropy(on_fake, intended)
+        if risk_weight:
             risk = self.risk(logits, labels)
-            value, objective = value + risk.value, objective + risk.objective
+            value, objective = value + risk_weight * risk.value, objective + risk_weight * risk.objective
         self.classifier.descend(objective)
         return value.detach()
 
