@@ -240,7 +240,7 @@ class RunTask(PUTask):
     def conclude(self) -> Outcome:
         started = time.perf_counter()
         found: Document = {}
-        findings: Document = {"metrics": found, "prior": self.data.prior}
+        findings: Document = {"metrics": found}
         networks, samples = nn.ModuleDict(), None
         if self.method.has_classifier:
             networks["classifier"] = classifier = self.training.classifier.average
@@ -248,6 +248,7 @@ class RunTask(PUTask):
             found["pu_accuracy_initial"] = pretraining["pu_accuracy"]
             found["pu_accuracy"], confusion = self.examiner.on_test_set(classifier)
             found |= self.examiner.on_holdout(classifier)
+            findings["prior"] = self.data.prior
             findings["test_confusion"] = confusion.round(4).tolist()
             findings["pretrain_seconds"] = pretraining["seconds"]
         if self.method.has_gan:

@@ -153,7 +153,10 @@ class Alternation(Phase):
             value = objective = F.cross_entropy(on_fake, intended)
         if risk_weight:
             risk = self.risk(logits, labels)
-            value, objective = value + risk_weight * risk.value, objective + risk_weight * risk.objective
+            value, objective = (
+                value + risk_weight * risk.value,
+                objective + risk_weight * risk.objective,
+            )
         self.classifier.descend(objective)
         return value.detach()
 

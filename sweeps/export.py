@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 from ruamel.yaml import YAML
-from tensorboardX import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cnicgan.formats import Document
 from cnicgan.store import ResultsFolder, write_atomically
@@ -58,12 +60,15 @@ def export_curves(folder: ResultsFolder, record: Document) -> None:
     target = folder.path / "tensorboard" / label / "events.out.tfevents.cnicgan"
     if record["status"] != "done" or not record["curves"] or target.exists():
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        with SummaryWriter(scratch, comet_config={"disabled": True}) as writer:
-            for point in record["curves"]:
-                for metric in point.keys() - {"step"}:
-                    writer.add_scalar(metric, point[metric], point["step"])
-        write_atomically(target, next(Path(scratch).iterdir()).read_bytes())
+    file, now = io.BytesIO(), time.time()
+    writer = RecordWriter(file)
+    writer.write(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
+    for point in record["curves"]:
+        event = Event(wall_time=now, step=point["step"])
+        for metric in point.keys() - {"step"}:
+            event.summary.value.add(tag=metric, simple_value=point[metric])
+        writer.write(event.SerializeToString())
+    write_atomically(target, file.getvalue())
 
 
 def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, list[FrozenTrial]]) -> None:

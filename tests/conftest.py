@@ -1,0 +1,75 @@
+import os
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from helpers import TINY, Command, as_options, numbers, write_sweep
+from hypothesis import settings
+
+from cnicgan import methods, plugins
+from cnicgan_sweeps.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def data_dir():
+    if not os.environ.get("CNICGAN_DATA_DIR"):
+        pytest.skip("CNICGAN_DATA_DIR does not name a folder with the real data sets")
+    return Path(os.environ["CNICGAN_DATA_DIR"])
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `cnicgan` as a process of its own, in `tmp_path`. None outlives the test."""
+    commands = []
+
+    def start(*arguments, **options):
+        commands.append(Command(arguments, tmp_path, **options))
+        return commands[-1]
+
+    yield start
+    for command in commands:
+        command.kill_all()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs a command that starts no Ray in this process, in `tmp_path`. Gives (status, output)."""
+
+    def cli(*arguments):
+        monkeypatch.setattr("sys.argv", ["cnicgan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, "".join(capfd.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield cli
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture(autouse=True)
+def forget_plugins():
+    before = dict(methods.METHODS)
+    yield
+    methods.METHODS.clear()
+    methods.METHODS.update(before)
+    plugins.load.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def long_sweep(tmp_path_factory):
+    """Two runs that last long enough to be disturbed, and their numbers when they are not."""
+    place, base = tmp_path_factory.mktemp("calm"), {"steps": 400}
+    commands = [["train", *as_options(TINY | base | {"seed": seed})] for seed in (0, 1)]
+    for command in commands:
+        Command(command, place).wait()
+    return SimpleNamespace(
+        file=write_sweep(place / "sweep.yaml", base, grid={"seed": [0, 1]}),
+        train_commands=commands,
+        numbers=numbers(place / "results"),
+    )

@@ -1,0 +1,99 @@
+"""The analysis, on made-up records whose right table is known."""
+
+import pandas as pd
+import pytest
+from helpers import write_sweep
+
+from cnicgan.records import record_of
+from cnicgan.store import ResultsFolder
+from cnicgan_analysis import text
+from cnicgan_analysis.results import Results
+from cnicgan_analysis.tables import table1
+from cnicgan_sweeps.plan import make_plan
+from cnicgan_sweeps.spec import load_sweep
+
+
+@pytest.fixture
+def invent(tmp_path):
+    """Plans a sweep on MNIST, and ends its runs in turn: a number, an error, or not at all."""
+
+    def invent(name, endings, evaluator="one", **grid):
+        file = write_sweep(tmp_path / f"{name}.yaml", {"dataset": "mnist"}, grid=grid)
+        plan, folder = (
+            make_plan(load_sweep(str(file)), tmp_path),
+            ResultsFolder(tmp_path / "results"),
+        )
+        folder.write("format.json", {})
+        plan.write_manifest(folder, f"cnicgan run {name}.yaml")
+        judge = {"id": evaluator, "oracle_accuracy": 0.99, "scorer_accuracy": 0.98}
+        for point, ending in zip(plan.points, endings, strict=False):
+            if isinstance(ending, str):
+                folder.save_record(record_of(point.job, "failed", {"error": ending}))
+            else:
+                findings = {"metrics": {"pu_accuracy": ending}, "curves": [], "evaluator": judge}
+                folder.save_record(record_of(point.job, "done", findings))
+        return Results(folder.path)
+
+    return invent
+
+
+def test_a_cell_shows_finished_and_planned_seeds_beside_the_paper(invent, cli, tmp_path):
+    invent("main", [0.95, 0.97, "=1+1 <script>"], seed=[0, 1, 2, 3])
+    assert cli("report", "results")[0] == 0
+    (cell,) = pd.read_csv(tmp_path / "results/report/table1.csv").to_dict("records")
+    expected = {"mean": 0.96, "std": 0.01 * 2**0.5, "seeds_done": 2, "seeds_planned": 4}
+    expected |= {"paper": 0.9633, "difference": -0.0033}
+    assert {name: cell[name] for name in expected} == pytest.approx(expected)
+    page = (tmp_path / "results/report/index.html").read_text()
+    assert "96.00 ± 1.41 (2/4)" in page
+    assert "main lacks 2 of its 4 runs" in page and "cnicgan run main.yaml --out results" in page
+    assert "<script>" not in page
+    assert "'=1+1" in (tmp_path / "results/results.csv").read_text()
+
+
+def test_an_ablation_stays_out_of_table_1(invent):
+    before = table1(invent("main", [0.9, 0.8], seed=[0, 1]).main_points)
+    results = invent("ablation", [0.1, 0.2], **{"gan.aux_weight": [0, 1]})
+    pd.testing.assert_frame_equal(table1(results.main_points), before)
+    assert sorted(results.runs["gan.aux_weight"]) == [0, 1, 5, 5]
+
+
+def test_other_problems_are_never_averaged_or_set_beside_the_paper(invent):
+    table = table1(invent("main", [0.9, 0.8], unlabeled_type=["type1", "type2"]).main_points)
+    assert table["mean"].tolist() == [0.9, 0.8]
+    assert table["paper"].isna().all()
+
+
+def test_a_run_in_two_sweeps_counts_once(invent):
+    invent("one", [0.9], seed=[0])
+    assert table1(invent("two", [0.9, 0.7], seed=[0, 1]).main_points)["seeds_done"].tolist() == [2]
+
+
+def test_an_edited_sweep_keeps_what_ended_and_drops_what_it_no_longer_plans(invent):
+    invent("main", [0.9], seed=[0, 1])
+    points = invent("main", [], seed=[5]).points
+    assert dict(zip(points["seed"], points["status"], strict=True)) == {0: "done", 5: "missing"}
+
+
+def test_mixed_evaluators_are_flagged_and_to_leaves_the_folder_alone(invent, cli, tmp_path):
+    invent("one", [0.9], seed=[0])
+    invent("two", [0.9], evaluator="another", seed=[1])
+    assert cli("report", "results", "--to", "elsewhere")[0] == 0
+    assert "mix evaluators on mnist" in (tmp_path / "elsewhere/index.html").read_text()
+    assert sorted(file.name for file in (tmp_path / "results").iterdir()) == [
+        "format.json",
+        "runs",
+        "sweeps",
+    ]
+
+
+@pytest.mark.parametrize("endings", [[], ["broke"]])
+def test_a_folder_with_nothing_finished_still_gives_a_report(invent, cli, endings):
+    invent("main", endings, method=["pu", "cgan-p"])
+    assert cli("report", "results")[0] == 0
+
+
+def test_users_text_stays_text_in_markdown_and_latex():
+    table = pd.DataFrame({"name": [r"a|b_$\input{x}%"]})
+    assert text.as_markdown(table).splitlines()[-1] == r"| a\|b\_\$\\input{x}% |"
+    assert r"a\textbar{}b\_\$\textbackslash{}input\{x\}\% \\" in text.as_latex(table)
