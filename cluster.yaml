@@ -55,7 +55,7 @@ worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n 65536; RAY_enable_autoscaler_v2=1 ray start --head --port=6379
+    ulimit -n 65536; ray start --head --port=6379
     --object-manager-port=8076 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:

@@ -4,24 +4,18 @@ import hashlib
 import importlib.metadata
 import socket
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import ray
-from ray._private.state import state
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import cnicgan
 from cnicgan.errors import InputError
 
+from .autoscaler import Resources
 from .options import Options
-
-Resources = Mapping[str, float]
-
-# The most runs to ask an autoscaler for, where it sets no limit itself.
-MAX_AUTOSCALED_RUNS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,18 +37,12 @@ class Request:
     def slots_now(self) -> int:
         return sum(self.slots(node["Resources"]) for node in _live_nodes())
 
-    def slots_to_come(self) -> int:
-        """At the autoscaler's limits; 0 on a fixed cluster."""
-        slots = sum(self.slots(node) * count for node, count in _launchable_nodes())
-        return min(slots, MAX_AUTOSCALED_RUNS)
-
     def __str__(self) -> str:
         return _describe({"CPU": self.cpus, "GPU": self.gpus})
 
 
-def request_for(options: Options, threads: int) -> Request:
+def request_for(options: Options, threads: int, launchable: list[Resources]) -> Request:
     nodes = [node["Resources"] for node in _live_nodes()]
-    launchable = [node for node, _ in _launchable_nodes()]
     gpus = options.gpus_per_run
     if gpus is None:
         gpus = float(any(node.get("GPU") for node in nodes + launchable))
@@ -123,17 +111,6 @@ def _compare(node: str, theirs: str, drivers: str) -> None:
 
 def _live_nodes() -> list[dict]:
     return [node for node in ray.nodes() if node["Alive"]]
-
-
-def _launchable_nodes() -> list[tuple[Resources, int]]:
-    """The autoscaler's kinds of node, and how many of each it may start. Ray has no public call."""
-    config = state.get_cluster_config()
-    groups = config.node_group_configs if config else []
-    return [
-        (dict(group.resources), group.max_count if group.max_count > 0 else MAX_AUTOSCALED_RUNS)
-        for group in groups
-        if group.max_count  # −1 is no limit.
-    ]
 
 
 def _describe(node: Resources) -> str:

@@ -15,6 +15,7 @@ from cnicgan.errors import CniCganError
 from cnicgan.jobs import Job
 
 from .agenda import Agenda
+from .autoscaler import launchable_nodes
 from .cluster import Request, check_nodes, code_identity, request_for
 from .monitor import Monitor
 from .options import Options
@@ -36,7 +37,8 @@ def run_on_ray(
     stop: StopRequest,
     scratch: Path,
 ) -> None:
-    request = request_for(options, threads)
+    launchable = launchable_nodes() if options.address else []
+    request = request_for(options, threads, [node for node, _ in launchable])
     if options.address:
         check_nodes(request)
     store = RemoteStore.start(agenda.folder)
@@ -47,7 +49,8 @@ def run_on_ray(
         request.gpus > 0,
         options.checkpoint_seconds,
     )
-    dispatcher = Dispatcher(agenda, store, request, options.max_concurrent, monitor, stop)
+    slots_to_come = sum(request.slots(node) * count for node, count in launchable)
+    dispatcher = Dispatcher(agenda, store, request, slots_to_come, options, monitor, stop)
     trainable = tune.with_parameters(Run, surroundings=surroundings)
     tune.Tuner(
         tune.with_resources(trainable, {"cpu": request.cpus, "gpu": request.gpus}),
@@ -82,12 +85,14 @@ class Dispatcher:
         agenda: Agenda,
         store: RemoteStore,
         request: Request,
-        max_concurrent: int | None,
+        slots_to_come: int,
+        options: Options,
         monitor: Monitor,
         stop: StopRequest,
     ) -> None:
         self.agenda, self.store, self.request = agenda, store, request
-        self.max_concurrent, self.monitor, self.stop = max_concurrent, monitor, stop
+        self.slots_to_come, self.options = slots_to_come, options
+        self.monitor, self.stop = monitor, stop
         self.in_flight: dict[str, Job] = {}
         self.training: set[str] = set()
         self.trouble: CniCganError | None = None
@@ -170,8 +175,8 @@ class Dispatcher:
         if not slots:
             self.monitor.say_once(f"Waiting for the cluster to add a node with {self.request}.")
         # Trials beyond the slots wait in Ray's queue, which is what an autoscaler acts on.
-        self.limit = max(1, slots, self.request.slots_to_come())
-        self.limit = min(self.limit, self.max_concurrent or self.limit)
+        wanted = max(slots + bool(self.options.address), self.slots_to_come)
+        self.limit = min(wanted, self.options.max_concurrent or wanted)
 
 
 def _cause_of_loss(trial: Trial) -> str:

@@ -1,10 +1,10 @@
 """A Ray cluster of `ray start` processes on loopback, whose workers cannot see the driver's files."""
 
+import json
 import os
 import secrets
 import shlex
 import socket
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +15,13 @@ NODE_OPTIONS = [
     *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
     '--resources={"TPU": 0}',
 ]
+FAKE_PROVIDER = {
+    "RAY_FAKE_CLUSTER": "1",
+    "RAY_enable_autoscaler_v2": "1",
+    "AUTOSCALER_UPDATE_INTERVAL_S": "1",
+    "RAY_CLOUD_INSTANCE_ID": "f" * 51 + "00000",
+    "RAY_OVERRIDE_NODE_ID_FOR_TESTING": "f" * 51 + "00000",
+}
 
 
 def why_not_here():
@@ -41,25 +48,31 @@ class Cluster:
             "RAY_worker_niceness": "0",
         }
 
-    def start_head(self):
+    def start_head(self, can_add=None, env=None):
+        """With `can_add`, Ray's autoscaler starts nodes with those resources, as local processes."""
         options = ["--head", f"--port={self.port}", f"--temp-dir={self.home}", "--num-cpus=0"]
-        self._start([*options, "--include-dashboard=false"])
+        if can_add:
+            kinds = {
+                "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+                "spot": {"resources": can_add, "node_config": {}, "max_workers": 1},
+            }
+            launcher = {
+                "cluster_name": "test",
+                "max_workers": 1,
+                "provider": {"type": "fake_multinode", "gcs_address": self.address},
+                "available_node_types": kinds,
+                "head_node_type": "head",
+            }
+            launcher["provider"] |= {"use_node_id_as_ip": True, "disable_node_updaters": True}
+            (self.home / "launcher.yaml").write_text(json.dumps(launcher))
+            options.append("--autoscaling-config=~/launcher.yaml")
+            env = FAKE_PROVIDER | (env or {})
+        self._start([*options, "--include-dashboard=false"], env)
 
     def add_worker(self, *options, env=None):
         hide = f'mount -t tmpfs none {shlex.quote(str(self.hidden))} && exec "$@"'
         prefix = ["unshare", "--mount", "sh", "-c", hide, "sh"]
         return self._start([f"--address={self.address}", "--num-cpus=1", *options], env, prefix)
-
-    def declare_autoscaling(self, resources):
-        """Tell the cluster which nodes can be had, as its autoscaler would."""
-        code = (
-            "from ray._raylet import GcsClient\n"
-            "from ray.core.generated.autoscaler_pb2 import ClusterConfig\n"
-            "config = ClusterConfig()\n"
-            f"config.node_group_configs.add(name='spot', resources={resources}, max_count=2)\n"
-            f"GcsClient({self.address!r}).report_cluster_config(config.SerializeToString())"
-        )
-        Command(["-c", code], self.home, self.env, program=Path(sys.executable).name).wait()
 
     def _start(self, options, env=None, prefix=()):
         arguments = ["start", *NODE_OPTIONS, *options]

@@ -19,11 +19,8 @@ def cluster(tmp_path):
     if reason := why_not_here():
         pytest.skip(reason)
     cluster = Cluster(hidden=tmp_path)
-    try:
-        cluster.start_head()
-        yield cluster
-    finally:
-        cluster.close()
+    yield cluster
+    cluster.close()
 
 
 @pytest.fixture
@@ -38,6 +35,7 @@ def test_three_nodes_without_a_shared_disk_survive_the_loss_of_one(
     cluster, run, tmp_path, long_sweep
 ):
     shutil.copy(long_sweep.file, tmp_path / "sweep.yaml")
+    cluster.start_head()
     doomed, _ = cluster.add_worker(), cluster.add_worker()
     folder, command = tmp_path / "results", run()
     command.until(lambda: len(checkpoints(folder)) == 2)
@@ -53,6 +51,7 @@ def test_three_nodes_without_a_shared_disk_survive_the_loss_of_one(
 def test_real_data_reaches_workers_that_have_no_copy(cluster, run, tmp_path, data_dir):
     shutil.copytree(data_dir / "MNIST", tmp_path / "data/MNIST")
     write_sweep(tmp_path / "sweep.yaml", {"dataset": "mnist"}, grid={"seed": [0, 1]})
+    cluster.start_head()
     cluster.add_worker()
     cluster.add_worker()
     assert "2 of 2 runs done" in run("--data-dir", "data").wait()
@@ -61,6 +60,7 @@ def test_real_data_reaches_workers_that_have_no_copy(cluster, run, tmp_path, dat
 @pytest.mark.slow
 def test_a_request_that_no_node_meets_says_what_there_is(cluster, run, tmp_path):
     write_sweep(tmp_path / "sweep.yaml")
+    cluster.start_head()
     cluster.add_worker()
     cluster.add_worker()
     output = run("--cpus-per-run", "2").wait(2)
@@ -84,13 +84,11 @@ class Telltale(Method):
 def test_an_autoscaling_cluster_is_waited_for_and_gpus_go_only_where_asked(cluster, run, tmp_path):
     (tmp_path / "telltale.py").write_text(SEES_GPUS)
     write_sweep(tmp_path / "sweep.yaml", {"method": "telltale"}, plugins="telltale.py")
-    cluster.declare_autoscaling({"CPU": 1, "GPU": 1})
-    command = run()
-    command.until(
-        lambda: "Waiting for the cluster to add a node with 1 CPU, 1 GPU" in command.output
-    )
-    cluster.add_worker("--num-gpus=1")
-    assert "sees [0]" in command.wait(1)
+    cluster.start_head(can_add={"CPU": 1, "GPU": 1})
+    assert "can add (1 CPU, 1 GPU)" in run("--cpus-per-run", "2").wait(2)
+    output = run().wait(1)
+    assert "Waiting for the cluster to add a node with 1 CPU, 1 GPU" in output
+    assert "sees [0]" in output
     assert "sees [0]" in run("--gpus-per-run", "0.25").wait(1)
     assert "sees []" in run("--gpus-per-run", "0").wait(1)
 
@@ -104,14 +102,15 @@ def test_a_node_with_other_code_is_refused_by_name(cluster, run, tmp_path):
     losses = other / "cnicgan/losses.py"
     losses.write_text(losses.read_text().replace("1 - score", "2 - score"))
 
-    cluster.declare_autoscaling({"CPU": 1})
-    joining_late = run()
-    joining_late.until(lambda: "Waiting" in joining_late.output)
+    cluster.start_head()
+    leaving = cluster.add_worker()
+    joined_late = run("--set", "pretrain.steps=1000000", "--set", "method=pu")
+    joined_late.until(lambda: list(tmp_path.glob("results/shared/*/checkpoint*")))
+    leaving.kill_all()
     cluster.add_worker(env={"PYTHONPATH": str(other)})
-    assert ") has other code: cnicgan" in joining_late.wait(2)
+    assert ") has other code: cnicgan" in joined_late.wait(2)
     assert ") has other code: cnicgan" in run().wait(2)
     assert not records(tmp_path / "results")
-    assert not (tmp_path / "results/shared").exists()
 
 
 def test_nothing_at_the_address_is_a_quick_error(cli):
