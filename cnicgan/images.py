@@ -1,6 +1,7 @@
 """Batches of images: from stored bytes to what the networks take, and their augmentation."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 import torch
@@ -42,5 +43,15 @@ def augment(images: Tensor, limits: AugmentSettings, random: np.random.Generator
     rows = [[mirror * cos, -sin, right * shift], [mirror * sin, cos, down * shift]]
     maps = torch.from_numpy(np.array(rows, np.float32).transpose(2, 0, 1))
     maps = maps.to(images.device, non_blocking=True)
-    grid = F.affine_grid(maps, list(images.shape), align_corners=False)
+    # This is `affine_grid`, but as one matrix product for the whole batch.
+    grid = maps.flatten(0, 1) @ _pixel_centres(images.shape[-1], images.device)
+    grid = grid.view(len(images), 2, *images.shape[2:]).permute(0, 2, 3, 1)
     return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+@cache
+def _pixel_centres(side: int, device: torch.device) -> Tensor:
+    """A column (x, y, 1) for each pixel."""
+    centres = (2 * torch.arange(side) + 1) / side - 1
+    y, x = torch.cartesian_prod(centres, centres).T
+    return torch.stack([x, y, torch.ones_like(x)]).to(device)

@@ -136,7 +136,7 @@ def one_hot(labels: Tensor, classes: int) -> Tensor:
 
 def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:
     """Convolutions that each halve the side, and the number of values that they leave."""
-    layers = []
+    layers: list[Convolution] = []
     for inputs, outputs in zip((channels, *widths), widths, strict=False):
         layers.append(Convolution(inputs, outputs, 3 if layers else 4, stride=2))
         side = (side + 1) // 2

@@ -27,7 +27,7 @@ def fields() -> dict[str, FieldInfo]:
 
 @cache
 def _fields(group: type[Group], prefix: str) -> dict[str, FieldInfo]:
-    found = {}
+    found: dict[str, FieldInfo] = {}
     for name, field in group.model_fields.items():
         if isinstance(field.default, Group):
             found |= _fields(type(field.default), f"{name}.")

@@ -15,8 +15,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import joblib
+import psutil
 
 from cnicgan.errors import InputError
+
+from .janitor import janitor
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -36,6 +39,11 @@ PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "AWS_EC2_METADATA_DISABLED": "true",
     "RAY_worker_niceness": "0",
+    # Ray's own book-keeping shares the cores with the runs, and nothing here reads it.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_memory_monitor_refresh_ms": "1000",
 }
 # Ray's sockets lie about 70 bytes below its folder, and a socket's path may have 107.
 MAX_TEMP_DIR_BYTES = 20
@@ -70,6 +78,7 @@ def _start_private() -> Iterator[Path]:
         (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
         import ray
 
+        others = _descendants()
         try:
             with _environment({"HOME": str(scratch)}), _signals_held():
                 ray.init(
@@ -81,7 +90,8 @@ def _start_private() -> Iterator[Path]:
                     logging_level=logging.WARNING,
                     _temp_dir=str(scratch),
                 )
-            yield scratch
+            with janitor(scratch, [child for child in _descendants() if child not in others]):
+                yield scratch
         finally:
             ray.shutdown()
 
@@ -100,6 +110,10 @@ def _join(address: str) -> Iterator[Path]:
             yield scratch
         finally:
             ray.shutdown()
+
+
+def _descendants() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from cnicgan.plugins import Plugin, load
 from cnicgan.errors import InputError, blame, choose
+from cnicgan.plugins import Plugin, load
 from cnicgan.settings import Settings, flatten, is_list, parse_name, parse_value
 
 from .space import Search, parse_search

@@ -15,12 +15,22 @@ NODE_OPTIONS = [
     *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
     '--resources={"TPU": 0}',
 ]
+
+# How Ray's own tests run the real autoscaler with nodes that are local processes.
+HEAD_ID = "f" * 51 + "00000"
 FAKE_PROVIDER = {
+    "use_node_id_as_ip": True,
+    "disable_node_updaters": True,
+    "disable_launch_config_check": True,
+    "launch_multiple": True,
+    "head_node_id": HEAD_ID,
+}
+FAKE_PROVIDER_ENV = {
     "RAY_FAKE_CLUSTER": "1",
     "RAY_enable_autoscaler_v2": "1",
     "AUTOSCALER_UPDATE_INTERVAL_S": "1",
-    "RAY_CLOUD_INSTANCE_ID": "f" * 51 + "00000",
-    "RAY_OVERRIDE_NODE_ID_FOR_TESTING": "f" * 51 + "00000",
+    "RAY_CLOUD_INSTANCE_ID": HEAD_ID,
+    "RAY_OVERRIDE_NODE_ID_FOR_TESTING": HEAD_ID,
 }
 
 
@@ -48,7 +58,7 @@ class Cluster:
             "RAY_worker_niceness": "0",
         }
 
-    def start_head(self, can_add=None, env=None):
+    def start_head(self, can_add=None):
         """With `can_add`, Ray's autoscaler starts nodes with those resources, as local processes."""
         options = ["--head", f"--port={self.port}", f"--temp-dir={self.home}", "--num-cpus=0"]
         if can_add:
@@ -63,11 +73,10 @@ class Cluster:
                 "available_node_types": kinds,
                 "head_node_type": "head",
             }
-            launcher["provider"] |= {"use_node_id_as_ip": True, "disable_node_updaters": True}
+            launcher["provider"] |= FAKE_PROVIDER
             (self.home / "launcher.yaml").write_text(json.dumps(launcher))
             options.append("--autoscaling-config=~/launcher.yaml")
-            env = FAKE_PROVIDER | (env or {})
-        self._start([*options, "--include-dashboard=false"], env)
+        self._start([*options, "--include-dashboard=false"], FAKE_PROVIDER_ENV if can_add else None)
 
     def add_worker(self, *options, env=None):
         hide = f'mount -t tmpfs none {shlex.quote(str(self.hidden))} && exec "$@"'

@@ -39,7 +39,7 @@ def test_three_nodes_without_a_shared_disk_survive_the_loss_of_one(
     doomed, _ = cluster.add_worker(), cluster.add_worker()
     folder, command = tmp_path / "results", run()
     command.until(lambda: len(checkpoints(folder)) == 2)
-    (worker,) = command.until(lambda: titled(doomed.processes(), "ray::Run.train"))
+    (worker,) = command.until(lambda: titled(doomed.processes(), "Trainable.train"))
     assert not list(Path(f"/proc/{worker.pid}/root{tmp_path}").iterdir())
     doomed.kill_all()
     assert "its node left the cluster" in command.wait()

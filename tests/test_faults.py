@@ -30,7 +30,7 @@ def progress_marks(folder):
 
 
 def training_worker(command):
-    return command.until(lambda: titled(command.processes(), "ray::Run.train"))[0]
+    return command.until(lambda: titled(command.processes(), "Trainable.train"))[0]
 
 
 def test_a_killed_driver_then_a_killed_worker(start, folder, long_sweep):
@@ -124,7 +124,7 @@ def test_max_concurrent_holds_during_retries(start, folder, long_sweep):
     seen = set()
 
     def watch():
-        seen.add(len(titled(command.processes(), "ray::Run.train")))
+        seen.add(len(titled(command.processes(), "Trainable.train")))
         return command.process.poll() is not None
 
     wait_for(watch)

@@ -41,7 +41,7 @@ def look(method: str) -> Look:
 @contextmanager
 def house_style() -> Iterator[None]:
     """Also a decorator. Without `parse_math`, a dollar sign in a user's name stays one."""
-    own = {"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "#e6e6e6"}
+    own: Any = {"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "#e6e6e6"}
     with mpl.rc_context(
         {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", 1.1), **own}
     ):

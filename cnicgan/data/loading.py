@@ -87,7 +87,7 @@ def _read_jpegs(info: DatasetInfo, folder: Path, part: str) -> Labelled:
     for index, file in enumerate(file for files in classes for file in files):
         try:
             with Image.open(file) as image:
-                images[index] = image.convert("RGB")
+                images[index] = np.asarray(image.convert("RGB"))
         except (OSError, ValueError) as error:
             raise InputError(f"{file} is no 32×32 image ({error}). Replace it.") from None
     return images, labels

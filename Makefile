@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-slow benchmark
+
+demo: $(VENV)/installed
+	$(BIN)/cnicgan run demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The cluster tests need root, and a network namespace with nothing but loopback.
+ISOLATED := $(if $(filter 0,$(shell id -u)),unshare --net sh -c 'ip link set lo up && exec "$$@"' sh)
+test-slow: $(VENV)/installed-dev
+	$(ISOLATED) $(BIN)/pytest -m slow
+
+benchmark: $(VENV)/installed
+	$(BIN)/python benchmarks/step.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/harness.py
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@ $(VENV)/installed
