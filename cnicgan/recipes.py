@@ -34,13 +34,13 @@ DATASETS: dict[str, dict[str, Any]] = {
 COMPACT: dict[str, dict[str, Any]] = {
     # A better start and faster learning let smaller networks get there in fewer steps.
     "mnist": {
-        "steps": 2200,
+        "steps": 1800,
         "classifier.widths": (16, 32, 64, 64),
         "classifier.strides": (2, 2, 2, 2),
         "augment.rotation_degrees": 20.0,
         "augment.zoom": 0.2,
         "augment.shift": 0.12,
-        "pretrain.steps": 1200,
+        "pretrain.steps": 1000,
         "pretrain.unlabeled_batch": 64,
         "pretrain.augment": True,
         "gan.generator_widths": (32, 16),

@@ -1,0 +1,7 @@
+# The paper's Table 1 and Figure 2: every method against the share of labelled positives.
+# For one cell: cnicgan run positive-rate --set dataset=mnist --set positive_rate=0.2%
+grid:
+  dataset: [mnist, fashion-mnist, cifar10]
+  positive_rate: [0.2%, 0.5%, 1%, 10%]
+  method: [cni-cgan, rcgan-u, cgan-a, cgan-p, no-gan, pu]
+  seed: [0, 1, 2]
