@@ -3,6 +3,7 @@
 import difflib
 import re
 import reprlib
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -62,4 +63,4 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the light ones start at once."""
 
+import errno
 import shlex
 import signal
 import sys
@@ -200,3 +201,7 @@ def main() -> None:
     except (CniCganError, Interrupted) as error:
         print(error if isinstance(error, Interrupted) else f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"error: {error}. Free some space and run the same command again.")

@@ -61,7 +61,9 @@ def load_sweep(source: str, overrides: Sequence[str] = ()) -> Sweep:
             raise InputError(f"{source} is no file. The built-in sweeps: {', '.join(BUILT_IN)}.")
         file = BUILT_IN[choose(source, BUILT_IN, "sweep")]
     with blame(source):
-        sections = _sections(_read_yaml(_read_file(file)))
+        # Text pasted from a web page has no-break spaces, which are no spaces to YAML.
+        text = _read_file(file).replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        sections = _sections(_read_yaml(text))
         sweep = Sweep(file.stem, source, plugins=_load_plugins(sections.get("plugins"), file))
         with blame("base"):
             sweep.base = _base(sections.get("base"))
@@ -133,7 +135,8 @@ def _read_yaml(text: bytes | str) -> Any:
         marks = [(error.problem_mark, error.problem), (error.context_mark, error.context)]
         (line, problem), *contexts = [(mark.line + 1, what) for mark, what in marks if mark]
         within = "".join(f" ({what} from line {start})" for start, what in contexts if what)
-        raise InputError(f"line {line}: {problem}{within}. Mend the YAML there.") from None
+        mend = "Indent with spaces." if "'\\t'" in str(problem) else "Mend the YAML there."
+        raise InputError(f"line {line}: {problem}{within}. {mend}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         reason = " ".join(str(error).split())
         raise InputError(f"it is not YAML in UTF-8: {reason}.") from None

@@ -1,6 +1,5 @@
 """Runs an agenda on Ray Tune, which places the trials, and reuses or replaces their workers."""
 
-import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -184,12 +183,8 @@ def _cause_of_loss(trial: Trial) -> str:
     text = file.read_text() if file and file.exists() else ""
     if "running low on memory" in text:
         return "out of memory: Ray ended its worker to keep the node alive"
-    if re.search(r"node (has died|was terminated|died)|node is dead", text, re.IGNORECASE):
-        return "its node left the cluster"
-    if "ActorDiedError" in text or "ActorUnavailableError" in text:
-        return (
-            "its worker was killed, or crashed (the system kills a process that is out of memory)"
-        )
+    if "ActorDiedError" in text or "is unavailable" in text or "actor died" in text:
+        return "its worker died: it was killed, perhaps out of memory, or lost its node"
     return f"its worker failed: {text.strip().splitlines()[-1] if text.strip() else 'see the log'}"
 
 

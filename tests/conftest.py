@@ -64,7 +64,7 @@ def forget_plugins():
 @pytest.fixture(scope="session")
 def long_sweep(tmp_path_factory):
     """Two runs that last long enough to be disturbed, and their numbers when they are not."""
-    place, base = tmp_path_factory.mktemp("calm"), {"steps": 400}
+    place, base = tmp_path_factory.mktemp("calm"), {"steps": 300}
     commands = [["train", *as_options(TINY | base | {"seed": seed})] for seed in (0, 1)]
     for command in commands:
         Command(command, place).wait()

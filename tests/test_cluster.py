@@ -42,7 +42,7 @@ def test_three_nodes_without_a_shared_disk_survive_the_loss_of_one(
     (worker,) = command.until(lambda: titled(doomed.processes(), "Trainable.train"))
     assert not list(Path(f"/proc/{worker.pid}/root{tmp_path}").iterdir())
     doomed.kill_all()
-    assert "its node left the cluster" in command.wait()
+    assert "its worker died" in command.wait()
     assert numbers(folder) == long_sweep.numbers
     assert any(map(resumed_from, records(folder).values()))
 

@@ -43,7 +43,7 @@ def test_a_killed_driver_then_a_killed_worker(start, folder, long_sweep):
     before, second = progress_marks(folder), start(*RUN)
     second.until(lambda: progress_marks(folder) - before)
     training_worker(second).kill()
-    assert "its worker was killed" in second.wait()
+    assert "its worker died" in second.wait()
     assert numbers(folder) == long_sweep.numbers
     assert any(map(resumed_from, records(folder).values()))
     assert not checkpoints(folder)

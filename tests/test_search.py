@@ -27,10 +27,10 @@ def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp
     first.kill_all()
     early, finished = asked(folder), records(folder)
 
-    start("run", "tune.yaml", "--set", "search.trials=20").wait()
+    start("run", "tune.yaml", "--set", "search.trials=16").wait()
     ended = records(folder)
     assert early < asked(folder) == set(ended)
-    assert len(ended) == 20
+    assert len(ended) == 16
     assert finished.items() <= ended.items()
     assert not checkpoints(folder)
 

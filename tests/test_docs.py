@@ -1,0 +1,54 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from helpers import TINY, finish, job_for, new_task
+
+from cnicgan_sweeps.spec import load_sweep
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    text = (ROOT / "docs/sweeps.md").read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def with_plugin(tmp_path):
+    (source,) = examples("python")
+    (tmp_path / "smoothing.py").write_text(source)
+
+
+def test_the_example_sweeps_are_valid(cli, tmp_path, with_plugin):
+    sizes = []
+    for example in examples("yaml"):
+        (tmp_path / "example.yaml").write_text(example)
+        status, output = cli("plan", "example.yaml")
+        assert status == 0, output
+        sizes.append(int(re.search(r"example: (\d+) runs", output)[1]))
+    assert sizes == [48, 4, 40, 3]
+
+
+def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plugin):
+    (sweep := tmp_path / "example.yaml").write_text(examples("yaml")[-1])
+    load_sweep(str(sweep))
+    job = job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3})
+    assert finish(new_task(job)).findings["confusion"][0][:2] == pytest.approx([0.75, 0.05])
+    with (tmp_path / "smoothing.py").open("a") as file:
+        file.write("# edited\n")
+    load_sweep(str(sweep))
+    assert job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3}).id != job.id
+
+
+def test_the_reference_of_settings_is_current():
+    page = runpy.run_path(str(ROOT / "docs/write_settings.py"))["page"]()
+    assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == page
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
