@@ -65,11 +65,16 @@ class Results:
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """A row for each grid point that a sweep planned, whether or not it has been run."""
+        """A row for each grid point that a sweep planned, whether or not it has been run.
+
+        The same settings give other runs once a plugin, a recipe or the data has changed. Only the
+        series planned last is kept, so that no mean mixes the two.
+        """
         rows = [
             {
                 "sweep": manifest["name"],
                 **{name: cell(value) for name, value in point["settings"].items()},
+                "series": point["series"],
                 "conditions": describe(point["departures"]),
                 "departures": tuple(point["departures"]),
                 **self._grid_outcome(point["run_id"]),
@@ -78,9 +83,19 @@ class Results:
             for point in manifest["points"]
         ]
         frame = pd.DataFrame(rows)
-        always = ["sweep", *SETTINGS, "conditions", "departures", "run_id", "status", *METRICS]
+        always = [
+            "sweep",
+            "series",
+            *SETTINGS,
+            "conditions",
+            "departures",
+            "run_id",
+            "status",
+            *METRICS,
+        ]
         frame = frame.reindex(columns=list(dict.fromkeys([*always, *PROVENANCE, *frame.columns])))
-        return frame.astype(dict.fromkeys(METRICS, float))
+        newest = frame.groupby([*BLOCK, "method", "positive_rate"])["series"].transform("first")
+        return frame[frame["series"] == newest].astype(dict.fromkeys(METRICS, float))
 
     @cached_property
     def main_points(self) -> pd.DataFrame:

@@ -1,9 +1,11 @@
-"""Each table is a function from a data frame of planned points to a data frame."""
+"""Each table is a function from planned points, trials or records to a data frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
+
+from cnicgan.formats import Document
 
 from .results import BLOCK
 from .text import (
@@ -11,6 +13,7 @@ from .text import (
     METHOD_LABELS,
     METRIC_LABELS,
     block_title,
+    dataset_title,
     in_order,
     method_label,
     percent,
@@ -84,6 +87,27 @@ def sweep_summary(points: pd.DataFrame) -> pd.DataFrame:
     if "positive_rate" in table:
         table["positive_rate"] = table["positive_rate"].map(percent)
     return table
+
+
+def best_trials(trials: pd.DataFrame, count: int = 5) -> pd.DataFrame:
+    best = trials[trials["status"] == "done"].nlargest(count, "objective").drop(columns="status")
+    return best.map(lambda value: f"{value:.4g}" if isinstance(value, float) else value)
+
+
+def evaluators(records: Iterable[Document]) -> pd.DataFrame:
+    rows = {
+        (
+            dataset_title(record["data"]["name"], record["data"]["encoding"] == "jpeg"),
+            str(record["settings"]["positive_classes"]),
+            judge["id"],
+            f"{judge['oracle_accuracy']:.2%}",
+            f"{judge['scorer_accuracy']:.2%}",
+        )
+        for record in records
+        if (judge := record.get("evaluator"))
+    }
+    columns = ["Data set", "Positive classes", "Evaluator", "As oracle", "As scorer"]
+    return pd.DataFrame(sorted(rows), columns=columns)
 
 
 def with_classifier(points: pd.DataFrame) -> pd.DataFrame:

@@ -55,12 +55,14 @@ def percent(rate: float) -> str:
     return f"{rate * 100:.4g}%"
 
 
+def dataset_title(dataset: str, jpeg: bool) -> str:
+    return DATASET_LABELS.get(dataset, dataset) + (" (JPEG)" if jpeg else "")
+
+
 def block_title(rows: pd.DataFrame) -> str:
     """The data set, and all that sets these runs apart from the usual ones on it."""
     dataset, recipe, conditions = rows.iloc[0][["dataset", "recipe", "conditions"]]
-    title = DATASET_LABELS.get(dataset, dataset)
-    if (rows["data_encoding"] == "jpeg").any():
-        title += " (JPEG)"
+    title = dataset_title(dataset, (rows["data_encoding"] == "jpeg").any())
     return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
 
 

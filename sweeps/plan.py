@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from cnicgan.data.catalog import DatasetInfo, describe
 from cnicgan.errors import InputError, blame
@@ -19,6 +20,7 @@ from .space import Dimension, Search, extremes, point_count
 from .spec import Sweep
 
 SEARCH_HOLDOUT = 0.2
+LEAST_HELD_OUT_IMAGES = 20
 # With fewer, the standard error of either objective is above two points or so.
 ENOUGH_HELD_OUT_POSITIVES = 100
 
@@ -90,10 +92,19 @@ class Plan:
         return settled, +to_do
 
     def write_manifest(self, folder: ResultsFolder, command: str) -> None:
+        @cache
+        def series(*given: tuple[str, Any]) -> str:
+            """Runs that differ only in their seed are a series, named after its seed 0."""
+            return self.point(dict(given)).job.id
+
+        def grid_entry(point: Point) -> Document:
+            name = series(*(point.given | {"seed": 0}).items())
+            return {"run_id": point.job.id, "series": name, **self._describe(point)}
+
         sweep = self.sweep
         content: Document = {
             "axes": sweep.axes,
-            "points": [{"run_id": p.job.id, **self._describe(p)} for p in self.points],
+            "points": [grid_entry(point) for point in self.points],
             "searches": [
                 {
                     "key": search.key,
@@ -107,7 +118,7 @@ class Plan:
             ],
         }
         manifest = {"name": sweep.name, "command": command, "written": time.time(), **content}
-        folder.write(f"sweeps/{sweep.name}.{digest(content)}.json", manifest)
+        folder.write(f"sweeps/{sweep.name.lstrip('.') or 'sweep'}.{digest(content)}.json", manifest)
 
     def _describe(self, point: Point) -> Document:
         names = (*PLACING, "unlabeled_type", "unlabeled_size", *self.sweep.axes)
@@ -134,8 +145,11 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
 def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
     given = {"holdout": SEARCH_HOLDOUT} | {n: v for n, v in given.items() if n not in search.space}
     resolved = plan.resolver(given)
-    if not given["holdout"]:
-        raise InputError("holdout: a search scores on held-out images. Set it above 0.")
+    if given["holdout"] * resolved.settings["unlabeled_size"] < LEAST_HELD_OUT_IMAGES:
+        raise InputError(
+            f"holdout: a search scores on at least {LEAST_HELD_OUT_IMAGES} held-out images of U. "
+            "Raise holdout or unlabeled_size."
+        )
     if not resolved.method.has_classifier:
         raise InputError(f"method: {resolved.method.name} has no classifier for a search to score.")
     plan.warnings += _too_few_held_out(resolved, search.objective)

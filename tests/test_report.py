@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from helpers import write_sweep
 
+from cnicgan.methods import METHODS
 from cnicgan.records import record_of
 from cnicgan.store import ResultsFolder
 from cnicgan_analysis import text
@@ -73,6 +74,14 @@ def test_an_edited_sweep_keeps_what_ended_and_drops_what_it_no_longer_plans(inve
     invent("main", [0.9], seed=[0, 1])
     points = invent("main", [], seed=[5]).points
     assert dict(zip(points["seed"], points["status"], strict=True)) == {0: "done", 5: "missing"}
+
+
+def test_runs_of_an_older_revision_are_not_averaged_with_the_new(invent, monkeypatch):
+    invent("main", [0.5, 0.5], seed=[0, 1])
+    monkeypatch.setattr(METHODS["cni-cgan"], "revision", -1)
+    results = invent("main", [0.9], seed=[0])
+    assert table1(results.main_points)[["mean", "seeds_planned"]].to_numpy().tolist() == [[0.9, 1]]
+    assert len(results.runs) == 3
 
 
 def test_mixed_evaluators_are_flagged_and_to_leaves_the_folder_alone(invent, cli, tmp_path):

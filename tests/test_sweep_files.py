@@ -93,7 +93,7 @@ def test_ordinary_spellings_give_the_same_runs(plan, text):
         ),
         ("plugins: missing.py", "cannot read missing.py"),
         (SEARCH + "  objective: pu_accuracy", "the test set is never one"),
-        (SEARCH + "base: {holdout: 0}", "Set it above 0"),
+        (SEARCH + "base: {holdout: 0}", "Raise holdout"),
         (SEARCH + "base: {method: cgan-p}", "no classifier"),
         (SEARCH + "grid: {gan.aux_weight: [1, 2]}", "also on the grid"),
         (SEARCH + "    seed: [1, 2]", "seed changes what is measured"),

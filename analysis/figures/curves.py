@@ -19,12 +19,8 @@ def training_curves(curves: pd.DataFrame) -> Figure:
         title = f"{block_title(rows)}, {percent(rows['positive_rate'].iloc[0])} labelled"
         for metric, axis in zip(metrics, panel_row, strict=True):
             for method, runs in rows.dropna(subset=metric).groupby("method"):
-                style = look(str(method))._asdict()
-                if runs["step"].max() == 0:  # It does not train after pretraining.
-                    axis.axhline(runs[metric].mean() * 100, **style | {"marker": ""})
-                else:
-                    values = runs[metric] * 100
-                    sns.lineplot(x=runs["step"], y=values, errorbar=("pi", 100), ax=axis, **style)
+                style, values = look(str(method))._asdict(), runs[metric] * 100
+                sns.lineplot(x=runs["step"], y=values, errorbar=("pi", 100), ax=axis, **style)
             axis.set(title=wrapped(title), xlabel="Alternating step", ylabel=METRIC_LABELS[metric])
     add_method_legend(figure, curves["method"])
     return figure
