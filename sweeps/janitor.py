@@ -1,4 +1,4 @@
-"""Clears up after a driver that was killed outright.
+"""Clears up after a private Ray, even when its driver was killed outright.
 
 Ray's main processes die with the driver, but its agents linger for a minute or more, and its
 folder stays. This small process waits for the driver's end of a pipe to close, then removes both.
@@ -7,22 +7,17 @@ folder stays. This small process waits for the driver's end of a pipe to close, 
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 
-@contextmanager
-def janitor(scratch: Path, processes: list[psutil.Process]) -> Iterator[None]:
+def start_janitor(scratch: Path, processes: list[psutil.Process]) -> subprocess.Popen[bytes]:
+    """Leaving the result's `with` block sets it to work, and so does the death of this process."""
     # -P keeps this folder, with its `signals.py` and `search.py`, off the import path.
     command = [sys.executable, "-P", __file__, str(scratch), *(str(p.pid) for p in processes)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
-        try:
-            yield
-        finally:
-            process.kill()
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
 
 def _wait_and_clear_up(scratch: str, *pids: str) -> None:

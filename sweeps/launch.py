@@ -11,7 +11,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import joblib
@@ -19,7 +19,7 @@ import psutil
 
 from cnicgan.errors import InputError
 
-from .janitor import janitor
+from .janitor import start_janitor
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -73,7 +73,7 @@ def check_address(address: str) -> None:
 @contextmanager
 def _start_private() -> Iterator[Path]:
     token, home = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}, str(Path.home())
-    with _scratch() as scratch, _environment(ALWAYS | PRIVATE | token):
+    with _scratch() as scratch, _environment(ALWAYS | PRIVATE | token), ExitStack() as afterwards:
         # With this file in its home, Ray does not ask the clouds' metadata services where it is.
         (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
         import ray
@@ -90,8 +90,9 @@ def _start_private() -> Iterator[Path]:
                     logging_level=logging.WARNING,
                     _temp_dir=str(scratch),
                 )
-            with janitor(scratch, [child for child in _descendants() if child not in others]):
-                yield scratch
+                rays = [child for child in _descendants() if child not in others]
+                afterwards.enter_context(start_janitor(scratch, rays))
+            yield scratch
         finally:
             ray.shutdown()
 

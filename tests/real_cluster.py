@@ -18,7 +18,17 @@ NODE_OPTIONS = [
 
 # How Ray's own tests run the real autoscaler with nodes that are local processes.
 HEAD_ID = "f" * 51 + "00000"
+NOTHING_TO_SET_UP = {
+    **{name: {} for name in ("auth", "docker", "file_mounts")},
+    **{
+        f"{name}_commands": [] for name in ("initialization", "setup", "head_setup", "worker_setup")
+    },
+    **{f"{name}_start_ray_commands": [] for name in ("head", "worker")},
+    "cluster_synced_files": [],
+}
 FAKE_PROVIDER = {
+    "type": "external",
+    "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
     "use_node_id_as_ip": True,
     "disable_node_updaters": True,
     "disable_launch_config_check": True,
@@ -63,17 +73,17 @@ class Cluster:
         options = ["--head", f"--port={self.port}", f"--temp-dir={self.home}", "--num-cpus=0"]
         if can_add:
             kinds = {
-                "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+                "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
                 "spot": {"resources": can_add, "node_config": {}, "max_workers": 1},
             }
             launcher = {
                 "cluster_name": "test",
                 "max_workers": 1,
-                "provider": {"type": "fake_multinode", "gcs_address": self.address},
+                "provider": FAKE_PROVIDER | {"gcs_address": self.address},
                 "available_node_types": kinds,
-                "head_node_type": "head",
+                "head_node_type": "ray.head.default",
+                **NOTHING_TO_SET_UP,
             }
-            launcher["provider"] |= FAKE_PROVIDER
             (self.home / "launcher.yaml").write_text(json.dumps(launcher))
             options.append("--autoscaling-config=~/launcher.yaml")
         self._start([*options, "--include-dashboard=false"], FAKE_PROVIDER_ENV if can_add else None)
