@@ -15,11 +15,14 @@ from commands import as_options, cost_of, measure, start
 
 from cnicgan.store import ResultsFolder
 
+# Judging samples costs the same however well the oracle was trained.
+SETTINGS = ["dataset=mnist", "oracle.steps=20"]
+
 
 def compare(place, overrides):
     def options(name):
         shutil.copytree(place / "ready/shared", place / name / "shared")
-        return ["--out", place / name, *as_options(["dataset=mnist", *overrides])]
+        return ["--out", place / name, *as_options([*SETTINGS, *overrides])]
 
     def training_seconds(*names):
         return [
@@ -27,7 +30,7 @@ def compare(place, overrides):
         ]
 
     (sweep := place / "pair.yaml").write_text("grid: {seed: [0, 1]}")
-    shared_only = as_options(["dataset=mnist", *overrides, "steps=1", "evaluation.samples=100"])
+    shared_only = as_options([*SETTINGS, *overrides, "steps=1", "evaluation.samples=100"])
     measure("run", sweep, "--out", place / "ready", *shared_only)
 
     alone = measure("train", *options("alone"))

@@ -49,7 +49,7 @@ def house_style() -> Iterator[None]:
 
 
 def panels(
-    rows: int, columns: int, width: float = 3.5, height: float = 2.7
+    rows: int, columns: int, width: float = 3.5, height: float = 2.9
 ) -> tuple[Figure, np.ndarray]:
     figure = Figure((max(width * columns, 4.8), height * rows + 0.4), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False)
@@ -64,5 +64,5 @@ def add_method_legend(figure: Figure, methods: Iterable[str]) -> None:
         Line2D([], [], label=method_label(method), **look(method)._asdict())
         for method in in_order(methods, METHOD_LABELS)
     ]
-    columns = min(len(handles), int(figure.get_figwidth() / 1.15))
+    columns = min(len(handles), int(figure.get_figwidth() / 1.4))
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)

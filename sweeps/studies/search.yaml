@@ -6,7 +6,7 @@ base:
   positive_rate: 2.5%     # 2% are left to train on
   holdout: 0.2
 search:
-  trials: 24
+  trials: 20
   # Uses labels that a real PU user lacks. proxy_accuracy needs none, but far more positives.
   objective: validation_accuracy
   space:
