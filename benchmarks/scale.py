@@ -18,7 +18,7 @@ from cnicgan.store import ResultsFolder
 from cnicgan_sweeps.plan import make_plan
 from cnicgan_sweeps.spec import load_sweep
 
-CHECKPOINT_BYTES = 14_000_000  # About that of `compact` on Fashion-MNIST; MNIST's is half.
+CHECKPOINT_BYTES = 12_000_000  # That of `compact` on Fashion-MNIST.
 GRID = {
     "method": ["pu", "no-gan", "cgan-a", "rcgan-u", "cni-cgan"],
     "positive_rate": [0.01, 0.02, 0.05, 0.1],
