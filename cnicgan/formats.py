@@ -1,5 +1,6 @@
 """How documents and arrays are stored: each with a format version and a checksum."""
 
+import codecs
 import hashlib
 import json
 from typing import Any
@@ -20,9 +21,15 @@ NOTES = "notes.json"
 def dump_document(document: Document) -> bytes:
     """JSON with a line for each top-level key, which is compact and still diffs well."""
     body = {"format": FORMAT, **document}
-    body["checksum"] = _checksum(body)
-    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in body.items())
-    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    lines = "".join(f"{json.dumps(key)}: {json.dumps(value)},\n" for key, value in body.items())
+    head = ("{\n" + lines).encode()
+    return head + b'"checksum": "%s"\n}\n' % _checksum(_squeezed(head))
+
+
+def is_intact(data: bytes) -> bool:
+    """Whether this is a whole document of the current format. Far quicker than loading it."""
+    head, _, tail = _squeezed(data).rpartition(b'"checksum":')
+    return head.startswith(b'{"format":%d,' % FORMAT) and tail == b'"%s"}' % _checksum(head)
 
 
 def load_document(data: bytes) -> Document:
@@ -37,9 +44,9 @@ def load_document(data: bytes) -> Document:
             f"it has format version {version}, and this cnicgan reads up to {FORMAT}. "
             "Upgrade cnicgan. Nothing was changed."
         )
-    if body.pop("checksum", None) != _checksum(body):
+    if not is_intact(data):
         raise DamagedFileError("it does not match its checksum")
-    del body["format"]
+    del body["format"], body["checksum"]
     return body
 
 
@@ -61,9 +68,13 @@ def load_arrays(data: bytes) -> tuple[Arrays, Document]:
     return arrays, document["notes"]
 
 
-def _checksum(body: Document) -> str:
-    """Of the content, so that changed line endings or indentation do no harm."""
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
+def _squeezed(data: bytes) -> bytes:
+    """Without what an editor or git may change: line endings, indentation, a byte-order mark."""
+    return data.removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")
+
+
+def _checksum(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest()[:16].encode()
 
 
 def _array_checksum(arrays: Arrays) -> str:

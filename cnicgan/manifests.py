@@ -1,14 +1,14 @@
 """Reads what sweeps planned. Tables pick their runs from here, so what is missing is known."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from .formats import Document
 from .store import ResultsFolder
 
 
-def current_manifests(folder: ResultsFolder, records: Mapping[str, Document]) -> list[Document]:
-    """The folder's manifests, newest first.
+def current_manifests(folder: ResultsFolder, ended: Container[str]) -> list[Document]:
+    """The folder's manifests, newest first. `ended` has the ids of the runs with a record.
 
     When a command is run again with an edited sweep file, its older manifest keeps only the runs
     that ended: they still count, and what it never reached is no longer missing.
@@ -18,14 +18,14 @@ def current_manifests(folder: ResultsFolder, records: Mapping[str, Document]) ->
     for manifest in manifests:
         superseded = manifest["command"] in commands
         if superseded:
-            manifest["points"] = [p for p in manifest["points"] if p["run_id"] in records]
+            manifest["points"] = [p for p in manifest["points"] if p["run_id"] in ended]
         commands.add(manifest["command"])
         manifest["searches"] = [s for s in manifest["searches"] if s["key"] not in searches]
         for search in manifest["searches"]:
             searches.add(search["key"])
             search["asked"] = asked_trials(folder, search["key"], search["space"])
             if superseded:
-                search["asked"] = [t for t in search["asked"] if t["run_id"] in records]
+                search["asked"] = [t for t in search["asked"] if t["run_id"] in ended]
                 search["trials"] = len(search["asked"])
     return [manifest for manifest in manifests if manifest["points"] or manifest["searches"]]
 

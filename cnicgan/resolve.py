@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from . import recipes
@@ -21,7 +22,7 @@ class Resolved:
     settings: Settings
     dataset: DatasetInfo
     departures: Settings
-    """The settings that differ from the recipe's."""
+    """The settings that differ from the recipe's, the seed apart."""
 
     @property
     def method(self) -> Method:
@@ -29,14 +30,20 @@ class Resolved:
 
 
 class Resolver:
-    """Resolves many runs, and works out each recipe's defaults only once."""
+    """Resolves many runs, and works out only once what they have in common."""
 
     def __init__(self, describe: Callable[[str], DatasetInfo]) -> None:
         self.describe = describe
         self.general = {name: field.default for name, field in fields().items()}
         self.defaults: dict[tuple[str, str], tuple[DatasetInfo, Settings]] = {}
+        self.for_any_seed = lru_cache(maxsize=4096)(lambda *given: self._resolve(dict(given)))
 
     def __call__(self, given: Settings) -> Resolved:
+        common = self.for_any_seed(*(item for item in given.items() if item[0] != "seed"))
+        seed = given.get("seed", self.general["seed"])
+        return Resolved(common.settings | {"seed": seed}, common.dataset, common.departures)
+
+    def _resolve(self, given: Settings) -> Resolved:
         name, recipe = key = tuple(given.get(n, self.general[n]) for n in ("dataset", "recipe"))
         if key not in self.defaults:
             dataset = self.describe(name)

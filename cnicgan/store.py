@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from .errors import DamagedFileError, InputError, StorageError, blame
-from .formats import Document, dump_document, load_arrays, load_document
+from .formats import Document, dump_document, is_intact, load_arrays, load_document
 
 RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
@@ -86,8 +86,17 @@ class ResultsFolder:
         return None
 
     def records(self) -> dict[str, Document]:
-        run_ids = sorted(place.name for place in (self.path / "runs").glob("[!.]*"))
-        return {run_id: record for run_id in run_ids if (record := self.record(run_id))}
+        return {run_id: record for run_id in self._run_ids() if (record := self.record(run_id))}
+
+    def statuses(self) -> dict[str, str]:
+        """As in `records`, but without parsing those of finished runs."""
+        statuses = {}
+        for run_id in self._run_ids():
+            if self._load(self.path / f"runs/{run_id}/{RECORD_FILES['done']}", is_intact):
+                statuses[run_id] = "done"
+            elif record := self.record(run_id):
+                statuses[run_id] = record["status"]
+        return statuses
 
     def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
         """A job's weights or checkpoint, if it is there and whole."""
@@ -116,6 +125,9 @@ class ResultsFolder:
         for checkpoint in self.path.glob(f"runs/*/{CHECKPOINT}"):
             if self.read(checkpoint.with_name(RECORD_FILES["done"])):
                 _remove_outdated(checkpoint.parent)
+
+    def _run_ids(self) -> list[str]:
+        return sorted(place.name for place in (self.path / "runs").glob("[!.]*"))
 
     def _load(self, file: Path, parse: Callable[[bytes], Content]) -> Content | None:
         try:

@@ -111,7 +111,7 @@ def _progress(task: "Task") -> Document:
         "steps": task.steps,
         "seconds": task.seconds,
         "device": task.hardware.device.type,
-        "pu_accuracy": latest.get("pu_accuracy"),
+        "accuracy": latest.get("validation_accuracy", latest.get("pu_accuracy")),
     }
 
 

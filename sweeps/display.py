@@ -37,6 +37,10 @@ def summary(findings: Document) -> str:
     if "error" in findings:
         return " ".join(findings["error"].split())
     metrics = findings.get("metrics", {})
+    if (
+        "validation_accuracy" in metrics
+    ):  # A trial: seeing its test accuracy invites choosing by it.
+        metrics = {name: value for name, value in metrics.items() if name != "pu_accuracy"}
     parts = [f"{label} {metrics[n]:.2%}" for n, label in HEADLINE_METRICS.items() if n in metrics]
     return ", ".join([*parts, duration(findings["seconds"])])
 
@@ -58,4 +62,4 @@ def _step(progress: Document) -> str:
 
 
 def _accuracy(progress: Document) -> str:
-    return "" if progress["pu_accuracy"] is None else f"accuracy {progress['pu_accuracy']:.1%}"
+    return "" if progress["accuracy"] is None else f"accuracy {progress['accuracy']:.1%}"

@@ -111,10 +111,10 @@ def take_charge(
     """Everything that can refuse does so before the first run, and a newer folder before a write."""
     reader = ResultsFolder(out)
     reader.read_all("sweeps")
-    reader.records()
+    reader.statuses()
     with own(out, command) as folder:
         records = folder.records()
-        done, to_do = plan.tally(folder, records)
+        done, to_do = plan.tally(folder, folder.statuses())
         monitor = Monitor(console, folder, done, to_do)
         folder.warnings += plan.warnings
         monitor.say_warnings()

@@ -19,10 +19,10 @@ MAX_FAILURES_SHOWN = 20
 
 
 def plan_lines(plan: "Plan", folder: ResultsFolder) -> Iterator[str]:
-    records, axes = folder.records(), plan.sweep.axes
+    statuses, axes = folder.statuses(), plan.sweep.axes
     titled = ("dataset", "method", "positive_rate", "seed")
     for run_id, point in plan.runs.items():
-        status = records.get(run_id, {}).get("status")
+        status = statuses.get(run_id)
         state = "done" if status == "done" else "to do"
         others = [f"{name}={point.job.settings[name]}" for name in axes if name not in titled]
         earlier = [f"({status} before)"] if status in ("failed", "pruned") else []
@@ -32,18 +32,17 @@ def plan_lines(plan: "Plan", folder: ResultsFolder) -> Iterator[str]:
         over = ", ".join(search.space) or "nothing that this method reads"
         yield f"search {search.point.job.title}: {sampled} of {search.trials} sampled, over {over}"
     yield from (f"warning: {warning}" for warning in plan.warnings + folder.take_warnings())
-    done, to_do = plan.tally(folder, records)
+    done, to_do = plan.tally(folder, statuses)
     yield f"{plan.sweep.name}: {done + to_do.total()} runs, {done} done, {to_do.total()} to do"
 
 
 def status_lines(path: Path) -> Iterator[str]:
     folder = ResultsFolder.existing(path)
-    records, live = folder.records(), live_state(folder)
+    statuses, live = folder.statuses(), live_state(folder)
     running = {progress["id"] for progress in live["running"]} if live else set()
-    states = {run_id: record["status"] for run_id, record in records.items()}
-    states |= {run_id: "running" for run_id in running if states.get(run_id) != "done"}
+    states = statuses | {run_id: "running" for run_id in running if statuses.get(run_id) != "done"}
 
-    for manifest in current_manifests(folder, records):
+    for manifest in current_manifests(folder, statuses):
         run_ids, unsampled = planned_runs(manifest)
         counts = Counter(states.get(run_id, "to do") for run_id in run_ids)
         if not manifest["searches"]:  # A pruned trial does not satisfy a grid point.
@@ -55,8 +54,8 @@ def status_lines(path: Path) -> Iterator[str]:
         if not live and counts["to do"] + counts["failed"]:
             yield f"  to finish: {manifest['command']} --out {shlex.quote(str(path))}"
 
-    failed = [records[run_id] for run_id, state in states.items() if state == "failed"]
-    for record in failed[:MAX_FAILURES_SHOWN]:
+    failed = [run_id for run_id, state in states.items() if state == "failed"]
+    for record in filter(None, map(folder.record, failed[:MAX_FAILURES_SHOWN])):
         yield f"failed {record['run_id']} ({record['settings']['method']}): {display.summary(record)}"
     if len(failed) > MAX_FAILURES_SHOWN:
         yield f"and {len(failed) - MAX_FAILURES_SHOWN} more failed: see results.csv"
@@ -65,4 +64,4 @@ def status_lines(path: Path) -> Iterator[str]:
         yield f"Running: {describe_driver(live)}, {display.time_left(live['seconds_left'])}"
         yield from (f"  {display.progress_line(progress)}" for progress in live["running"])
     else:
-        yield f"No sweep is running. The folder has {len(records)} records."
+        yield f"No sweep is running. The folder has {len(statuses)} records."

@@ -77,10 +77,9 @@ class Plan:
         return asked_trials(folder, search.key, search.space)
 
     def tally(
-        self, folder: ResultsFolder, records: dict[str, Document]
+        self, folder: ResultsFolder, statuses: dict[str, str]
     ) -> tuple[int, Counter[tuple[str, str]]]:
         """How many runs are settled, and how many of each sort are still to do."""
-        statuses = {run_id: record["status"] for run_id, record in records.items()}
         runs, to_do = self.runs, Counter[tuple[str, str]]()
         to_do.update(p.job.sort for run_id, p in runs.items() if statuses.get(run_id) != "done")
         settled = len(runs) - to_do.total()

@@ -2,6 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import TINY, finish, job_for, new_task
 
@@ -41,6 +42,25 @@ def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plu
         file.write("# edited\n")
     load_sweep(str(sweep))
     assert job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3}).id != job.id
+
+
+def test_the_committed_records_open_and_give_the_readmes_table(cli, tmp_path):
+    assert cli("report", ROOT / "docs/results", "--to", "report") == (
+        0,
+        "Report: report/index.html\n",
+    )
+    table, readme = (
+        pd.read_csv(tmp_path / "report/table1.csv"),
+        PAGES[0].read_text(encoding="utf-8"),
+    )
+    assert (table["seeds_done"] == table["seeds_planned"]).all()
+    assert [mean for mean in table["mean"] if f"{mean * 100:.2f}" not in readme] == []
+
+
+def test_the_committed_records_are_what_their_command_would_make(cli):
+    cell = ["--set", "dataset=mnist", "--set", "positive_rate=0.2%", "--set", "seed=0"]
+    output = cli("plan", "positive-rate", "--out", ROOT / "docs/results", *cell)[1]
+    assert "6 runs, 6 done, 0 to do" in output
 
 
 def test_the_reference_of_settings_is_current():
