@@ -51,6 +51,7 @@ class Page:
 
     def attach_table(self, section: Section, name: str, numbers: pd.DataFrame) -> None:
         """`numbers` goes into the CSV, and the section's own table into Markdown and LaTeX."""
+        assert section.table is not None
         self._attach(section, f"{name}.csv", text.as_csv(numbers).encode())
         self._attach(section, f"{name}.md", text.as_markdown(section.table).encode())
         self._attach(section, f"{name}.tex", text.as_latex(section.table).encode())

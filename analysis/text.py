@@ -62,7 +62,7 @@ def dataset_title(dataset: str, jpeg: bool) -> str:
 def block_title(rows: pd.DataFrame) -> str:
     """The data set, and all that sets these runs apart from the usual ones on it."""
     dataset, recipe, conditions = rows.iloc[0][["dataset", "recipe", "conditions"]]
-    title = dataset_title(dataset, (rows["data_encoding"] == "jpeg").any())
+    title = dataset_title(dataset, "jpeg" in set(rows["data_encoding"]))
     return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
 
 

@@ -40,7 +40,7 @@ def compare(place, overrides):
 
     (record,) = ResultsFolder(place / "alone").records().values()
     evaluation = record["evaluation_seconds"] / (record["seconds"] + record["pretrain_seconds"])
-    print(f"one run alone: {alone}")
+    print(f"one run alone: {alone}; its pretraining took {record['pretrain_seconds']:.0f} s before")
     print(
         f"evaluation: {record['evaluation_seconds']:.1f} s, {evaluation:.1%} of it with its pretraining"
     )
