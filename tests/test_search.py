@@ -18,6 +18,7 @@ def asked(folder):
     return {file.stem for file in folder.glob("searches/*/*.json")}
 
 
+@pytest.mark.slow
 def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp_path):
     base = {"steps": 40, "pretrain.steps": 60, "evaluation.curve_points": 8}
     search = {"trials": 8, "objective": "validation_accuracy", "space": SPACE}
