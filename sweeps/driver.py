@@ -114,7 +114,8 @@ def take_charge(
     reader.statuses()
     with own(out, command) as folder:
         records = folder.records()
-        done, to_do = plan.tally(folder, folder.statuses())
+        statuses = {run_id: record["status"] for run_id, record in records.items()}
+        done, to_do = plan.tally(folder, statuses)
         monitor = Monitor(console, folder, done, to_do)
         folder.warnings += plan.warnings
         monitor.say_warnings()
