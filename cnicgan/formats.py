@@ -53,7 +53,7 @@ def load_document(data: bytes) -> Document:
 def dump_arrays(arrays: Arrays, notes: Document) -> bytes:
     """A safetensors file. One more array holds a document with `notes`."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    document = dump_document({"notes": notes, "arrays": _array_checksum(arrays)})
+    document = dump_document({"notes": notes, "arrays": array_checksum(arrays)})
     return safetensors.numpy.save(arrays | {NOTES: np.frombuffer(document, np.uint8)})
 
 
@@ -63,7 +63,7 @@ def load_arrays(data: bytes) -> tuple[Arrays, Document]:
         document = load_document(arrays.pop(NOTES).tobytes())
     except (safetensors.SafetensorError, KeyError) as error:
         raise DamagedFileError(f"it is torn or not ours: {error}") from None
-    if document["arrays"] != _array_checksum(arrays):
+    if document["arrays"] != array_checksum(arrays):
         raise DamagedFileError("it does not match its checksum")
     return arrays, document["notes"]
 
@@ -77,7 +77,7 @@ def _checksum(data: bytes) -> bytes:
     return hashlib.sha256(data).hexdigest()[:16].encode()
 
 
-def _array_checksum(arrays: Arrays) -> str:
+def array_checksum(arrays: Arrays) -> str:
     checksum = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         checksum.update(f"{name} {array.dtype} {array.shape}".encode())

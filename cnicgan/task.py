@@ -14,7 +14,7 @@ from . import __version__, hardware, plugins
 from .data.loading import Dataset
 from .errors import DivergedError
 from .evaluation import Metrics
-from .formats import Arrays, Document, dump_arrays, load_arrays
+from .formats import Arrays, Document, array_checksum, dump_arrays, load_arrays
 from .jobs import Job
 from .resolve import as_config
 
@@ -65,6 +65,8 @@ class Task:
             plugins.load(plugin)
         self.job, self.dataset, self.config = job, dataset, as_config(job.settings)
         self.shared = {kind: load_arrays(data) for kind, data in shared.items()}
+        # Processors round differently, so one id can stand for several sets of weights.
+        self.checksums = {need.id: array_checksum(self.shared[need.kind][0]) for need in job.needs}
         state, saved = load_arrays(checkpoint) if checkpoint else (None, {})
         precision, threads = self.config.precision, self.config.threads
         if job.kind == "oracle":  # One oracle serves runs with any of these.
@@ -135,6 +137,7 @@ class Task:
             "seconds": round(self.seconds, 2),
             "cpu_seconds": round(self.cpu_seconds, 2),
             "shared_cpu_seconds": shared,
+            "shared_checksums": self.checksums,
             "evaluation_seconds": round(notes.evaluation_seconds, 2),
             "curves": notes.curves,
             "provenance": {"precision": notes.precision, "machines": notes.machines},
