@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cnicgan import __version__
-from cnicgan.store import write_atomically
+from cnicgan.storage.atomic import write_atomically
 
 from . import text
 from .figures.style import NothingToDraw, collecting_omissions, house_style

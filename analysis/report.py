@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from cnicgan.errors import InputError, StorageError, blame
-from cnicgan.formats import Document
-from cnicgan.manifests import planned_runs
+from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import planned_runs
 
 from . import sections
 from .figures.against import plot

@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from cnicgan.formats import Document
-from cnicgan.manifests import current_manifests
-from cnicgan.store import SAMPLES, ResultsFolder, write_atomically
+from cnicgan.storage.atomic import write_atomically
+from cnicgan.storage.folder import SAMPLES, ResultsFolder
+from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import current_manifests
 
 from .text import as_csv
 

@@ -6,14 +6,17 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from . import statistics, tables, verdicts
-from .figures.against import against, figure2, figure5
-from .figures.architecture import figure1
-from .figures.curves import figure4, training_curves
-from .figures.samples import confusion_matrices, figure3, figure6, figure7
+from . import statistics, tables
+from .figures.against import against
+from .figures.curves import training_curves
+from .figures.samples import confusion_matrices
 from .figures.search import search_history
 from .figures.variants import variants
 from .page import Page
+from .paper import claims as verdicts
+from .paper.architecture import figure1
+from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
+from .paper.tables import for_reading, table1, table2
 from .points import distinct, points_of, summary_metrics, varying_settings
 from .results import Results, describe
 from .text import SETTING_LABELS
@@ -31,12 +34,12 @@ SAMPLES = (
 )
 TABLES = {
     "table1": (
-        tables.table1,
+        table1,
         "Table 1: PU accuracy",
         f"Test accuracy in percent at the last step, by positive rate: {CELLS}. {BESIDE}",
     ),
     "table2": (
-        tables.table2,
+        table2,
         "Table 2: Inception Score",
         f"Over the positive classes, by positive rate: {CELLS}. {BESIDE} The scorer is a classifier "
         "of the data set's own classes, not the paper's network; its test accuracy is given. With "
@@ -67,9 +70,7 @@ FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], str, str]] = {
 def add_paper_items(page: Page, results: Results) -> None:
     for name, (make, title, caption) in TABLES.items():
         if not (table := make(results.frame)).empty:
-            page.add_table(
-                name, title, caption, tables.for_reading(table), table.drop(columns="title")
-            )
+            page.add_table(name, title, caption, for_reading(table), table.drop(columns="title"))
     for name, (draw, title, caption) in FIGURES.items():
         page.add_figure(name, title, caption, partial(draw, results.frame))
 

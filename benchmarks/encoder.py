@@ -14,13 +14,13 @@ import torch
 from PIL import Image
 
 from cnicgan import load_model
+from cnicgan.api.fit import Fit
 from cnicgan.data.catalog import data_folder
 from cnicgan.data.pictures import as_square
 from cnicgan.data.sources import describe, load
-from cnicgan.fitting import Fit
-from cnicgan.images import from_bytes
-from cnicgan.ownership import own
-from cnicgan.recipes import DATASETS
+from cnicgan.nn.inputs import from_bytes
+from cnicgan.planning.recipes import DATASETS
+from cnicgan.storage.lock import own
 
 ENCODER = "resnet18.a1_in1k"
 LABELLED, UNLABELED, SCORED = 100, 3000, 1500

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from commands import as_options, cost_of, measure, start
 
-from cnicgan.store import ResultsFolder
+from cnicgan.storage.folder import ResultsFolder
 
 # Judging samples costs the same however well the oracle was trained.
 SETTINGS = ["dataset=mnist", "oracle.steps=20"]

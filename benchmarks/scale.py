@@ -12,11 +12,11 @@ from pathlib import Path
 
 from commands import as_options, cost_of, measure, start
 
-from cnicgan.formats import dump_document
-from cnicgan.records import record_of
-from cnicgan.store import ResultsFolder
-from cnicgan_sweeps.plan import make_plan
-from cnicgan_sweeps.spec import load_sweep
+from cnicgan.planning.records import record_of
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import dump_document
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import load_sweep
 
 CHECKPOINT_BYTES = 12_000_000  # That of `compact` on Fashion-MNIST.
 GRID = {
@@ -62,8 +62,8 @@ def train_on_noise(images, steps):
     import numpy as np
 
     from cnicgan.data.loading import Dataset
-    from cnicgan.task_kinds import TASKS
-    from cnicgan_sweeps.spec import single_run
+    from cnicgan.execution.job_kinds import TASKS
+    from cnicgan_sweeps.files.sweep import single_run
 
     small = ["dataset=mnist", "pretrain.steps=5", "oracle.steps=5", "evaluation.samples=100"]
     job = make_plan(single_run([*small, f"steps={steps}"]), Path()).points[0].job
@@ -88,14 +88,14 @@ def run_against_images_and_steps():
 
 
 def store_throughput(place):
-    from cnicgan.ownership import own
-    from cnicgan_sweeps import launch
+    from cnicgan.storage.lock import own
+    from cnicgan_sweeps.on_ray import launch
 
     checkpoint, report = bytes(CHECKPOINT_BYTES), {"id": "generated", "step": 1, "steps": 2}
     with own(place / "store", "benchmark") as folder, launch.connect(None):
         import ray
 
-        from cnicgan_sweeps.store_actor import RemoteStore
+        from cnicgan_sweeps.on_ray.store_actor import RemoteStore
 
         actor = RemoteStore.start(folder).actor
         calls = {

@@ -17,15 +17,16 @@ import torch
 from baseline import Baseline, to_floats
 from torch.utils.flop_counter import FlopCounterMode
 
-from cnicgan import hardware
 from cnicgan.data.catalog import data_folder
 from cnicgan.data.sources import load
 from cnicgan.data.split import relabelling, split
-from cnicgan.methods import METHODS
-from cnicgan.resolve import as_config
-from cnicgan.training import Alternation, Pretraining
-from cnicgan_sweeps.plan import make_plan
-from cnicgan_sweeps.spec import single_run
+from cnicgan.nn import hardware
+from cnicgan.planning.methods import METHODS
+from cnicgan.planning.resolve import as_config
+from cnicgan.training.alternation import Alternation
+from cnicgan.training.pretraining import Pretraining
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import single_run
 
 # The steps timed are a real run's, once phase 3 has begun: the networks' state decides how often
 # the auxiliary loss is zero.

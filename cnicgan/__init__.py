@@ -8,14 +8,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api.risk import PURisk
+    from .api.train import train
     from .config import Group
-    from .confusion import LabelNoise
     from .errors import InputError, RunError
     from .estimator import PUClassifier
-    from .methods import Method, register
     from .model import Model, load_model
-    from .risk import PURisk
-    from .single import train
+    from .planning.methods import Method, register
+    from .training.label_noise import LabelNoise
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,17 +33,17 @@ __all__ = [
 ]
 
 _MODULES = {
-    "train": "single",
+    "train": "api.train",
     "load_model": "model",
     "Model": "model",
     "PUClassifier": "estimator",
-    "PURisk": "risk",
+    "PURisk": "api.risk",
     "InputError": "errors",
     "RunError": "errors",
-    "Method": "methods",
-    "register": "methods",
+    "Method": "planning.methods",
+    "register": "planning.methods",
     "Group": "config",
-    "LabelNoise": "confusion",
+    "LabelNoise": "training.label_noise",
 }
 
 

@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import recipes
+from .api.fit import own_job
+from .api.train import train_in_memory
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
 from .errors import InputError
-from .fitting import own_job
 from .names import NEGATIVE, UNLABELED
-from .settings import parse
-from .single import train_in_memory
+from .planning import recipes
+from .planning.settings import parse
 
 NO_LABEL = -1
 

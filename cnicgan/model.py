@@ -11,14 +11,16 @@ from torch import nn
 
 from .config import GanSettings
 from .data.pictures import as_square, read_square, with_channels
-from .encoder import Encoder
 from .errors import DamagedFileError, InputError, blame, choose
-from .formats import Document, dump_document, load_arrays, load_document
-from .images import from_bytes, to_bytes
 from .names import class_names
-from .networks import Classifier, Generator, LinearClassifier
+from .nn.classifiers import Classifier, LinearClassifier
+from .nn.encoder import Encoder
+from .nn.gan_networks import Generator
+from .nn.inputs import from_bytes, to_bytes
 from .randomness import stream
-from .store import RECORD_FILES, WEIGHTS, write_atomically
+from .storage.atomic import write_atomically
+from .storage.folder import RECORD_FILES, WEIGHTS
+from .storage.formats import Document, dump_document, load_arrays, load_document
 
 BATCH_SIZE = 64
 RECORD = RECORD_FILES["done"]

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from .formats import Document
-
 NEGATIVE, UNLABELED = "other", "unlabeled"
 
 
-def class_names(record: Document) -> list[str]:
+def class_names(record: dict[str, Any]) -> list[str]:
     """Of a run's K+1 classes."""
     settings, names = record["settings"], record["data"]["class_names"]
     positives = [names[number] for number in settings["positive_classes"]]

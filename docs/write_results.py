@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from cnicgan_analysis import claims, load_results, table1, table2, tables, text, verdicts
+from cnicgan_analysis import claims, load_results, table1, table2, tables, text
+from cnicgan_analysis.paper import claims as verdicts
+from cnicgan_analysis.paper.tables import for_reading
 from cnicgan_analysis.points import points_for, points_of
 from cnicgan_analysis.report import write_report
 from cnicgan_analysis.results import Results
@@ -105,11 +107,11 @@ def cost_of_best(results):
 
 TABLES = {
     "headline": headline,
-    "table1": lambda results: tables.for_reading(under("compact", table1(results))),
-    "table2": lambda results: tables.for_reading(table2(results)),
+    "table1": lambda results: for_reading(under("compact", table1(results))),
+    "table2": lambda results: for_reading(table2(results)),
     "verdicts": lambda results: verdicts.for_reading(under("compact", claims(results))),
     "cost": cost,
-    "best": lambda results: tables.for_reading(under("best", table1(results))),
+    "best": lambda results: for_reading(under("best", table1(results))),
     "generators": generators,
     "cost-of-best": cost_of_best,
     "best-ablation": lambda results: summary(results, "best-ablation"),

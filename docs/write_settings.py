@@ -4,9 +4,9 @@ import itertools
 import json
 from pathlib import Path
 
-from cnicgan import recipes
 from cnicgan.data.catalog import CATALOG
-from cnicgan.settings import fields
+from cnicgan.planning import recipes
+from cnicgan.planning.settings import fields
 
 OPENING = """\
 # Settings

@@ -10,11 +10,11 @@ from typing import Any
 
 from cnicgan.data.catalog import data_folder
 from cnicgan.errors import RunError
-from cnicgan.settings import flatten
+from cnicgan.planning.settings import flatten
 
+from .files.plan import make_plan
+from .files.sweep import load_sweep
 from .options import Options
-from .plan import make_plan
-from .spec import load_sweep
 
 
 def run_sweep(

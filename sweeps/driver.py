@@ -10,18 +10,18 @@ from rich.console import Console
 from cnicgan.data.loading import Dataset
 from cnicgan.data.sources import load
 from cnicgan.errors import Interrupted
-from cnicgan.formats import Document
-from cnicgan.jobs import Job
-from cnicgan.ownership import OwnedFolder, own
-from cnicgan.store import ResultsFolder
-from cnicgan.work import work
+from cnicgan.execution.checkpointing import work
+from cnicgan.planning.jobs import Job
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
+from cnicgan.storage.lock import OwnedFolder, own
 
-from . import launch
-from .agenda import Agenda, Source
-from .monitor import Monitor
+from .files.plan import Plan
+from .on_ray import launch
 from .options import Options
-from .plan import Plan
-from .signals import StopRequest, stop_on_signals
+from .progress.monitor import Monitor
+from .scheduling.agenda import Agenda, Source
+from .scheduling.signals import StopRequest, stop_on_signals
 
 HOW_TO_GO_ON = "Interrupted. Run the same command again to go on from the last checkpoints."
 
@@ -41,18 +41,16 @@ class Driver:
         return self.monitor.ended["failed"]
 
     def run_on_ray(self, options: Options) -> None:
-        import optuna
-
-        from .export import export_curves, export_grid, export_searches
-        from .grid import GridStudy
-        from .search import SearchStudy
+        from .on_optuna.export import export_grid, export_searches
+        from .on_optuna.grid import GridStudy
+        from .on_optuna.search import SearchStudy
+        from .progress.tensorboard import export_curves
 
         def announce(job: Job, state: str, findings: Document) -> None:
             self.monitor.announce(job, state, findings)
             if job.kind == "run" and (record := folder.record(job.id)):
                 export_curves(folder, record)
 
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         plan, folder = self.plan, self.folder
         grid = GridStudy(plan, self.records) if plan.points else None
         searches = [SearchStudy(plan, search, folder, self.records) for search in plan.searches]
@@ -63,7 +61,7 @@ class Driver:
                 launch.output_to(folder.path / "logs" / "ray.log"),
                 launch.connect(options.address) as scratch,
             ):
-                from .tuning import run_on_ray
+                from .on_ray.dispatch import run_on_ray
 
                 agenda = Agenda(sources, folder, announce)
                 run_on_ray(

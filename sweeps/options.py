@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 
 from cnicgan.errors import InputError
-from cnicgan.work import CHECKPOINT_SECONDS
+from cnicgan.execution.checkpointing import CHECKPOINT_SECONDS
 
 
 def _checkpoint_seconds() -> float:

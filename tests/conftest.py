@@ -7,13 +7,13 @@ import pytest
 from helpers import TINY, Command, as_options, numbers, write_sweep
 from hypothesis import settings
 
-from cnicgan import methods, plugins
-from cnicgan.records import record_of
-from cnicgan.store import ResultsFolder
+from cnicgan.planning import methods, plugins
+from cnicgan.planning.records import record_of
+from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.cli import main
-from cnicgan_sweeps.plan import make_plan
-from cnicgan_sweeps.spec import load_sweep
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import load_sweep
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -14,10 +14,10 @@ import psutil
 
 from cnicgan.data.catalog import CATALOG
 from cnicgan.data.loading import load_built_in
-from cnicgan.jobs import run_job
-from cnicgan.resolve import Resolver
-from cnicgan.settings import parse
-from cnicgan.store import ResultsFolder
+from cnicgan.planning.jobs import run_job
+from cnicgan.planning.resolve import Resolver
+from cnicgan.planning.settings import parse
+from cnicgan.storage.folder import ResultsFolder
 
 TINY = {
     "steps": 20,
@@ -41,7 +41,7 @@ def digits():
 
 
 def new_task(job, dataset=None, checkpoint=None):
-    from cnicgan.task_kinds import TASKS
+    from cnicgan.execution.job_kinds import TASKS
 
     dataset = dataset or digits()
     shared = {need.kind: finish(new_task(need, dataset)).weights for need in job.needs}

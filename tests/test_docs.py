@@ -8,7 +8,7 @@ import pytest
 from helpers import TINY, as_options, finish, job_for, new_task
 from pictures import CLASSES, partly_labelled
 
-from cnicgan_sweeps.spec import load_sweep
+from cnicgan_sweeps.files.sweep import load_sweep
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,41 +1,104 @@
+"""The layers of docs/code.md."""
+
 import ast
 import subprocess
 import sys
+import tomllib
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-FORBIDDEN = {
-    "cnicgan": {"ray", "optuna", "matplotlib", "cnicgan_sweeps", "cnicgan_analysis"},
-    "sweeps": {"cnicgan_analysis"},
-    "analysis": {"ray", "optuna", "torch", "torchvision", "cnicgan_sweeps"},
+PACKAGES = {"cnicgan": "cnicgan", "sweeps": "cnicgan_sweeps", "analysis": "cnicgan_analysis"}
+LEAVES = ("errors", "randomness", "config", "names", "__version__")
+BELOW_EXECUTION = ("storage", "data", "planning", "nn", "training", "evaluation")
+MAY_IMPORT = {
+    **dict.fromkeys([*LEAVES[:-1], "storage", "data"], ()),
+    "planning": ("data", "storage.formats"),
+    "nn": ("data", "storage.formats"),
+    "training": ("nn", "planning", "data"),
+    "evaluation": ("nn", "data"),
+    "execution": BELOW_EXECUTION,
+    "model": (*BELOW_EXECUTION, "execution"),
+    "api": (*BELOW_EXECUTION, "execution", "model"),
+    "estimator": (*BELOW_EXECUTION, "execution", "model", "api"),
+}
+# A part's builder imports what it builds.
+MAY_IMPORT_LAZILY = {"planning": ("nn", "training", "evaluation")}
+ONLY_IMPORTERS = {
+    "ray": ("cnicgan_sweeps.on_ray",),
+    "optuna": ("cnicgan_sweeps.on_optuna",),
+    "matplotlib": ("cnicgan_analysis",),
+    "torch": ("cnicgan",),
+    "torchvision": ("cnicgan",),
+    "cnicgan_sweeps": ("cnicgan_sweeps",),
+    "cnicgan_analysis": ("cnicgan_analysis", "cnicgan_sweeps.cli"),
 }
 
 
-def imported_by(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield node.module.partition(".")[0]
+def modules():
+    for folder, package in PACKAGES.items():
+        for file in (ROOT / folder).rglob("*.py"):
+            name = ".".join([package, *file.relative_to(ROOT / folder).with_suffix("").parts])
+            yield name, ast.parse(file.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("package", FORBIDDEN)
-def test_packages_keep_to_their_layer(package):
-    files = [file for file in (ROOT / package).rglob("*.py") if file != ROOT / "sweeps/cli.py"]
-    assert len(files) > 5
-    assert not {(f.name, n) for f in files for n in imported_by(f) if n in FORBIDDEN[package]}
+def imports():
+    """(importer, imported, whether only in a function or for the type checker)."""
+    for module, tree in modules():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name, node not in tree.body) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                source = resolve_name(
+                    "." * node.level + (node.module or ""), module.rpartition(".")[0]
+                )
+                yield from (
+                    (module, f"{source}.{a.name}", node not in tree.body) for a in node.names
+                )
+
+
+def within(name, places):
+    return any(f"{name}.".startswith(f"{place}.") for place in places)
+
+
+def test_the_layers_of_one_run_import_only_downwards():
+    found, broken = [], []
+    for module, name, lazy in imports():
+        if within(module, ["cnicgan"]) and module != "cnicgan.__init__":
+            layer, (package, _, inside) = module.split(".")[1], name.partition(".")
+            allowed = (layer, *LEAVES, *MAY_IMPORT[layer], *MAY_IMPORT_LAZILY.get(layer, ()) * lazy)
+            needs_no_torch = layer in (*LEAVES, "storage", "data", "planning") and not lazy
+            found.append(name)
+            if (package == "cnicgan" and not within(inside, allowed)) or (
+                package in ("torch", "torchvision") and needs_no_torch
+            ):
+                broken.append((module, name))
+    assert "cnicgan.nn.learner.Learner" in found  # Relative imports are seen.
+    assert broken == []
+
+
+@pytest.mark.parametrize("library", ONLY_IMPORTERS)
+def test_a_library_has_one_home(library):
+    importers = {module for module, name, _ in imports() if within(name, [library])}
+    assert importers
+    assert [module for module in importers if not within(module, ONLY_IMPORTERS[library])] == []
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert {name.rpartition(".")[0] for name, _ in modules()} == set(listed)
 
 
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
         ("cnicgan_sweeps.cli", "torch ray optuna pandas numpy pydantic"),
-        ("cnicgan_sweeps.listing", "torch ray optuna pandas pydantic"),
-        ("cnicgan_sweeps.plan, cnicgan.records", "torch ray optuna pandas"),
-        ("cnicgan_sweeps.driver, cnicgan_sweeps.export", "torch ray"),
-        ("cnicgan_sweeps.driver, cnicgan.task_kinds", "ray optuna matplotlib"),
+        ("cnicgan_sweeps.cli.listing", "torch ray optuna pandas pydantic"),
+        ("cnicgan_sweeps.files.plan, cnicgan.planning.records", "torch ray optuna pandas"),
+        ("cnicgan_sweeps.driver, cnicgan_sweeps.on_optuna.export", "torch ray"),
+        ("cnicgan_sweeps.driver, cnicgan.execution.job_kinds", "ray optuna matplotlib"),
         ("cnicgan_analysis.report", "torch ray optuna"),
     ],
 )

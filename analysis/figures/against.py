@@ -1,4 +1,4 @@
-"""A metric against a setting: Figures 2 and 5, and any sweep's own axes."""
+"""A metric against a setting."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,27 +11,16 @@ from matplotlib.figure import Figure
 from cnicgan.errors import InputError, choose
 
 from ..points import (
-    accuracy_metric,
     apart_from,
     blocks,
     distinct,
     done,
-    generation_metric,
-    points_for,
     points_of,
     varying_settings,
 )
 from ..results import METRICS
-from ..text import (
-    METHOD_LABELS,
-    SETTING_LABELS,
-    TYPE_LABELS,
-    block_title,
-    in_order,
-    percent,
-)
+from ..text import METHOD_LABELS, SETTING_LABELS, block_title, in_order, percent
 from .style import (
-    MAX_PANELS,
     NothingToDraw,
     add_method_legend,
     house_style,
@@ -49,42 +38,6 @@ MAX_TICK_LABELS = 7
 RATES = ("positive_rate", "positive_count")
 # Their upper end matters as much as their lower, which a logarithm would hide.
 SHARES = ("negative_share", "prior")
-
-
-@house_style()
-def figure2(results: pd.DataFrame) -> Figure:
-    """Generation and classification against the positive rate. A column for each data set."""
-    columns = some(blocks(done(points_for(results, "figure2"))))
-    figure, axes = panels(2, len(columns))
-    for rows, (above, below) in zip(columns, axes.T, strict=True):
-        above.set_title(wrapped(block_title(rows)))
-        _draw(above, rows, generation_metric(rows), "positive_rate")
-        _draw(below, rows, accuracy_metric(rows), "positive_rate")
-    add_method_legend(figure, pd.concat(columns)["method"])
-    return figure
-
-
-@house_style()
-def figure5(results: pd.DataFrame) -> Figure:
-    """PU accuracy against the amount of unlabeled data. A row for each distribution."""
-    points = points_for(results, "figure5")
-    columns = some(
-        cells
-        for rows in blocks(points[points["method"] != "cgan-p"])
-        if (cells := _with_several_sizes(rows))
-    )
-    height = min(max(map(len, columns)), MAX_PANELS)
-    figure, axes = panels(height, len(columns))
-    for cells, column in zip(columns, axes.T, strict=True):
-        for rows, axis in zip(cells, column, strict=False):
-            kind, rate = rows.iloc[0][["unlabeled_type", "positive_rate"]]
-            title = f"{block_title(rows)}, {TYPE_LABELS[kind]}, {percent(rate)} labelled"
-            axis.set_title(wrapped(title))
-            _draw(axis, rows, accuracy_metric(rows), "unlabeled_size")
-        for axis in column[len(cells) :]:
-            axis.set_axis_off()
-    add_method_legend(figure, (m for cells in columns for rows in cells for m in rows["method"]))
-    return figure
 
 
 def plot(results: pd.DataFrame, metric: str, setting: str) -> Figure:
@@ -118,17 +71,12 @@ def against(points: pd.DataFrame, metrics: Sequence[str], setting: str) -> Figur
         rate = [f"{percent(rows[name].iloc[0])} labelled" for name in by_rate]
         column[0].set_title(wrapped(", ".join(filter(None, [block_title(rows), *rate]))))
         for metric, axis in zip(metrics, column, strict=True):
-            _draw(axis, rows.assign(**{setting: rows["value"]}), metric, setting)
+            draw_against(axis, rows.assign(**{setting: rows["value"]}), metric, setting)
     add_method_legend(figure, pd.concat(columns)["method"])
     return figure
 
 
-def _with_several_sizes(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    cells = (cell for _, cell in rows.groupby(["unlabeled_type", "positive_rate"]))
-    return [done(c) for c in cells if c["unlabeled_size"].nunique() > 1 and len(done(c))]
-
-
-def _draw(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> None:
+def draw_against(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> None:
     """Marks are means over seeds, and bars span all of them."""
     axis.set_xlabel(SETTING_LABELS.get(setting, setting))
     rows = rows.dropna(subset=metric)

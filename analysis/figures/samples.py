@@ -9,49 +9,21 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from cnicgan.formats import Document
 from cnicgan.names import class_names
+from cnicgan.storage.formats import Document
 
 from ..points import at_lowest_rate, blocks, done, points_for
 from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
 from .style import RED, house_style, panels, say_in_place, some, wrapped
 
-# These have a figure of their own for the baselines.
-SHOWN_ELSEWHERE = ("fashion-mnist", "cifar10")
 MAX_GRIDS = 12
 MAX_CLASSES_WITH_NUMBERS = 12
-
-
-def figure3(results: pd.DataFrame) -> Figure:
-    """Samples of the methods that use U on the first data set, and CNI-CGAN's on the others."""
-    runs = list(_first_runs(results, "figure3"))
-    return _grids(
-        run
-        for run in runs
-        if run["method"] == "cni-cgan"
-        or (
-            (run["dataset"] == runs[0]["dataset"] or run["dataset"] not in SHOWN_ELSEWHERE)
-            and (run["method"] != "cgan-p" or len(runs) == 1)
-        )
-    )
-
-
-def figure6(results: pd.DataFrame) -> Figure:
-    """Every method's samples on Fashion-MNIST."""
-    runs = _first_runs(results, "figure6")
-    return _grids((run for run in runs if run["dataset"] == "fashion-mnist"), columns=2)
-
-
-def figure7(results: pd.DataFrame) -> Figure:
-    """CGAN-P's samples on CIFAR-10, beside CNI-CGAN's."""
-    runs = (run for run in _first_runs(results, "figure7") if run["dataset"] == "cifar10")
-    return _grids((run for run in runs if run["method"] in ("cgan-p", "cni-cgan")), columns=2)
 
 
 @house_style()
 def confusion_matrices(results: pd.DataFrame) -> Figure:
     """CNI-CGAN's final C, beside its classifier's true confusion on the test set."""
-    ours = (run for run in _first_runs(results, "figure3") if run["method"] == "cni-cgan")
+    ours = (run for run in first_runs(results, "figure3") if run["method"] == "cni-cgan")
     runs = some(run for run in ours if "test_confusion" in run["record"])
     figure, axes = panels(2, len(runs), height=3.2)
     sides = {
@@ -77,7 +49,7 @@ def confusion_matrices(results: pd.DataFrame) -> Figure:
     return figure
 
 
-def _first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
+def first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
     """Each method's first seed at the lowest rate: nothing is picked by how it looks."""
     points = done(points_for(results, item))
     drawing = points.loc[["confusion" in record for record in points["record"]]]
@@ -88,7 +60,7 @@ def _first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
 
 
 @house_style()
-def _grids(chosen: Iterable[pd.Series], columns: int = 3) -> Figure:
+def sample_grids(chosen: Iterable[pd.Series], columns: int = 3) -> Figure:
     runs = some(chosen, MAX_GRIDS)
     columns = min(len(runs), columns)
     figure, axes = panels(-(-len(runs) // columns), columns, width=3.9, height=2.2)

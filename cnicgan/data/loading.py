@@ -4,16 +4,13 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ..errors import InputError
 from .catalog import DatasetInfo, jpeg_files
-
-if TYPE_CHECKING:
-    from ..encoder import Encoded
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 64
 
@@ -35,8 +32,8 @@ class Dataset:
     train_labels: np.ndarray
     test_images: np.ndarray
     test_labels: np.ndarray
-    encoded: "Encoded | None" = None
-    """What the classifier sees in place of the training images."""
+    encoded: Any = None
+    """An encoder with its features, which the classifier sees in place of the training images."""
 
     def checksum(self) -> str:
         checksum = hashlib.sha256()

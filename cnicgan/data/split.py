@@ -3,15 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from ..config import RunConfig
 from ..randomness import stream
-
-if TYPE_CHECKING:
-    from ..encoder import Encoded
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class PUData:
     unlabeled: np.ndarray
     prior: float
     """π, the share of positives in U."""
-    encoded: "Encoded | None" = None
+    encoded: Any = None
 
 
 @dataclass(frozen=True)

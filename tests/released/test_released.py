@@ -16,10 +16,10 @@ from sklearn.datasets import load_digits
 
 import cnicgan
 from cnicgan.data.catalog import DatasetInfo
-from cnicgan.jobs import LEFT_OUT_AT, run_job
-from cnicgan.resolve import Resolver
-from cnicgan.settings import fields, parse
-from cnicgan.store import ResultsFolder
+from cnicgan.planning.jobs import LEFT_OUT_AT, run_job
+from cnicgan.planning.resolve import Resolver
+from cnicgan.planning.settings import fields, parse
+from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis import load_results
 
 HERE = Path(__file__).parent

@@ -1,0 +1,127 @@
+"""The paper's Figures 2 to 7."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..figures.against import draw_against
+from ..figures.curves import draw_curve
+from ..figures.samples import first_runs, sample_grids
+from ..figures.style import (
+    LOOKS,
+    MAX_PANELS,
+    SPARE_LOOKS,
+    add_method_legend,
+    house_style,
+    label_metric,
+    panels,
+    some,
+    wrapped,
+)
+from ..points import accuracy_metric, blocks, done, generation_metric, points_for
+from ..results import describe
+from ..text import TYPE_LABELS, block_title, percent, variant_label
+
+# These have a figure of their own for the baselines.
+SHOWN_ELSEWHERE = ("fashion-mnist", "cifar10")
+# From the poorest start to the best: viridis, which also darkens steadily in grey.
+START_COLORS = ("#B5DE2B", "#4AC16D", "#1F9E89", "#2E6E8E", "#433E85", "#440154")
+
+
+@house_style()
+def figure2(results: pd.DataFrame) -> Figure:
+    """Generation and classification against the positive rate. A column for each data set."""
+    columns = some(blocks(done(points_for(results, "figure2"))))
+    figure, axes = panels(2, len(columns))
+    for rows, (above, below) in zip(columns, axes.T, strict=True):
+        above.set_title(wrapped(block_title(rows)))
+        draw_against(above, rows, generation_metric(rows), "positive_rate")
+        draw_against(below, rows, accuracy_metric(rows), "positive_rate")
+    add_method_legend(figure, pd.concat(columns)["method"])
+    return figure
+
+
+def figure3(results: pd.DataFrame) -> Figure:
+    """Samples of the methods that use U on the first data set, and CNI-CGAN's on the others."""
+    runs = list(first_runs(results, "figure3"))
+    return sample_grids(
+        run
+        for run in runs
+        if run["method"] == "cni-cgan"
+        or (
+            (run["dataset"] == runs[0]["dataset"] or run["dataset"] not in SHOWN_ELSEWHERE)
+            and (run["method"] != "cgan-p" or len(runs) == 1)
+        )
+    )
+
+
+@house_style()
+def figure4(results: pd.DataFrame) -> Figure:
+    """CNI-CGAN's generator along the run, with a curve for each initial PU accuracy."""
+    points = done(points_for(results, "figure4"))
+    ours = points[points["method"] == "cni-cgan"].dropna(subset="generator_label_accuracy")
+    columns = some(rows for rows in blocks(ours) if rows["series"].nunique() > 1)
+    figure, (axes,) = panels(1, len(columns), width=3.9, height=4.2)
+    shapes = [*reversed(LOOKS.values()), *SPARE_LOOKS]
+    for rows, axis in zip(columns, axes, strict=True):
+        metric = generation_metric(rows)
+        starts = rows.groupby("series")["pu_accuracy_initial"].mean().sort_values()
+        shown = starts.iloc[:: -(-len(starts) // len(START_COLORS))]
+        for rank, (series, start) in enumerate(shown.items()):
+            runs = rows[rows["series"] == series]
+            color = START_COLORS[rank * (len(START_COLORS) - 1) // (len(shown) - 1)]
+            style = shapes[rank]._asdict() | {"color": color}
+            draw_curve(axis, runs, metric, label=f"{start:.1%} ({_how(runs)})", **style)
+        below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "frameon": False}
+        axis.legend(title="Initial PU accuracy", fontsize="small", title_fontsize="small", **below)
+        axis.set(title=wrapped(block_title(rows)), xlabel="Alternating step")
+        label_metric(axis, metric, rows)
+    return figure
+
+
+@house_style()
+def figure5(results: pd.DataFrame) -> Figure:
+    """PU accuracy against the amount of unlabeled data. A row for each distribution."""
+    points = points_for(results, "figure5")
+    columns = some(
+        cells
+        for rows in blocks(points[points["method"] != "cgan-p"])
+        if (cells := _with_several_sizes(rows))
+    )
+    height = min(max(map(len, columns)), MAX_PANELS)
+    figure, axes = panels(height, len(columns))
+    for cells, column in zip(columns, axes.T, strict=True):
+        for rows, axis in zip(cells, column, strict=False):
+            kind, rate = rows.iloc[0][["unlabeled_type", "positive_rate"]]
+            title = f"{block_title(rows)}, {TYPE_LABELS[kind]}, {percent(rate)} labelled"
+            axis.set_title(wrapped(title))
+            draw_against(axis, rows, accuracy_metric(rows), "unlabeled_size")
+        for axis in column[len(cells) :]:
+            axis.set_axis_off()
+    add_method_legend(figure, (m for cells in columns for rows in cells for m in rows["method"]))
+    return figure
+
+
+def figure6(results: pd.DataFrame) -> Figure:
+    """Every method's samples on Fashion-MNIST."""
+    runs = first_runs(results, "figure6")
+    return sample_grids((run for run in runs if run["dataset"] == "fashion-mnist"), columns=2)
+
+
+def figure7(results: pd.DataFrame) -> Figure:
+    """CGAN-P's samples on CIFAR-10, beside CNI-CGAN's."""
+    runs = (run for run in first_runs(results, "figure7") if run["dataset"] == "cifar10")
+    return sample_grids((run for run in runs if run["method"] in ("cgan-p", "cni-cgan")), columns=2)
+
+
+def _with_several_sizes(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    cells = (cell for _, cell in rows.groupby(["unlabeled_type", "positive_rate"]))
+    return [done(c) for c in cells if c["unlabeled_size"].nunique() > 1 and len(done(c))]
+
+
+def _how(runs: pd.DataFrame) -> str:
+    first = runs.iloc[0]
+    own = {n: value for n, value in first["departures"].items() if n not in first["others"]}
+    changed = [variant_label(describe(own))] if own else []
+    return ", ".join([percent(first["positive_rate"]), *changed, f"n={len(runs)}"])

@@ -1,0 +1,69 @@
+"""The paper's Tables 1 and 2, with its numbers beside ours."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..points import accuracy_metric, blocks, points_for, with_classifier
+from ..statistics import over_seeds
+from ..tables import CELL, cell_text, joined
+from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
+
+# With any of these changed it is another problem, on which the paper has no number.
+TASK = {
+    *("positive_classes", "merge_positives", "holdout", "prior"),
+    *("unlabeled_type", "unlabeled_size", "unlabeled_shares", "negative_share"),
+}
+
+
+def published() -> pd.DataFrame:
+    """The paper's Tables 1 and 2."""
+    return pd.read_csv(Path(__file__).with_name("published.csv"))
+
+
+def table1(results: pd.DataFrame) -> pd.DataFrame:
+    """PU accuracy by data set, method and positive rate, beside the paper's."""
+    points = points_for(results, "table1")
+    having = (with_classifier(rows, accuracy_metric(rows)) for rows in blocks(points))
+    return joined(_beside_the_paper(rows, accuracy_metric(rows)) for rows in having if len(rows))
+
+
+def table2(results: pd.DataFrame) -> pd.DataFrame:
+    """Inception Score over the positive classes, beside the paper's and the score over all."""
+    points, tables = points_for(results, "table2"), []
+    for rows in blocks(points[points["method"].isin(["cgan-p", "cni-cgan"])]):
+        if "cgan-p" in set(rows["method"]):
+            beside = rows.groupby(CELL).agg(
+                std_over_splits=("inception_score_std", "mean"),
+                all_classes=("inception_score_all", "mean"),
+                scorer=("evaluator", "first"),
+                scorer_accuracy=("scorer_accuracy", "first"),
+            )
+            table = _beside_the_paper(rows, "inception_score").join(beside, on=CELL)
+            if len(scorers := rows["scorer_accuracy"].dropna()):
+                table["title"] += f"\nown scorer, {scorers.iloc[0]:.1%}"
+            tables.append(table)
+    return joined(tables)
+
+
+def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    """Table 1 or 2 as the paper lays it out, with a column for each rate."""
+    rates, rows = sorted(table["positive_rate"].unique()), []
+    for title, block in table.groupby("title", sort=False):
+        for index, method in enumerate(in_order(block["method"], METHOD_LABELS)):
+            cells = block[block["method"] == method].to_dict("records")
+            texts = {percent(c["positive_rate"]): cell_text(c, c["metric"]) for c in cells}
+            rows.append(
+                {"Data set": "" if index else title, "Method": method_label(method)} | texts
+            )
+    columns = ["Data set", "Method", *dict.fromkeys(map(percent, rates))]
+    return pd.DataFrame(rows, columns=columns).fillna("")
+
+
+def _beside_the_paper(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    key = ["dataset", "method", "positive_rate"]
+    papers = published().query("metric == @metric").rename(columns={"value": "paper"})
+    comparable = TASK.isdisjoint(rows["departures"].iloc[0])
+    table = over_seeds(rows, CELL, metric).assign(metric=metric)
+    table = table.merge(papers[[*key, "paper"]][: None if comparable else 0], on=key, how="left")
+    return table.assign(difference=table["mean"] - table["paper"], title=block_title(rows))

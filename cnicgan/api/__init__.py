@@ -1,0 +1,1 @@
+"""What the public functions and the commands for one's own images do."""

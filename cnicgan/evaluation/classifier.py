@@ -1,0 +1,83 @@
+"""A classifier's accuracy on the test set and on held-out images."""
+
+from functools import cached_property
+
+import numpy as np
+from torch import nn
+
+from ..config import RunConfig
+from ..data.loading import Dataset
+from ..data.split import HeldOut, PUData, relabelling
+from ..nn.encoder import Features
+from ..nn.hardware import Hardware
+from ..nn.inference import logits_of
+from ..nn.inputs import Images
+from . import metrics
+from .metrics import Metrics
+
+CURVE_TEST_IMAGES = 2000
+MOST_UNLABELED_CALLED = 5000
+
+
+class ClassifierEvaluation:
+    def __init__(
+        self, config: RunConfig, dataset: Dataset, data: PUData, held: HeldOut, hardware: Hardware
+    ) -> None:
+        table = relabelling(config, int(dataset.train_labels.max()) + 1)
+        self.test = Images(dataset.test_images, hardware)
+        self.train_labels = table[dataset.train_labels]
+        self.test_labels = table[dataset.test_labels]
+        self.knows_labels = len(self.test_labels) > 0
+        self.data, self.held, self.hardware = data, held, hardware
+        self.negative = config.positive_class_count
+
+    @cached_property
+    def train(self) -> Images | Features:
+        data, hardware = self.data, self.hardware
+        return Features(data.encoded, hardware) if data.encoded else Images(data.images, hardware)
+
+    def on_test_set(self, classifier: nn.Module) -> tuple[float, np.ndarray]:
+        """Accuracy and confusion matrix."""
+        predicted = self._predict(classifier, self.test, np.arange(len(self.test_labels)))
+        confusion = metrics.confusion_matrix(self.test_labels, predicted, self.negative + 1)
+        return float(np.mean(predicted == self.test_labels)), confusion
+
+    def on_test_sample(self, classifier: nn.Module) -> float:
+        """For curves: accuracy on evenly spaced test images."""
+        total = len(self.test_labels)
+        chosen = np.linspace(0, total - 1, min(total, CURVE_TEST_IMAGES), dtype=int)
+        return float(
+            np.mean(self._predict(classifier, self.test, chosen) == self.test_labels[chosen])
+        )
+
+    def on_holdout(self, classifier: nn.Module) -> Metrics:
+        """The objectives of a search."""
+        held, labels = self.held, self.train_labels
+        if not len(held.unlabeled):
+            return {}
+        predicted = np.full(len(labels), -1)
+        predicted[held.everything] = self._predict(classifier, self.train, held.everything)
+        on_p, on_u = predicted[held.positives], predicted[held.unlabeled]
+        seen = (on_p, labels[held.positives], on_u, self.data.prior, self.negative)
+        found = {
+            "proxy_accuracy": metrics.proxy_accuracy(*seen),
+            "proxy_accuracy_error": metrics.proxy_standard_error(*seen),
+        }
+        if self.knows_labels:
+            found["validation_accuracy"] = float(np.mean((predicted == labels)[held.everything]))
+        return found
+
+    def on_unlabeled(self, classifier: nn.Module) -> list[float]:
+        """The share of U that is called each class."""
+        predicted = self._predict(
+            classifier, self.train, self.data.unlabeled[:MOST_UNLABELED_CALLED]
+        )
+        return (
+            (np.bincount(predicted, minlength=self.negative + 1) / len(predicted)).round(4).tolist()
+        )
+
+    def _predict(
+        self, classifier: nn.Module, inputs: Images | Features, indices: np.ndarray
+    ) -> np.ndarray:
+        with self.hardware.autocast():
+            return logits_of(classifier, inputs, indices).argmax(1).cpu().numpy()

@@ -1,0 +1,1 @@
+"""Carries jobs out: steps, checkpoints and results."""

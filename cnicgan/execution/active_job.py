@@ -1,0 +1,173 @@
+"""A job in progress: it steps, measures itself, and turns into bytes and back. It does no I/O."""
+
+import math
+import platform
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .. import __version__
+from ..data.loading import Dataset
+from ..errors import DivergedError
+from ..evaluation.metrics import Metrics
+from ..nn import hardware
+from ..planning import plugins
+from ..planning.jobs import Job
+from ..planning.resolve import as_config
+from ..storage.formats import Arrays, Document, array_checksum, dump_arrays, load_arrays
+
+# Reading a loss makes a GPU wait, so it is done only this often.
+STEPS_BETWEEN_CHECKS = 20
+
+
+@dataclass
+class Notes:
+    """The part of a task's state that is no tensor."""
+
+    precision: str
+    step: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    """Unlike `seconds`, it does not grow when the machine is busy with other work."""
+    evaluation_seconds: float = 0.0
+    curves: list[Metrics] = field(default_factory=list)
+    recent_losses: dict[str, list[float]] = field(default_factory=dict)
+    """Sum and count of each loss since the last point of the curves."""
+    machines: list[Document] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    weights: bytes
+    findings: Document
+    samples: bytes | None = None
+
+
+class Task:
+    """`build`, `measure` and `conclude` are what differs between kinds of job."""
+
+    training: Any
+    steps: int
+    curve_steps: frozenset[int] = frozenset()
+
+    def __init__(
+        self,
+        job: Job,
+        dataset: Dataset,
+        shared: dict[str, bytes],
+        device: str,
+        checkpoint: bytes | None = None,
+    ) -> None:
+        """`shared` has the weights of each kind of job that this one needs."""
+        for plugin in job.plugins:
+            plugins.load(plugin)
+        self.job, self.dataset, self.config = job, dataset, as_config(job.settings)
+        self.shared = {kind: load_arrays(data) for kind, data in shared.items()}
+        # Processors round differently, so one id can stand for several sets of weights.
+        self.checksums = {need.id: array_checksum(self.shared[need.kind][0]) for need in job.needs}
+        state, saved = load_arrays(checkpoint) if checkpoint else (None, {})
+        precision, threads = self.config.precision, self.config.threads
+        if job.kind == "oracle":  # One oracle serves runs with any of these.
+            precision, threads = "float32", 1
+        self.hardware = hardware.set_up(device, saved.get("precision", precision), threads)
+        self.notes = Notes(**saved) if saved else Notes(self.hardware.precision)
+        self.notes.machines.append(
+            {
+                "from_step": self.notes.step,
+                "device": self.hardware.name,
+                "cnicgan": __version__,
+                "torch": str(torch.__version__),
+                "numpy": np.__version__,
+                "python": platform.python_version(),
+            }
+        )
+        self.unread: list[dict[str, Tensor]] = []
+        self.started = time.perf_counter() - self.notes.seconds
+        self.cpu_started = time.process_time() - self.notes.cpu_seconds
+        self.build()
+        if state:
+            self.training.load_state_dict(tensors_of(state))
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def measure(self) -> Metrics:
+        """One point of the curves."""
+        return {}
+
+    def conclude(self) -> Outcome:
+        raise NotImplementedError
+
+    @property
+    def done(self) -> bool:
+        return self.notes.step >= self.steps
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def cpu_seconds(self) -> float:
+        return time.process_time() - self.cpu_started
+
+    def advance(self) -> Metrics | None:
+        """Train one step. Returns the new point of the curves, if there is one."""
+        if self.notes.step == 0 and 0 in self.curve_steps:
+            self._add_point()
+        self.unread.append(self.training.step(self.notes.step))
+        self.notes.step += 1
+        if self.notes.step % STEPS_BETWEEN_CHECKS == 0 or self.done:
+            self._read_losses()
+        return self._add_point() if self.notes.step in self.curve_steps else None
+
+    def checkpoint(self) -> bytes:
+        self._read_losses()
+        self.notes.seconds, self.notes.cpu_seconds = self.seconds, self.cpu_seconds
+        return dump_arrays(arrays_of(self.training), vars(self.notes))
+
+    def history(self) -> Document:
+        """What a record says of how the run went, however it ended."""
+        notes, shared = self.notes, dict[str, float]()
+        for need in self.job.needs:
+            theirs = self.shared[need.kind][1]
+            shared |= theirs.get("shared_cpu_seconds", {}) | {need.id: theirs["cpu_seconds"]}
+        return {
+            "seconds": round(self.seconds, 2),
+            "cpu_seconds": round(self.cpu_seconds, 2),
+            "shared_cpu_seconds": shared,
+            "shared_checksums": self.checksums,
+            "evaluation_seconds": round(notes.evaluation_seconds, 2),
+            "curves": notes.curves,
+            "provenance": {"precision": notes.precision, "machines": notes.machines},
+        }
+
+    def _read_losses(self) -> None:
+        unread, self.unread = self.unread, []
+        for step, losses in enumerate(unread, self.notes.step - len(unread) + 1):
+            for name, loss in losses.items():
+                if not math.isfinite(value := loss.item()):
+                    raise DivergedError(f"{name} became {value} (not finite) in step {step}")
+                total, count = self.notes.recent_losses.get(name, (0.0, 0))
+                self.notes.recent_losses[name] = [total + value, count + 1]
+
+    def _add_point(self) -> Metrics:
+        self._read_losses()
+        started = time.perf_counter()
+        losses = {name: total / count for name, (total, count) in self.notes.recent_losses.items()}
+        point = {name: round(value, 5) for name, value in (losses | self.measure()).items()}
+        self.notes.curves.append({"step": self.notes.step, **point})
+        self.notes.recent_losses = {}
+        self.notes.evaluation_seconds += time.perf_counter() - started
+        return self.notes.curves[-1]
+
+
+def arrays_of(module: nn.Module) -> Arrays:
+    return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
+
+
+def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -1,0 +1,122 @@
+"""Carries one job from its last checkpoint to its end, the same way in and out of Ray."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from ..data.loading import Dataset
+from ..errors import CniCganError, DivergedError, StorageError
+from ..planning.jobs import Job
+from ..planning.records import record_of
+from ..storage.folder import CHECKPOINT, SAMPLES, WEIGHTS
+from ..storage.formats import Document
+
+if TYPE_CHECKING:
+    from .active_job import Task
+
+PROGRESS_SECONDS, CHECKPOINT_SECONDS = 1.0, 55.0
+ACCURACIES = ("validation_accuracy", "pu_accuracy", "proxy_accuracy")
+
+
+class Store(Protocol):
+    """The part of a results folder that a worker needs. It may be on another machine."""
+
+    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None: ...
+    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None: ...
+    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None: ...
+    def save_record(self, record: Document) -> None: ...
+
+
+@dataclass(frozen=True)
+class Update:
+    state: Literal["running", "done", "stopped", "failed", "lost"]
+    """`lost` is a failure that may pass, such as a lack of memory, and is worth another try."""
+    findings: Document = field(default_factory=dict)
+
+
+def work(
+    job: Job,
+    dataset: Dataset,
+    store: Store,
+    device: str,
+    report: Callable[[Document], bool],
+    checkpoint_seconds: float,
+) -> Iterator[Update]:
+    """Yield at each point of the curves, and once more at the end.
+
+    `report` gets the progress about once a second, and answers whether to save and stop.
+    """
+    task = None
+    try:
+        task = _resume(job, dataset, store, device)
+        reported, saved = 0.0, time.monotonic()
+        while True:
+            now, stop = time.monotonic(), False
+            if now - reported >= PROGRESS_SECONDS or task.done:
+                reported, stop = now, report(_progress(task))
+            # Also after the last step, because the evaluation that follows is not quick.
+            if task.notes.step and (stop or task.done or now - saved >= checkpoint_seconds):
+                store.save_file(job.kind, job.id, CHECKPOINT, task.checkpoint())
+                saved = now
+            if stop:
+                yield Update("stopped")
+                return
+            if task.done:
+                break
+            if task.advance():
+                yield Update("running", task.history())
+        yield Update("done", _finish(task, store))
+    except Exception as error:
+        if isinstance(error, CniCganError) and not isinstance(error, DivergedError):
+            raise  # The sweep's trouble, such as a full disk, and not this run's.
+        lost = _is_out_of_memory(error)
+        cause = f"{'out of memory: ' if lost else ''}{type(error).__name__}: {error}"
+        findings = {"error": cause, "traceback": traceback.format_exc()}
+        yield Update("lost" if lost else "failed", findings | (task.history() if task else {}))
+
+
+def _resume(job: Job, dataset: Dataset, store: Store, device: str) -> "Task":
+    from .job_kinds import TASKS
+
+    shared: dict[str, bytes] = {}
+    for need in job.needs:
+        weights = store.arrays(need.kind, need.id, WEIGHTS)
+        if weights is None:
+            raise StorageError(f"the {need.title} is gone. Run the same command again.")
+        shared[need.kind] = weights
+    checkpoint = store.arrays(job.kind, job.id, CHECKPOINT)
+    return TASKS[job.kind](job, dataset, shared, device, checkpoint)
+
+
+def _finish(task: "Task", store: Store) -> Document:
+    job, outcome = task.job, task.conclude()
+    if job.kind != "run":
+        store.save_shared(job.kind, job.id, outcome.weights)
+        return task.history()
+    store.save_file(job.kind, job.id, WEIGHTS, outcome.weights)
+    if outcome.samples:
+        store.save_file(job.kind, job.id, SAMPLES, outcome.samples)
+    store.save_record(record_of(job, "done", outcome.findings))
+    return outcome.findings
+
+
+def _progress(task: "Task") -> Document:
+    latest = task.notes.curves[-1] if task.notes.curves else {}
+    return {
+        "id": task.job.id,
+        "title": task.job.title,
+        "sort": task.job.sort,
+        "step": task.notes.step,
+        "steps": task.steps,
+        "seconds": task.seconds,
+        "device": task.hardware.device.type,
+        "accuracy": next((latest[name] for name in ACCURACIES if name in latest), None),
+    }
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # Torch has a class for this on GPUs, but raises a plain RuntimeError on CPUs.
+    signs = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)

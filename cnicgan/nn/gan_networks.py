@@ -1,0 +1,95 @@
+"""The generator and the discriminators."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.parametrizations import spectral_norm
+
+from ..config import GanSettings
+from .layers import SLOPE, Convolution, one_hot, pixels_last
+
+LABEL_EMBEDDING = 32
+HIDDEN_FEATURES = 128
+
+
+class Generator(nn.Module):
+    def __init__(self, channels: int, side: int, classes: int, settings: GanSettings) -> None:
+        super().__init__()
+        coarse, fine = settings.generator_widths
+        norm = nn.BatchNorm2d if settings.architecture == "projection" else _instance_norm
+        self.coarse_shape = (side // 4, side // 4, coarse)
+        self.embedding = nn.Embedding(classes, LABEL_EMBEDDING)
+        self.project = nn.Linear(settings.latent_size + LABEL_EMBEDDING, (side // 4) ** 2 * coarse)
+        self.layers = nn.Sequential(
+            norm(coarse),
+            nn.ReLU(inplace=True),
+            nn.ConvTranspose2d(coarse, fine, 4, 2, 1, bias=False),
+            norm(fine),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(fine, 4 * channels, 3, 1, 1),
+            nn.PixelShuffle(2),
+        )
+
+    def forward(self, latents: Tensor, labels: Tensor) -> Tensor:
+        coarse = self.project(torch.cat([latents, self.embedding(labels)], 1))
+        return self.layers(coarse.view(-1, *self.coarse_shape).permute(0, 3, 1, 2)).float().tanh()
+
+
+class ProjectionDiscriminator(nn.Module):
+    """Miyato and Koyama 2018: one pass over an image scores it under every label."""
+
+    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        convolutions, features = _downsampling(channels, side, widths)
+        self.layers = nn.Sequential()
+        for convolution in convolutions:
+            self.layers.extend([spectral_norm(convolution), nn.LeakyReLU(SLOPE, inplace=True)])
+        self.hidden = spectral_norm(nn.Linear(features, HIDDEN_FEATURES))
+        self.realness = spectral_norm(nn.Linear(HIDDEN_FEATURES, 1))
+        self.projection = spectral_norm(nn.Linear(HIDDEN_FEATURES, classes, bias=False))
+
+    def forward(self, images: Tensor, labels: Tensor) -> Tensor:
+        """The score of each image under each label in its row of `labels`."""
+        hidden = F.leaky_relu(self.hidden(pixels_last(self.layers(images)).flatten(1)), SLOPE)
+        return (self.realness(hidden) + self.projection(hidden)).float().gather(1, labels)
+
+
+class ConcatDiscriminator(nn.Module):
+    """Mirza and Osindero 2014: the label joins the image, as one-hot planes."""
+
+    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        (first, *others), features = _downsampling(channels + classes, side, widths)
+        self.classes = classes
+        # No norm on the first layer: it would subtract the label's constant planes away.
+        self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
+        for layer in others:
+            self.layers.extend([layer, _instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
+        self.hidden = nn.Linear(features + classes, HIDDEN_FEATURES)
+        self.realness = nn.Linear(HIDDEN_FEATURES, 1)
+
+    def forward(self, images: Tensor, labels: Tensor) -> Tensor:
+        images = images.unsqueeze(1).expand(-1, labels.shape[1], -1, -1, -1).flatten(0, 1)
+        code = one_hot(labels.flatten(), self.classes)
+        planes = code[:, :, None, None].expand(-1, -1, *images.shape[2:])
+        features = self.layers(torch.cat([images, planes], 1)).flatten(1)
+        hidden = F.leaky_relu(self.hidden(torch.cat([features, code], 1)), SLOPE)
+        return self.realness(hidden).float().view(labels.shape)
+
+
+DISCRIMINATORS = {"projection": ProjectionDiscriminator, "concat": ConcatDiscriminator}
+
+
+def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:
+    """Convolutions that each halve the side, and the number of values that they leave."""
+    layers: list[Convolution] = []
+    for inputs, outputs in zip((channels, *widths), widths, strict=False):
+        layers.append(Convolution(inputs, outputs, 3 if layers else 4, stride=2))
+        side = (side + 1) // 2
+    return layers, side * side * widths[-1]
+
+
+def _instance_norm(channels: int) -> nn.Module:
+    return nn.GroupNorm(channels, channels)

@@ -1,0 +1,36 @@
+"""Trained networks applied to many images, a batch at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..config import RunConfig
+from ..randomness import stream
+from .encoder import Features
+from .hardware import Hardware
+from .inputs import Images
+
+# Small enough for a layer's activations to stay in a CPU's cache.
+BATCH_SIZE = 128
+
+
+@torch.no_grad()
+def logits_of(network: nn.Module, inputs: Images | Features, indices: np.ndarray) -> Tensor:
+    starts = range(0, len(indices), BATCH_SIZE)
+    return torch.cat([network(inputs[indices[i : i + BATCH_SIZE]]) for i in starts])
+
+
+@torch.no_grad()
+def generated(
+    generator: nn.Module, label: int, count: int, config: RunConfig, hardware: Hardware
+) -> Iterator[Tensor]:
+    """Batches of the first `count` images of a class."""
+    random = stream(config.seed, "evaluation latents", label)
+    for start in range(0, count, BATCH_SIZE):
+        size = min(BATCH_SIZE, count - start)
+        latents = random.standard_normal((size, config.gan.latent_size), np.float32)
+        with hardware.autocast():
+            images = generator(hardware.put(latents), hardware.put(np.full(size, label)))
+        yield images

@@ -1,0 +1,58 @@
+"""Batches of images, from stored bytes to what the networks take, and back."""
+
+import io
+import warnings
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from ..config import AugmentSettings
+from .augmentation import augment
+from .hardware import Hardware
+
+
+class Images:
+    """A set of images on the device, as bytes. On a CPU it shares the array's memory."""
+
+    def __init__(self, array: np.ndarray, hardware: Hardware) -> None:
+        with warnings.catch_warnings():
+            # Ray's shared arrays are read-only, and they are only read.
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            self.bytes = hardware.put(array)
+        self.hardware = hardware
+        _, self.side, _, self.channels = array.shape
+
+    def __getitem__(self, indices: np.ndarray) -> Tensor:
+        """Floats in [-1, 1], shaped (batch, channels, height, width)."""
+        return from_bytes(self.bytes.index_select(0, self.hardware.put(indices)))
+
+    def of(self, generated: Tensor) -> Tensor:
+        """What the classifier sees of generated images."""
+        return generated
+
+    def augment(
+        self, batch: Tensor, limits: AugmentSettings, random: np.random.Generator
+    ) -> Tensor:
+        return augment(batch, limits, random)
+
+
+def from_bytes(images: Tensor) -> Tensor:
+    return images.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+
+
+def to_bytes(images: Tensor) -> np.ndarray:
+    return ((images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+
+
+def as_png(picture: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(picture.squeeze()).save(file, "PNG", optimize=True)
+    return file.getvalue()
+
+
+def tile(images: np.ndarray, columns: int) -> np.ndarray:
+    """Images as one picture, row by row."""
+    return np.vstack(
+        [np.hstack(list(row)) for row in images.reshape(-1, columns, *images.shape[1:])]
+    )

@@ -1,0 +1,65 @@
+"""A network with its optimiser and the moving average of its weights."""
+
+import copy
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..randomness import stream
+from .hardware import Hardware
+from .optimisers import Adam, Muon
+
+WARM_UP_SHARE = 0.1
+
+Losses = dict[str, Tensor]
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def initialise(build: Callable[[], Network], seed: int, name: str, hardware: Hardware) -> Network:
+    """Build a network with weights from its own stream, the same on every device."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(stream(seed, name).integers(2**32)))
+        network = build()
+    return network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def warm_then_cool(step: int, steps: int) -> float:
+    """A pace that rises for the first tenth of the steps, and then falls to zero."""
+    done = (step + 0.5) / steps
+    return min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
+
+
+class Learner(nn.Module, Generic[Network]):
+    def __init__(
+        self,
+        network: Network,
+        learning_rate: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+        average_decay: float | None = None,
+        muon_rate: float = 0.0,
+    ) -> None:
+        """With a `muon_rate`, Muon trains the convolutions, and Adam the rest."""
+        super().__init__()
+        self.network = network
+        for_muon = [w for w in network.parameters() if muon_rate and w.ndim == 4]
+        others = [w for w in network.parameters() if not (muon_rate and w.ndim == 4)]
+        self.adam, self.muon = Adam(others, learning_rate, betas), Muon(for_muon, muon_rate)
+        self.average_decay = average_decay
+        if average_decay is not None:
+            self.average = copy.deepcopy(network).requires_grad_(False).eval()
+            # The norms' statistics are averaged too: the live ones do not fit averaged weights.
+            self.pairs = [floats_of(self.average), floats_of(network)]
+
+    def descend(self, loss: Tensor, pace: float = 1.0) -> None:
+        """`pace` is the share of the learning rate that this step takes."""
+        loss.backward()
+        self.adam.step(pace)
+        self.muon.step(pace)
+        if self.average_decay is not None:
+            torch._foreach_lerp_(self.pairs[0], self.pairs[1], 1 - self.average_decay)
+
+
+def floats_of(network: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

@@ -1,0 +1,127 @@
+"""The methods compared. Each says which parts of Algorithm 1 it uses, and with which matrix C."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from ..config import BelowOne, Count, Group, Positive, RunConfig, Share
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..training.label_noise import LabelNoise
+
+
+class Method:
+    """Subclass, set `name`, and `register`. Torch is imported only once a run needs it."""
+
+    name: ClassVar[str]
+    revision: ClassVar[int | str] = 1
+    """Part of every run id: raise it with any change of code that alters the method's results."""
+
+    has_classifier: ClassVar[bool] = True
+    """Without one, the GAN sees P alone, and knows only the K positive classes."""
+    has_gan: ClassVar[bool] = True
+    has_auxiliary_loss: ClassVar[bool] = False
+    retrains: ClassVar[bool] = True
+    """Phase 3."""
+
+    group: ClassVar[str] = ""
+    """The name under which sweep files give `Settings`. They reach the method as `config.own`."""
+    Settings: ClassVar[type[Group]] = Group
+
+    def check(self, config: RunConfig) -> None:
+        """Raise InputError for settings that this method cannot work with."""
+
+    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
+        from ..training.label_noise import LabelNoise
+
+        return LabelNoise(classes)
+
+
+METHODS: dict[str, Method] = {}
+
+
+def register(method: type[Method]) -> type[Method]:
+    """A class decorator. Sweeps can then name the method."""
+    METHODS[method.name] = method()
+    return method
+
+
+@register
+class OriginalPU(Method):
+    name = "pu"
+    has_gan = False
+    retrains = False
+
+
+@register
+class NoGan(Method):
+    """The control: phase 3's updates and augmentation, on real images only."""
+
+    name = "no-gan"
+    has_gan = False
+
+
+@register
+class CganP(Method):
+    name = "cgan-p"
+    has_classifier = False
+    retrains = False
+
+
+@register
+class CganA(Method):
+    name = "cgan-a"
+
+
+class RcganSettings(Group):
+    learning_rate: Positive = 2e-3
+    """Of the Adam that learns C."""
+
+
+@register
+class RcganU(Method):
+    """Thekumparampil et al. 2018. The auxiliary loss is its regulariser against permutations."""
+
+    name = "rcgan-u"
+    has_auxiliary_loss = True
+    group, Settings = "rcgan", RcganSettings
+
+    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
+        from ..training.label_noise import LearnedNoise
+
+        return LearnedNoise(classes, config.own.learning_rate)
+
+
+class ConfusionSettings(Group):
+    momentum: BelowOne = 0.99
+    """λ in Eq. 6."""
+    start: Share = 0.2
+    """Share of `steps` for which C stays the identity. 1 keeps it so."""
+    from_round_step: Count = 1
+    """L0: the first step of each round that updates C."""
+
+
+@register
+class CniCgan(Method):
+    name = "cni-cgan"
+    has_auxiliary_loss = True
+    group, Settings = "confusion", ConfusionSettings
+
+    def check(self, config: RunConfig) -> None:
+        if config.retrain.every < config.own.from_round_step:
+            raise InputError(
+                f"retrain.every (L = {config.retrain.every}) is below confusion.from_round_step "
+                f"(L0 = {config.own.from_round_step}), so C would never be updated. "
+                "Raise the first or lower the second."
+            )
+
+    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
+        from ..training.label_noise import EstimatedNoise
+
+        own: ConfusionSettings = config.own
+        return EstimatedNoise(
+            classes,
+            momentum=own.momentum,
+            first_step=config.step_at(own.start),
+            round_steps=config.retrain.every,
+            from_round_step=own.from_round_step,
+        )

@@ -1,0 +1,214 @@
+"""From the few settings that a user gave to a whole run, checked against its data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from ..config import RunConfig
+from ..data.catalog import DatasetInfo
+from ..data.split import largest_unlabeled_size, one_in
+from ..errors import InputError, blame, choose
+from . import recipes
+from .methods import METHODS, Method
+from .settings import Settings, fields
+
+# With fewer, too few positives lie above any threshold for their share to be measured.
+LEAST_POSITIVES_TO_ESTIMATE = 50
+LEAST_UNLABELED_PER_CLASS = 4
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """Every setting, with sizes as counts and classes as numbers."""
+
+    settings: Settings
+    dataset: DatasetInfo
+    departures: Settings
+    """The settings that differ from the recipe's, the seed apart."""
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.settings["method"]]
+
+
+class Resolver:
+    """Resolves many runs, and works out only once what they have in common."""
+
+    def __init__(self, describe: Callable[[str, int | None], DatasetInfo]) -> None:
+        """`describe` takes the settings `dataset` and `image_size`."""
+        self.describe = describe
+        self.general = {name: field.default for name, field in fields().items()}
+        self.defaults: dict[tuple[Any, ...], tuple[DatasetInfo, Settings]] = {}
+        self.for_any_seed = lru_cache(maxsize=4096)(lambda *given: self._resolve(dict(given)))
+
+    def __call__(self, given: Settings) -> Resolved:
+        common = self.for_any_seed(*(item for item in given.items() if item[0] != "seed"))
+        seed = given.get("seed", self.general["seed"])
+        return Resolved(common.settings | {"seed": seed}, common.dataset, common.departures)
+
+    def _resolve(self, given: Settings) -> Resolved:
+        key = tuple(given.get(n, self.general[n]) for n in ("dataset", "image_size", "recipe"))
+        name, side, recipe = key
+        if key not in self.defaults:
+            dataset = self.describe(name, side)
+            self.defaults[key] = dataset, self.general | recipes.defaults(recipe, dataset)
+        dataset, defaults = self.defaults[key]
+        if "positive_rate" in given and given.get("positive_count") is not None:
+            raise InputError("positive_rate and positive_count both size P. Keep one.")
+
+        settings = defaults | given
+        if "positive_classes" in given:
+            with blame("positive_classes"):
+                settings["positive_classes"] = _class_numbers(given["positive_classes"], dataset)
+        counts = _counts(settings, dataset)
+        if dataset.partly_labelled and not given.keys() & {"positive_rate", "positive_count"}:
+            settings["positive_count"] = sum(counts[:-1])
+        _size_positives(settings, counts, dataset)
+        _share_unlabeled(settings, len(counts))
+        largest = _largest_unlabeled_size(settings, counts, dataset)
+        with blame("unlabeled_size"):
+            settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
+        _check_estimate(settings)
+        _check_networks(settings)
+        usual = defaults | {"unlabeled_size": largest}
+        shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
+        departures = {key: shown[key] for key in given if shown[key] != usual[key]}
+        resolved = Resolved(settings, dataset, departures)
+        resolved.method.check(as_config(settings))
+        return resolved
+
+
+def as_config(settings: Settings) -> RunConfig:
+    method = METHODS[settings["method"]]
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        group, _, name = key.rpartition(".")
+        (nested.setdefault(group, {}) if group else nested)[name] = value
+    own = method.Settings(**nested.get(method.group, {}))
+    shared = {name: nested[name] for name in RunConfig.model_fields if name in nested}
+    return RunConfig(**shared, own=own)
+
+
+def _class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
+    names = dataset.class_names
+    numbers = set()
+    for given in classes:
+        if str(given) in names or not str(given).removeprefix("-").isdecimal():
+            numbers.add(names.index(choose(str(given), names, f"class of {dataset.name}")))
+        elif 0 <= int(given) < len(names):
+            numbers.add(int(given))
+        else:
+            raise InputError(f"{dataset.name} has classes 0 to {len(names) - 1}, and no {given}.")
+    if dataset.partly_labelled and len(names) - 1 in numbers:
+        raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
+    if not 0 < len(numbers) < len(names):
+        raise InputError(
+            f"choose from 1 to {len(names) - 1} of the {len(names)} classes of {dataset.name}, "
+            "so that there are both positives and negatives."
+        )
+    return tuple(sorted(numbers))
+
+
+def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:
+    """Training images in each of the K+1 classes."""
+    positives = [dataset.class_counts[number] for number in settings["positive_classes"]]
+    if settings["merge_positives"]:
+        positives = [sum(positives)]
+    return [*positives, dataset.size - sum(positives)]
+
+
+def _size_positives(settings: Settings, counts: list[int], dataset: DatasetInfo) -> None:
+    # One image of every class is trained on, and a hold-out needs one more.
+    least, most = len(counts) - 1 + (settings["holdout"] > 0), sum(counts[:-1])
+    name = "positive_rate" if settings["positive_count"] is None else "positive_count"
+    count = settings[name] * (dataset.size if name == "positive_rate" else 1)
+    if not (least - 1 < count < most + 1 and least <= round(count) <= most):
+        raise InputError(
+            f"{name}: {dataset.name} cannot give {settings[name]}. With these classes it gives "
+            f"{least} to {most} positives: rates from {least / dataset.size:.3g} to "
+            f"{math.floor(most / dataset.size * 1e4) / 1e4} (write 1% or 0.01)."
+        )
+    settings["positive_count"] = round(count)
+    if name == "positive_count":
+        settings["positive_rate"] = count / dataset.size
+
+
+def _share_unlabeled(settings: Settings, classes: int) -> None:
+    """Shares that are those of type 1 or type 2 get that name, and so are the same run."""
+    weights, negative = settings["unlabeled_shares"], settings["negative_share"]
+    ways = bool(weights) + (negative is not None)
+    if ways + (settings["unlabeled_type"] in ("type1", "type2")) > 1:
+        raise InputError(
+            "unlabeled_type, unlabeled_shares and negative_share all set the class shares of U. "
+            "Keep one."
+        )
+    if not ways:
+        if settings["unlabeled_type"] == "custom":
+            raise InputError("unlabeled_type: custom needs unlabeled_shares or negative_share.")
+        return
+    weights = weights or [(1 - negative) / (classes - 1)] * (classes - 1) + [negative]
+    if len(weights) != classes or not (weights[-1] and any(weights[:-1])):
+        raise InputError(
+            f"unlabeled_shares: give {classes} weights: one for each positive class, not all 0, "
+            "and last one above 0 for the negatives."
+        )
+    shares = tuple(round(weight / sum(weights), 9) for weight in weights)
+    settings.update(unlabeled_type="custom", unlabeled_shares=shares)
+    for kind in ("type2", "type1"):
+        if shares == tuple(round(1 / spacing, 9) for spacing in one_in(classes, kind)):
+            settings.update(unlabeled_type=kind, unlabeled_shares=())
+
+
+def _largest_unlabeled_size(settings: Settings, counts: list[int], dataset: DatasetInfo) -> int:
+    kind = settings["unlabeled_type"]
+    if not dataset.partly_labelled:
+        return largest_unlabeled_size(counts, kind, settings["unlabeled_shares"])
+    if kind != "all":
+        raise InputError(
+            f"the class shares of U cannot be set for {dataset.name}: that takes a folder in "
+            "which every image is labelled."
+        )
+    if counts[-1] < LEAST_UNLABELED_PER_CLASS * len(counts):
+        raise InputError(
+            f"{dataset.name} has {counts[-1]} unlabeled images. It takes at least "
+            f"{LEAST_UNLABELED_PER_CLASS * len(counts)}, and thousands work best."
+        )
+    return counts[-1]
+
+
+def _unlabeled_size(settings: Settings, classes: int, largest: int, dataset: DatasetInfo) -> int:
+    given = settings["unlabeled_size"]
+    if given is None:
+        return largest
+    size = round(given * dataset.size) if isinstance(given, float) and 0 < given <= 1 else given
+    least = LEAST_UNLABELED_PER_CLASS * classes
+    if not (least <= size <= largest and size == int(size)):
+        raise InputError(
+            f"{dataset.name} cannot give {given}. With unlabeled_type "
+            f"{settings['unlabeled_type']} it gives a whole number from {least} to {largest} "
+            f"images, or up to {math.floor(largest / dataset.size * 1e3) / 10:g}% of the training set."
+        )
+    return int(size)
+
+
+def _check_estimate(settings: Settings) -> None:
+    count = settings["positive_count"]
+    estimates = settings["prior"] == "estimate" and METHODS[settings["method"]].has_classifier
+    if estimates and count < LEAST_POSITIVES_TO_ESTIMATE:
+        raise InputError(
+            f"{count} labelled images are too few to estimate π, the share of the unlabeled images "
+            f"that belong to a class. It takes {LEAST_POSITIVES_TO_ESTIMATE}. Label more, or give "
+            "that share: `prior` in a sweep or in Python, --prior for `cnicgan fit`."
+        )
+
+
+def _check_networks(settings: Settings) -> None:
+    for network in ("classifier", "oracle"):
+        widths, strides = (len(settings[f"{network}.{name}"]) for name in ("widths", "strides"))
+        if widths != strides:
+            raise InputError(
+                f"{network}.widths has {widths} layers and {network}.strides has {strides}. "
+                "Give one stride for each width."
+            )

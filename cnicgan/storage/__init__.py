@@ -1,0 +1,1 @@
+"""The results folder, and the formats of all that is stored."""

@@ -1,0 +1,143 @@
+"""The results folder, which is the only truth about what has been done.
+
+    format.json                 the folder's format version
+    runs/<id>/                  record.json, samples.png and weights.safetensors when done;
+                                else any of failed.json, pruned.json, checkpoint.safetensors
+    shared/<id>/                work that runs share, such as an oracle: its weights, or a checkpoint
+    sweeps/<name>.<hash>.json   manifests
+    searches/<key>/<id>.json    the trials of a search
+
+Every write is atomic. Each ending has a file name of its own, so that copying one folder over
+another never puts a failure in place of a success.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import DamagedFileError, InputError, blame
+from .atomic import PARTIAL, write_atomically
+from .formats import Document, dump_document, is_intact, load_arrays, load_document
+
+RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
+WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
+
+Content = TypeVar("Content")
+
+
+class ResultsFolder:
+    def __init__(self, path: Path, owner: bool = False) -> None:
+        """Only the `owner`, who holds the lock, moves damaged files out of the way."""
+        self.path, self.owner = path.expanduser().absolute(), owner
+        self.warnings: list[str] = []
+        """Damaged files met so far."""
+        self.read("format.json")
+
+    @classmethod
+    def existing(cls, path: Path) -> "ResultsFolder":
+        if not any((path.expanduser() / name).exists() for name in ("format.json", "runs")):
+            raise InputError(f"{path} is not a results folder. Name the --out of a sweep.")
+        return cls(path)
+
+    def take_warnings(self) -> list[str]:
+        warnings, self.warnings = list(dict.fromkeys(self.warnings)), []
+        return warnings
+
+    def read(self, name: str | Path) -> Document | None:
+        return self._load(self.path / name, load_document)
+
+    def read_all(self, directory: str) -> list[Document]:
+        files = sorted((self.path / directory).glob("[!.]*.json"))
+        return [document for file in files if (document := self.read(file))]
+
+    def write(self, name: str | Path, document: Document) -> None:
+        write_atomically(self.path / name, dump_document(document))
+
+    def place(self, kind: str, job_id: str) -> Path:
+        return self.path / ("runs" if kind == "run" else "shared") / job_id
+
+    def record(self, run_id: str) -> Document | None:
+        """The best ending that this run has had."""
+        for name in RECORD_FILES.values():
+            if record := self.read(f"runs/{run_id}/{name}"):
+                return record
+        return None
+
+    def records(self) -> dict[str, Document]:
+        return {run_id: record for run_id in self._run_ids() if (record := self.record(run_id))}
+
+    def statuses(self) -> dict[str, str]:
+        """As in `records`, but without parsing those of finished runs."""
+        statuses = {}
+        for run_id in self._run_ids():
+            if self._load(self.path / f"runs/{run_id}/{RECORD_FILES['done']}", is_intact):
+                statuses[run_id] = "done"
+            elif record := self.record(run_id):
+                statuses[run_id] = record["status"]
+        return statuses
+
+    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
+        """A job's weights or checkpoint, if it is there and whole."""
+        return self._load(self.place(kind, job_id) / name, _verified)
+
+    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
+        write_atomically(self.place(kind, job_id) / name, data)
+
+    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None:
+        self.save_file(kind, job_id, WEIGHTS, weights)
+        (self.place(kind, job_id) / CHECKPOINT).unlink(missing_ok=True)
+
+    def save_record(self, record: Document) -> None:
+        """Call it last: a run counts as done from the moment that its record exists."""
+        place = self.place("run", record["run_id"])
+        self.write(place / RECORD_FILES[record["status"]], record)
+        if record["status"] != "failed":
+            _remove_outdated(place)
+
+    def tidy(self) -> None:
+        """Remove what a kill or a merge left behind."""
+        for partial in self.path.rglob(f".*{PARTIAL}"):
+            # `report` takes no lock, and may be writing.
+            if partial.relative_to(self.path).parts[0] in ("runs", "shared", "sweeps", "searches"):
+                partial.unlink()
+        for checkpoint in self.path.glob(f"runs/*/{CHECKPOINT}"):
+            if self.read(checkpoint.with_name(RECORD_FILES["done"])):
+                _remove_outdated(checkpoint.parent)
+
+    def _run_ids(self) -> list[str]:
+        return sorted(place.name for place in (self.path / "runs").glob("[!.]*"))
+
+    def _load(self, file: Path, parse: Callable[[bytes], Content]) -> Content | None:
+        try:
+            with blame(str(file)):
+                return parse(file.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise InputError(f"cannot read {file}: {error.strerror}.") from None
+        except DamagedFileError as error:
+            self.warnings.append(f"{file} is damaged ({error}). {self._set_aside(file)}")
+            return None
+
+    def _set_aside(self, file: Path) -> str:
+        if not self.owner:
+            return "It is ignored; `cnicgan run` will redo it."
+        name = "-".join((*file.relative_to(self.path).parts, str(time.time_ns())))
+        target = self.path / "damaged" / name
+        target.parent.mkdir(exist_ok=True)
+        file.replace(target)
+        return f"It is set aside as {target}, and will be redone."
+
+
+def _verified(data: bytes) -> bytes:
+    load_arrays(data)
+    return data
+
+
+def _remove_outdated(place: Path) -> None:
+    outdated = [CHECKPOINT, RECORD_FILES["failed"]]
+    if (place / RECORD_FILES["done"]).exists():
+        outdated.append(RECORD_FILES["pruned"])
+    for name in outdated:
+        (place / name).unlink(missing_ok=True)

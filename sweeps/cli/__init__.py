@@ -1,0 +1,221 @@
+"""The command line. Each command imports what it needs, so that the light ones start at once."""
+
+import errno
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cnicgan import __version__
+from cnicgan.errors import CniCganError, Interrupted
+
+from . import model_commands
+
+app = typer.Typer(
+    help="CNI-CGAN: a classifier and a conditional GAN train each other, from a few labelled "
+    "positives and many unlabeled images. Start with `cnicgan run demo`.",
+    epilog="Exit status: 0 all done, 1 some run failed, 2 bad input, 130 interrupted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+SweepName = Annotated[str, typer.Argument(metavar="SWEEP", help="A file, or a built-in's name.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Data sets. Default: CNICGAN_DATA_DIR, then the user's cache."
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting or an axis. Repeatable."),
+]
+Address = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Use this Ray cluster, or `auto`.")
+]
+Cpus = Annotated[float | None, typer.Option(metavar="N", help="Default: the `threads` setting, 1.")]
+Gpus = Annotated[
+    float | None, typer.Option(metavar="X", help="0 to 1. Default: 1 if there are GPUs.")
+]
+MaxConcurrent = Annotated[int | None, typer.Option(metavar="N", help="Default: as many as fit.")]
+
+RESULTS = Path("results")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"cnicgan {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    sweep: SweepName,
+    out: Out = RESULTS,
+    data_dir: DataDir = None,
+    overrides: Overrides = None,
+    address: Address = None,
+    cpus_per_run: Cpus = None,
+    gpus_per_run: Gpus = None,
+    max_concurrent: MaxConcurrent = None,
+) -> None:
+    """Train what the folder lacks of a sweep, on Ray, and write the report."""
+    from cnicgan.data.catalog import data_folder
+
+    from ..driver import take_charge
+    from ..files.plan import make_plan
+    from ..files.sweep import load_sweep
+    from ..on_ray.launch import check_address
+    from ..options import Options
+    from ..progress.display import new_console
+
+    options = Options(address, cpus_per_run, gpus_per_run, max_concurrent)
+    data_dir = data_folder(data_dir)
+    planned = make_plan(load_sweep(sweep, overrides or []), data_dir)
+    if address:
+        check_address(address)
+    command = _command(["run", sweep], overrides)
+    with take_charge(planned, out, data_dir, command, new_console()) as driver:
+        driver.run_on_ray(options)
+        driver.monitor.say(driver.monitor.tally())
+        report(out)
+    raise typer.Exit(1 if driver.failures else 0)
+
+
+@app.command()
+def plan(
+    sweep: SweepName,
+    out: Out = RESULTS,
+    data_dir: DataDir = None,
+    overrides: Overrides = None,
+    address: Address = None,
+    cpus_per_run: Cpus = None,
+    gpus_per_run: Gpus = None,
+    max_concurrent: MaxConcurrent = None,
+) -> None:
+    """Check a sweep, and list its runs, done and to do. Starts and downloads nothing."""
+    from cnicgan.data.catalog import data_folder
+    from cnicgan.storage.folder import ResultsFolder
+
+    from ..files.plan import make_plan
+    from ..files.sweep import load_sweep
+    from ..options import Options
+    from .listing import plan_lines
+
+    Options(address, cpus_per_run, gpus_per_run, max_concurrent)
+    planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
+    print(*plan_lines(planned, ResultsFolder(out)), sep="\n")
+
+
+@app.command()
+def prepare(sweep: SweepName, data_dir: DataDir = None, overrides: Overrides = None) -> None:
+    """Download the data that a sweep needs, for a machine without the internet."""
+    from cnicgan.data.catalog import data_folder
+    from cnicgan.data.loading import TORCHVISION
+    from cnicgan.data.sources import load
+
+    from ..files.plan import make_plan
+    from ..files.sweep import load_sweep
+
+    data_dir = data_folder(data_dir)
+    for info in make_plan(load_sweep(sweep, overrides or []), data_dir).datasets.values():
+        load(info, data_dir)
+        place = f"in {data_dir}" if info.name in TORCHVISION else "nothing to download"
+        print(f"{info.name}: {info.size:,} training images ({info.encoding}), {place}")
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show what is done, running, failed and missing. Works while a sweep runs."""
+    from .listing import status_lines
+
+    print(*status_lines(folder), sep="\n")
+
+
+@app.command()
+def report(
+    folder: Folder,
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: DIR/report.")] = None,
+    plots: Annotated[
+        list[str] | None,
+        typer.Option("--plot", metavar="METRIC:SETTING", help="Draw this too. Repeatable."),
+    ] = None,
+) -> None:
+    """Draw the tables, the figures and index.html from whatever runs the folder has."""
+    from cnicgan_analysis.report import unfinished, write_report
+    from cnicgan_analysis.results import Results
+
+    results = Results(folder)
+    for warning in results.warnings:
+        print(f"warning: {warning}")
+    page = write_report(results, to, plots or [])
+    for sweep in unfinished(results):
+        print("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
+    print(f"Report: {page}")
+
+
+@app.command()
+def train(out: Out = RESULTS, data_dir: DataDir = None, overrides: Overrides = None) -> None:
+    """Train one run in this process, without Ray."""
+    from cnicgan.data.catalog import data_folder
+    from cnicgan_analysis.results import Results
+
+    from ..driver import take_charge
+    from ..files.plan import make_plan
+    from ..files.sweep import single_run
+    from ..options import Options
+    from ..progress.display import new_console
+
+    options, data_dir = Options(), data_folder(data_dir)
+    planned = make_plan(single_run(overrides or []), data_dir)
+    command = _command(["train"], overrides)
+    with take_charge(planned, out, data_dir, command, new_console()) as driver:
+        driver.run_here(options)
+        Results(out).write_csv(out / "results.csv")
+    print(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
+    raise typer.Exit(1 if driver.failures else 0)
+
+
+for command in (model_commands.fit, model_commands.predict, model_commands.sample):
+    app.command()(command)
+
+
+def _command(words: list[str], overrides: list[str] | None) -> str:
+    """What makes these runs again, wherever the folder and the data are by then."""
+    sets = [word for override in overrides or [] for word in ("--set", override)]
+    return shlex.join(["cnicgan", *words, *sets])
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise Interrupted
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        app()
+    except (CniCganError, Interrupted) as error:
+        print(error if isinstance(error, Interrupted) else f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"error: {error}. Free some space and run the same command again.")

@@ -1,0 +1,1 @@
+"""Sweep files, and the runs that they stand for."""

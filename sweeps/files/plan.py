@@ -1,0 +1,233 @@
+"""A sweep as the runs and searches that it stands for. Needs no Ray, no torch and no download."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from cnicgan.data.catalog import DatasetInfo
+from cnicgan.data.sources import describe, skipped_files
+from cnicgan.errors import InputError, blame
+from cnicgan.planning.jobs import Job, digest, run_job, settings_read
+from cnicgan.planning.resolve import Resolved, Resolver
+from cnicgan.planning.settings import Settings, is_list
+from cnicgan.storage.folder import WEIGHTS, ResultsFolder
+from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import asked_trials
+
+from .space import Dimension, Search, extremes, point_count
+from .sweep import Sweep
+
+SEARCH_HOLDOUT = 0.2
+LEAST_HELD_OUT_IMAGES = 20
+# With fewer, the standard error of either objective is above two points or so.
+ENOUGH_HELD_OUT_POSITIVES = 100
+
+# These place a run in a table. Any other setting that is not the recipe's makes it a variant.
+PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "seed")
+# A job's title has these.
+TITLED = ("dataset", "method", "positive_rate", "seed")
+
+
+@dataclass(frozen=True)
+class Point:
+    job: Job
+    given: Settings
+    departures: Settings
+
+
+@dataclass(frozen=True)
+class PointSearch:
+    """The search at one point of the grid."""
+
+    key: str
+    """Names the search among those in a folder. More trials or a changed range keep it."""
+    point: Point
+    trials: int
+    space: dict[str, Dimension]
+
+
+@dataclass
+class Plan:
+    sweep: Sweep
+    resolver: Resolver
+    by_study: dict[str, list[Point]] = field(default_factory=dict)
+    searches: list[PointSearch] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def points(self) -> list[Point]:
+        """Seed by seed, so that a sweep cut short has a little of everything."""
+        points = (point for points in self.by_study.values() for point in points)
+        return sorted(points, key=lambda point: point.job.settings["seed"])
+
+    @property
+    def runs(self) -> dict[str, Point]:
+        """Points that differ only in what their method ignores are one run."""
+        return {point.job.id: point for point in self.points}
+
+    @property
+    def datasets(self) -> dict[str, DatasetInfo]:
+        """By fingerprint."""
+        points = self.points + [search.point for search in self.searches]
+        return {point.job.dataset.fingerprint: point.job.dataset for point in points}
+
+    @property
+    def threads(self) -> int:
+        points = self.points + [search.point for search in self.searches]
+        return max(point.job.settings["threads"] for point in points)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """By run id. Each also has what tells its run from the others in this sweep."""
+        axes = [name for name in self.sweep.axes if name not in TITLED]
+
+        def title(point: Point) -> str:
+            own = (f"{name}={point.job.settings[name]}" for name in axes if name in point.given)
+            return "  ".join([point.job.title, *own])
+
+        return {run_id: title(point) for run_id, point in self.runs.items()}
+
+    def point(self, given: Settings) -> Point:
+        resolved = self.resolver(given)
+        return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
+
+    def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
+        return asked_trials(folder, search.key, search.space)
+
+    def tally(
+        self, folder: ResultsFolder, statuses: dict[str, str]
+    ) -> tuple[int, Counter[tuple[str, str]]]:
+        """How many runs are settled, and how many of each sort are still to do."""
+        runs, to_do = self.runs, Counter[tuple[str, str]]()
+        to_do.update(p.job.sort for run_id, p in runs.items() if statuses.get(run_id) != "done")
+        settled = len(runs) - to_do.total()
+        for search in self.searches:
+            asked = self.trials_so_far(search, folder)
+            ended = sum(statuses.get(trial["run_id"]) in ("done", "pruned") for trial in asked)
+            to_do[search.point.job.sort] += max(search.trials, len(asked)) - ended
+            settled += ended
+        return settled, +to_do
+
+    def shared_to_do(
+        self, folder: ResultsFolder, statuses: dict[str, str]
+    ) -> Counter[tuple[str, str]]:
+        """The shared work that the grid's unfinished runs lack, by sort."""
+        lacking: dict[str, Job] = {}
+        jobs = [point.job for run_id, point in self.runs.items() if statuses.get(run_id) != "done"]
+        while jobs:
+            for need in jobs.pop().needs:
+                if not (
+                    need.id in lacking or (folder.place(need.kind, need.id) / WEIGHTS).exists()
+                ):
+                    lacking[need.id] = need
+                    jobs.append(need)
+        return Counter(job.sort for job in lacking.values())
+
+    def write_manifests(self, folder: ResultsFolder, command: str) -> None:
+        for study in self.sweep.studies:
+            content = self._manifest(study)
+            if not (content["points"] or content["searches"]):
+                continue  # --set has left nothing of this study.
+            manifest = {"name": study.name, "command": command, "written": time.time(), **content}
+            name = study.name.lstrip(".") or "sweep"
+            folder.write(f"sweeps/{name}.{digest(content)}.json", manifest)
+
+    def _manifest(self, sweep: Sweep) -> Document:
+        @cache
+        def series(*given: tuple[str, Any]) -> str:
+            """Runs that differ only in their seed are a series, named after its seed 0."""
+            return self.point(dict(given)).job.id
+
+        def grid_entry(point: Point) -> Document:
+            name = series(*(point.given | {"seed": 0}).items())
+            return {"run_id": point.job.id, "series": name, **_describe(point, sweep)}
+
+        return {
+            "axes": sweep.axes,
+            "shows": sweep.shows,
+            "points": [grid_entry(point) for point in self.by_study.get(sweep.name, ())],
+            "searches": [
+                {
+                    "key": search.key,
+                    "objective": sweep.search.objective,
+                    "trials": search.trials,
+                    "space": search.space,
+                    **_describe(search.point, sweep),
+                }
+                for search in self.searches
+                if sweep.search
+            ],
+        }
+
+
+def _describe(point: Point, sweep: Sweep) -> Document:
+    names = (*PLACING, "unlabeled_type", "unlabeled_size", *sweep.axes)
+    return {
+        "settings": {name: point.job.settings[name] for name in names},
+        "departures": {n: value for n, value in point.departures.items() if n not in PLACING},
+    }
+
+
+def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
+    plan = Plan(sweep, Resolver(cache(partial(describe, folder=data_dir))))
+    for study in sweep.studies:
+        with blame(study.source):
+            distinct = {frozenset(given.items()): given for given in study.points()}.values()
+            if study.search:
+                in_order = sorted(distinct, key=lambda given: given.get("seed", 0))
+                plan.searches += [_search_at(plan, given, study.search) for given in in_order]
+            else:
+                plan.by_study[study.name] = list(map(plan.point, distinct))
+    plan.searches = list({search.key: search for search in plan.searches}.values())
+    plan.warnings += [line for info in plan.datasets.values() for line in skipped_files(info)]
+    plan.warnings = list(dict.fromkeys(plan.warnings))
+    return plan
+
+
+def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
+    given = {"holdout": SEARCH_HOLDOUT} | {n: v for n, v in given.items() if n not in search.space}
+    # Widths and strides must match, so the recipe's list cannot stand in for a searched one.
+    given |= {name: extremes(d)[0] for name, d in search.space.items() if is_list(name)}
+    resolved = plan.resolver(given)
+    if given["holdout"] * resolved.settings["unlabeled_size"] < LEAST_HELD_OUT_IMAGES:
+        raise InputError(
+            f"holdout: a search scores on at least {LEAST_HELD_OUT_IMAGES} held-out images of U. "
+            "Raise holdout or unlabeled_size."
+        )
+    if not resolved.method.has_classifier:
+        raise InputError(f"method: {resolved.method.name} has no classifier for a search to score.")
+    if resolved.dataset.partly_labelled and search.objective != "proxy_accuracy":
+        raise InputError(f"search: {search.objective} takes labels for U. Use proxy_accuracy.")
+    plan.warnings += _too_few_held_out(resolved, search.objective)
+
+    # Trying every dimension's extremes finds bad values now, and shows which the method reads.
+    read: set[str] = set()
+    for name, dimension in search.space.items():
+        for value in extremes(dimension):
+            with blame(f"search: space: {name}"):
+                read.update(
+                    settings_read(plan.resolver(given | {name: value}).settings, resolved.method)
+                )
+    space = {name: dimension for name, dimension in search.space.items() if name in read}
+    point = plan.point(given)
+    key = digest([point.job.id, search.objective, sorted(space)])
+    return PointSearch(key, point, int(min(search.trials, point_count(space))), space)
+
+
+def _too_few_held_out(resolved: Resolved, objective: str) -> list[str]:
+    settings, counts = resolved.settings, resolved.dataset.class_counts
+    if objective == "proxy_accuracy":
+        positives = settings["positive_count"]
+    else:
+        positives = sum(counts[number] for number in settings["positive_classes"])
+    held = max(1, round(settings["holdout"] * positives))
+    if held >= ENOUGH_HELD_OUT_POSITIVES:
+        return []
+    return [
+        f"{settings['dataset']}: the hold-out has only {held} positives, too few for {objective} "
+        f"to tell trials apart (about {ENOUGH_HELD_OUT_POSITIVES} would do). The winner may be "
+        "luck. Raise holdout or the number of positives."
+    ]

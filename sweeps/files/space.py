@@ -1,0 +1,112 @@
+"""The `search:` section of a sweep file."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cnicgan.errors import InputError, blame, choose
+from cnicgan.planning.settings import parse_name, parse_value
+
+OBJECTIVES = ("proxy_accuracy", "validation_accuracy")
+PRUNERS = ("median", "none")
+RANGE_KEYS = ("low", "high", "log")
+
+# These would change the problem or the yardstick, so trials could not be compared.
+FIXED = (
+    *("dataset", "method", "recipe", "seed", "holdout", "merge_positives", "threads"),
+    *("negative_share", "prior"),
+    *("positive_", "unlabeled_", "oracle.", "evaluation."),
+)
+
+Dimension = list[Any] | dict[str, Any]
+"""A list of choices, or a range with `low`, `high` and `log`."""
+
+
+@dataclass(frozen=True)
+class Search:
+    trials: int
+    objective: str
+    pruner: str
+    space: dict[str, Dimension]
+
+
+def parse_search(
+    section: Any, overrides: Mapping[str, Any], pinned: Collection[str], axes: Collection[str]
+) -> Search:
+    """A setting that `--set` has `pinned` leaves the space."""
+    if not isinstance(section, Mapping):
+        raise InputError("it needs `trials:` and `space:` below it.")
+    keys = ("trials", "objective", "pruner", "space")
+    given = {
+        choose(key, keys, "key"): value for key, value in (*section.items(), *overrides.items())
+    }
+    trials = given.get("trials")
+    if type(trials) not in (int, float) or not (trials >= 1 and trials % 1 == 0):  # type: ignore[operator]
+        raise InputError("trials: give a whole number of 1 or more, such as `trials: 40`.")
+    with blame("objective (the test set is never one)"):
+        objective = choose(given.get("objective", OBJECTIVES[0]), OBJECTIVES)
+    with blame("pruner"):
+        pruner = choose(given.get("pruner") or ("none" if "pruner" in given else "median"), PRUNERS)
+    with blame("space"):
+        space = {n: d for n, d in _space(given.get("space")).items() if n not in pinned}
+        if not space:
+            raise InputError("it is empty. Add a line such as `gan.aux_weight: {low: 1, high: 9}`.")
+        for name in space:
+            if name in axes:
+                raise InputError(f"{name} is also on the grid. Keep it in one place.")
+            if name.startswith(FIXED):
+                raise InputError(f"{name} changes what is measured. Put it on the grid.")
+    return Search(int(given["trials"]), objective, pruner, space)
+
+
+def extremes(dimension: Dimension) -> list[Any]:
+    return dimension if isinstance(dimension, list) else [dimension["low"], dimension["high"]]
+
+
+def point_count(space: Mapping[str, Dimension]) -> float:
+    def count(dimension: Dimension) -> float:
+        if isinstance(dimension, list):
+            return len(dimension)
+        low, high = extremes(dimension)
+        return high - low + 1 if isinstance(low, int) else math.inf
+
+    return math.prod(map(count, space.values()))
+
+
+def _space(section: Any, prefix: str = "") -> dict[str, Dimension]:
+    space: dict[str, Dimension] = {}
+    for key, given in section.items() if isinstance(section, Mapping) else ():
+        if isinstance(given, Mapping) and not any(str(k).casefold() in RANGE_KEYS for k in given):
+            found = _space(given, f"{prefix}{key}.")
+        else:
+            name = parse_name(f"{prefix}{key}")
+            found = {name: (_range if isinstance(given, Mapping) else _choices)(name, given)}
+        for name in found.keys() & space.keys():
+            raise InputError(f"{name} is given twice. Remove one.")
+        space |= found
+    return space
+
+
+def _choices(name: str, given: Any) -> Dimension:
+    if given is None or given == []:
+        raise InputError(f"{name} is empty. Give a list of choices, or `low` and `high`.")
+    choices = given if isinstance(given, list) else [given]
+    return list(dict.fromkeys(parse_value(name, choice) for choice in choices))
+
+
+def _range(name: str, given: Mapping[str, Any]) -> Dimension:
+    with blame(name):
+        given = {choose(key, RANGE_KEYS, "key"): value for key, value in given.items()}
+        if not given.keys() >= {"low", "high"}:
+            raise InputError("a range needs both `low` and `high`.")
+    low, high = (parse_value(name, given[end]) for end in ("low", "high"))
+    log = given.get("log", False)
+    with blame(name):
+        if type(low) not in (int, float):
+            raise InputError("it is no number. Give a list of choices.")
+        if not low < high:
+            raise InputError(f"low ({low}) must be below high ({high}).")
+        if not isinstance(log, bool) or (log and low <= 0):
+            raise InputError("`log` is true or false, and true needs a `low` above 0.")
+    return {"low": low, "high": high, "log": log}

@@ -1,0 +1,217 @@
+"""Reads a sweep file and the `--set` options into a Sweep whose every value has been checked."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cnicgan.errors import InputError, blame, choose
+from cnicgan.planning.plugins import Plugin, load
+from cnicgan.planning.reading import read_file, read_yaml, read_yaml_file
+from cnicgan.planning.settings import Settings, flatten, is_list, parse_name, parse_value
+from cnicgan.storage.manifests import ITEMS
+
+from .space import Search, parse_search
+
+MAX_RUNS = 100_000
+STUDIES = Path(__file__).parent.with_name("studies")
+BUILT_IN = {file.stem: file for file in sorted(STUDIES.glob("*.yaml"))}
+
+# Two ways to say one thing: whichever comes later replaces the other.
+RIVALS = {"positive_rate": "positive_count", "positive_count": "positive_rate"}
+
+Axes = dict[str, list[Any]]
+
+
+@dataclass
+class Sweep:
+    name: str
+    source: str
+    """What to blame for a mistake: the file, as the user named it."""
+    base: Settings = field(default_factory=dict)
+    grids: list[Axes] = field(default_factory=lambda: [{}])
+    search: Search | None = None
+    plugins: tuple[Plugin, ...] = ()
+    shows: list[str] | None = None
+    """The report's items that these runs are for. None leaves that to the report."""
+    parts: list["Sweep"] = field(default_factory=list)
+    """The sweeps that this one includes. It then has no points of its own."""
+
+    @property
+    def studies(self) -> list["Sweep"]:
+        return self.parts or [self]
+
+    def points(self) -> Iterator[Settings]:
+        for axes in self.grids:
+            replaced = {RIVALS.get(name) for name in axes}
+            base = {name: value for name, value in self.base.items() if name not in replaced}
+            for values in itertools.product(*axes.values()):
+                yield base | dict(zip(axes, values, strict=True))
+
+    @property
+    def axes(self) -> list[str]:
+        grids = (axes for study in self.studies for axes in study.grids)
+        return list(dict.fromkeys(name for axes in grids for name in axes))
+
+    @property
+    def size(self) -> int:
+        grids = (axes for study in self.studies for axes in study.grids)
+        points = sum(math.prod(map(len, axes.values())) for axes in grids)
+        return points * (self.search.trials if self.search else 1)
+
+
+def load_sweep(source: str, overrides: Sequence[str] = ()) -> Sweep:
+    """`source` is a file, or the name of a built-in sweep."""
+    sweep, search = _read_sweep(source, Path(), ())
+    return _complete(sweep, overrides, search)
+
+
+def single_run(overrides: Sequence[str]) -> Sweep:
+    sweep = _complete(Sweep("train", "--set"), overrides, None)
+    if sweep.size != 1 or sweep.search:
+        raise InputError(
+            "--set: this command makes one run. Give single values, or use `cnicgan run`."
+        )
+    return sweep
+
+
+def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Sweep, Any]:
+    """The sweep and its `search:` section. `within` has the files that include this one."""
+    file = near / Path(source).expanduser()
+    if not file.is_file():
+        if file.suffix or len(Path(source).parts) > 1:
+            raise InputError(f"{source} is no file. The built-in sweeps: {', '.join(BUILT_IN)}.")
+        file = BUILT_IN[choose(source, BUILT_IN, "sweep")]
+    with blame(source):
+        if file.resolve() in within:
+            raise InputError("it includes itself.")
+        sections = _sections(read_yaml_file(file))
+        if "include" in sections:
+            return _including(source, file, sections, (*within, file.resolve())), None
+        sweep = Sweep(file.stem, source, plugins=_load_plugins(sections.get("plugins"), file))
+        near = file.parent
+        if "shows" in sections:
+            with blame("shows"):
+                sweep.shows = [choose(item, ITEMS, "item") for item in _listed(sections["shows"])]
+        with blame("base"):
+            sweep.base = _base(sections.get("base"), near)
+        with blame("grid"):
+            grid = sections.get("grid")
+            sweep.grids = [
+                _axes(axes, near) for axes in (grid if isinstance(grid, list) else [grid])
+            ]
+            if not sweep.grids:
+                raise InputError("it is an empty list. Give it axes, or remove it.")
+    return sweep, sections.get("search")
+
+
+def _including(
+    source: str, file: Path, sections: dict[str, Any], within: tuple[Path, ...]
+) -> Sweep:
+    names = _listed(sections["include"])
+    if len(sections) > 1 or not names:
+        raise InputError("`include:` lists other sweeps, and stands alone. --set changes them all.")
+    parts: dict[str, Sweep] = {}
+    for name in names:
+        included, search = _read_sweep(str(name), file.parent, within)
+        if search is not None:
+            raise InputError(f"{name} is a search, which cannot be included. Run it by itself.")
+        for study in included.studies:
+            if parts.setdefault(study.name, study) != study:
+                raise InputError(f"two different sweeps are named {study.name}. Rename one.")
+    plugins = dict.fromkeys(plugin for study in parts.values() for plugin in study.plugins)
+    return Sweep(file.stem, source, plugins=tuple(plugins), parts=list(parts.values()))
+
+
+def _complete(sweep: Sweep, overrides: Sequence[str], search: Any) -> Sweep:
+    search_overrides, pinned = {}, set()
+    for override in overrides:
+        with blame(f"--set {override}"):
+            key, equals, text = override.partition("=")
+            if not equals:
+                raise InputError("write it as KEY=VALUE, such as steps=100 or seed=[0,1,2].")
+            value = read_yaml(text)
+            if key.strip().casefold().startswith("search."):
+                search_overrides[key.partition(".")[2]] = value
+                continue
+            for name, values in _axes({key: value}).items():
+                _override(sweep, name, values)
+                pinned.add(name)
+    with blame(sweep.source):
+        if search is not None or search_overrides:
+            with blame("search"):
+                if sweep.parts:
+                    raise InputError("a sweep that includes others cannot have one.")
+                sweep.search = parse_search(search, search_overrides, pinned, sweep.axes)
+        if sweep.size > MAX_RUNS:
+            raise InputError(
+                f"it has {sweep.size:,} runs, and the limit is {MAX_RUNS:,}. "
+                "Shorten an axis, or split the sweep."
+            )
+    return sweep
+
+
+def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
+    named = {d for study in sweep.studies for axes in study.grids for d in axes.get("dataset", ())}
+    for study in sweep.studies:
+        on_grid = len(values) > 1 or name in study.axes
+        for settings in (study.base, *study.grids):
+            settings.pop(RIVALS.get(name, ""), None)
+        if not on_grid:
+            study.base[name] = values[0]
+            continue
+        for axes in study.grids:
+            # Settings that are tied to one data set do not pass to another that has its own.
+            others = named - set(axes[name]) if name == "dataset" and name in axes else ()
+            axes[name] = [value for value in values if value not in others]
+
+
+def _sections(document: Any) -> dict[str, Any]:
+    if not isinstance(document, Mapping):
+        raise InputError("a sweep file needs `base:`, `grid:` or both, each followed by settings.")
+    known = ("base", "grid", "search", "plugins", "shows", "include")
+    sections = {choose(key, known, "section"): value for key, value in document.items()}
+    if len(sections) < len(document):
+        raise InputError("a section is given twice, in two spellings. Remove one.")
+    return sections
+
+
+def _load_plugins(names: Any, sweep_file: Path) -> tuple[Plugin, ...]:
+    loaded = []
+    with blame("plugins"):
+        for name in _listed(names):
+            file = sweep_file.parent / Path(str(name)).expanduser()
+            loaded.append(Plugin.from_bytes(file.name, read_file(file)))
+            load(loaded[-1])
+    return tuple(loaded)
+
+
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given] if given else []
+
+
+def _base(section: Any, near: Path) -> Settings:
+    base = {}
+    for name, values in _axes(section, near).items():
+        if len(values) > 1:
+            raise InputError(f"{name} has {len(values)} values. Move it under `grid:`.")
+        base[name] = values[0]
+    return base
+
+
+def _axes(section: Any, near: Path = Path()) -> Axes:
+    if not isinstance(section, Mapping | None):
+        raise InputError("it should hold lines such as `seed: 0`, with a space after the colon.")
+    axes = {}
+    for typed, given in flatten(section or {}):
+        name = parse_name(typed)
+        if name in axes:
+            raise InputError(f"{name} is given twice. Remove one.")
+        if given is None or given == []:
+            raise InputError(f"{name} is empty. Give it a value, or remove it.")
+        several = isinstance(given, list) and (not is_list(name) or isinstance(given[0], list))
+        values = [parse_value(name, value, near) for value in (given if several else [given])]
+        axes[name] = list(dict.fromkeys(values))
+    return axes

@@ -1,0 +1,1 @@
+"""Jobs as Ray Tune trials. Nothing else imports Ray."""

@@ -1,0 +1,81 @@
+"""The results folder as workers reach it: an actor on the driver's node. So they need no disk."""
+
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from cnicgan.errors import CniCganError, InputError
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
+from cnicgan.storage.lock import LIVE
+
+from .cluster import on_node
+
+
+class StoreActor(ResultsFolder):
+    """All that it keeps in memory is sent again every second, so it can be restarted freely."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, owner=True)
+        self.progress: dict[str, Document] = {}
+        self.stopping = False
+
+    def report(self, progress: Document) -> bool:
+        """From a worker. The answer is whether it should save and stop."""
+        self.progress[progress["id"]] = progress
+        return self.stopping
+
+    def poll(self, in_flight: list[str], stopping: bool) -> tuple[list[Document], list[str]]:
+        """From the driver. The answer is the progress of those jobs, and any warnings."""
+        self.stopping = stopping
+        self.progress = {job: self.progress[job] for job in in_flight if job in self.progress}
+        return list(self.progress.values()), self.take_warnings()
+
+
+class RemoteStore:
+    """Calls the actor's methods as if it were the folder."""
+
+    def __init__(self, actor: Any) -> None:
+        self.actor = actor
+        self.answer: ray.ObjectRef | None = None
+
+    @classmethod
+    def start(cls, folder: ResultsFolder) -> "RemoteStore":
+        here = on_node(ray.get_runtime_context().get_node_id())
+        options = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)
+        store = cls(options(StoreActor).options(scheduling_strategy=here).remote(folder.path))
+        if not store.call("read", LIVE):
+            raise InputError(
+                f"Ray's processes on this node cannot see {folder.path}. Run the command on a node "
+                "of the cluster, in the same container as its Ray, or choose another --out."
+            )
+        return store
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        try:
+            return ray.get(getattr(self.actor, method).remote(*arguments))
+        except ray.exceptions.RayTaskError as error:
+            raise (error.cause if isinstance(error.cause, CniCganError) else error) from None
+
+    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
+        return self.call("arrays", kind, job_id, name)
+
+    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
+        self.call("save_file", kind, job_id, name, data)
+
+    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None:
+        self.call("save_shared", kind, job_id, weights)
+
+    def save_record(self, record: Document) -> None:
+        self.call("save_record", record)
+
+    def report(self, progress: Document) -> bool:
+        """Training does not wait for the store: the answer is the one to the report before."""
+        stop = False
+        if self.answer is not None:
+            if not ray.wait([self.answer], timeout=0)[0]:
+                return False
+            stop = ray.get(self.answer)
+        self.answer = self.actor.report.remote(progress)
+        return stop

@@ -1,0 +1,1 @@
+"""What a user sees while work is under way."""

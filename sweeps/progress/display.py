@@ -1,0 +1,65 @@
+"""How progress and results read on a terminal. Users' text is never taken for markup."""
+
+import os
+import sys
+
+from rich.console import Console
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from cnicgan.storage.formats import Document
+
+HEADLINE_METRICS = {
+    "pu_accuracy": "PU accuracy",
+    "generator_label_accuracy": "generator label accuracy",
+    "validation_accuracy": "validation",
+    "proxy_accuracy": "proxy",
+}
+
+
+def new_console() -> Console:
+    """It writes to a copy of standard output, which stays put while Ray's output goes to a log."""
+    file = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    return Console(file=file, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def time_left(seconds: float | None) -> str:
+    return "time left unknown" if seconds is None else f"about {duration(seconds)} left"
+
+
+def summary(findings: Document) -> str:
+    if "error" in findings:
+        return " ".join(findings["error"].split())
+    metrics = findings.get("metrics", {})
+    if (
+        "validation_accuracy" in metrics
+    ):  # A trial: seeing its test accuracy invites choosing by it.
+        metrics = {name: value for name, value in metrics.items() if name != "pu_accuracy"}
+    parts = [f"{label} {metrics[n]:.2%}" for n, label in HEADLINE_METRICS.items() if n in metrics]
+    return ", ".join([*parts, duration(findings["seconds"])])
+
+
+def progress_line(progress: Document) -> str:
+    return f"{progress['title']}: {_step(progress)}  {_accuracy(progress)}".rstrip()
+
+
+def progress_table(running: list[Document]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for progress in running:
+        bar = ProgressBar(progress["steps"] or 1, progress["step"], width=16)
+        table.add_row(f"  {progress['title']}", bar, _step(progress), _accuracy(progress))
+    return table
+
+
+def _step(progress: Document) -> str:
+    return f"step {progress['step']}/{progress['steps']}"
+
+
+def _accuracy(progress: Document) -> str:
+    return "" if progress["accuracy"] is None else f"accuracy {progress['accuracy']:.1%}"

@@ -1,0 +1,123 @@
+"""Follows a sweep: a live view on a terminal, plain lines elsewhere, and news for `status`."""
+
+import statistics
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group
+from rich.live import Live
+
+from cnicgan.planning.jobs import Job
+from cnicgan.storage.formats import Document
+from cnicgan.storage.lock import OwnedFolder
+
+from . import display
+
+PUBLISH_SECONDS = 2.0
+PLAIN_LINE_SECONDS = 30.0
+MAX_ROWS = 20
+
+Sort = tuple[str, str]
+
+
+class Monitor:
+    def __init__(
+        self,
+        console: Console,
+        folder: OwnedFolder,
+        done: int,
+        to_do: Counter[Sort],
+        shared_to_do: Counter[Sort],
+        titles: Mapping[str, str],
+    ) -> None:
+        self.console, self.folder, self.to_do, self.titles = console, folder, to_do, titles
+        self.total = done + to_do.total()
+        self.ended, self.unfinished = Counter(done=done), to_do + shared_to_do
+        self.durations: dict[Sort, list[float]] = defaultdict(list)
+        self.said: set[str] = set()
+        self.live = Live(
+            console=console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.published, self.printed = 0.0, time.monotonic()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        if self.console.is_terminal:
+            self.live.start()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                self.live.stop()
+            self.say_warnings()
+
+    def say(self, text: str, style: str | None = None) -> None:
+        with suppress(OSError):  # A terminal that has gone must not keep runs from being saved.
+            self.console.print(text, style=style)
+
+    def say_once(self, text: str) -> None:
+        if text not in self.said:
+            self.said.add(text)
+            self.say(text, "yellow")
+
+    def say_warnings(self) -> None:
+        for warning in self.folder.take_warnings():
+            self.say_once(f"warning: {warning}")
+
+    def announce(self, job: Job, state: str, findings: Document) -> None:
+        name = self.titles.get(job.id, job.title)
+        if job.kind == "run":
+            name += f" [{job.id}]"
+            if state != "retrying":
+                self.ended[state] += 1
+        if state != "retrying":
+            self.unfinished[job.sort] -= 1
+        if state == "done":
+            self.durations[job.sort].append(findings["seconds"])
+        style = {"failed": "red", "retrying": "yellow"}.get(state)
+        self.say(f"{state:<8} {name}: {display.summary(findings)}", style)
+
+    def show(self, running: list[Document]) -> None:
+        self.say_warnings()
+        running = [job | {"title": self.titles.get(job["id"], job["title"])} for job in running]
+        now, seconds_left = time.monotonic(), self._seconds_left(running)
+        if now - self.published >= PUBLISH_SECONDS:
+            self.published = now
+            self.folder.publish(running, seconds_left)
+        headline = f"{self.tally()}, {len(running)} running, {display.time_left(seconds_left)}"
+        if self.console.is_terminal:
+            with suppress(OSError):
+                table = display.progress_table(running[:MAX_ROWS])
+                self.live.update(Group(headline, table), refresh=True)
+        elif now - self.printed >= PLAIN_LINE_SECONDS:
+            self.printed = now
+            self.say("\n  ".join([headline, *map(display.progress_line, running[:MAX_ROWS])]))
+
+    def tally(self) -> str:
+        pruned = f", {self.ended['pruned']} pruned" if self.ended["pruned"] else ""
+        return (
+            f"{self.ended['done']} of {self.total} runs done{pruned}, {self.ended['failed']} failed"
+        )
+
+    def _seconds_left(self, running: list[Document]) -> float | None:
+        """Each job to come is taken to last as long as those of its sort so far."""
+        durations = {sort: list(seconds) for sort, seconds in self.durations.items()}
+        waiting, left = self.unfinished.copy(), []
+        for progress in running:
+            if progress["step"] > 0:
+                whole = progress["seconds"] * progress["steps"] / progress["step"]
+                left.append(whole - progress["seconds"])
+                durations.setdefault(progress["sort"], []).append(whole)
+                waiting[progress["sort"]] -= 1
+        means = {sort: statistics.fmean(seconds) for sort, seconds in durations.items()}
+        if not left:
+            return None
+        usual = statistics.fmean(means.values())
+        to_come = sum(means.get(sort, usual) * count for sort, count in (+waiting).items())
+        return max(*left, (sum(left) + to_come) / len(running))

@@ -1,0 +1,52 @@
+import pandas as pd
+import pytest
+
+from cnicgan_analysis import claims
+from cnicgan_analysis.paper.claims import advice
+from cnicgan_analysis.statistics import NOT_SUPPORTED, SUPPORTED, TOO_FEW, interval, is_small
+
+# Seeds differ far more than methods do, so only a paired test can tell the methods apart.
+RIVAL = [0.70, 0.80, 0.90]
+
+
+def test_the_interval_is_students():
+    found = interval(pd.Series([1.0, 2.0, 3.0, None]))
+    assert found == pytest.approx((3, 2, 2 - 4.302653 / 3**0.5, 2 + 4.302653 / 3**0.5))
+
+
+@pytest.mark.parametrize(
+    ("ours", "verdict"),
+    [
+        ([0.720, 0.821, 0.919], SUPPORTED),
+        ([0.701, 0.799, 0.900], NOT_SUPPORTED),
+        ([0.650, 0.751, 0.849], NOT_SUPPORTED),
+        ([0.790, 0.780, 0.930], TOO_FEW),
+        ([0.720, 0.820, "diverged"], TOO_FEW),
+    ],
+)
+def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
+    invent("rival", RIVAL, method="no-gan", seed=[0, 1, 2])
+    table = claims(invent("ours", ours, method="cni-cgan", seed=[0, 1, 2]).frame)
+    assert table.loc[table["claim"] == 6, "verdict"].tolist() == [verdict]
+    advised = verdict != SUPPORTED and "diverged" not in ours
+    assert ("`method: no-gan` is cheaper" in advice(table)) == advised
+    assert set(table.loc[table["claim"] != 6, "verdict"]) == {TOO_FEW}
+
+
+@pytest.mark.parametrize(
+    ("differences", "verdict"),
+    [
+        ([0.001, -0.002, 0.003], SUPPORTED),
+        ([-0.05, -0.052, -0.049], NOT_SUPPORTED),
+        ([-0.05, 0.05, 0.0], TOO_FEW),
+    ],
+)
+def test_robustness_is_not_the_absence_of_evidence(differences, verdict):
+    assert is_small(interval(pd.Series(differences)), 0.02) == verdict
+
+
+def test_the_amount_of_unlabeled_data_is_compared_end_to_end(invent):
+    accuracies = [0.80, 0.85, 0.90, 0.81, 0.85, 0.911, 0.79, 0.85, 0.889]
+    frame = invent("main", accuracies, unlabeled_size=[5000, 10000, 30000], seed=[0, 1, 2]).frame
+    (row,) = claims(frame).query("claim == 5").to_dict("records")
+    assert (row["mean"], row["verdict"]) == (pytest.approx(-0.1), NOT_SUPPORTED)

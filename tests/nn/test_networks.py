@@ -1,0 +1,74 @@
+"""Each shortcut taken for speed computes what the plain form does."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from cnicgan.config import AugmentSettings
+from cnicgan.nn.augmentation import augment
+from cnicgan.nn.classifiers import Classifier, ClassifierLayer
+from cnicgan.nn.layers import SLOPE, convolve
+from cnicgan.nn.learner import Learner
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("kernel", [3, 4])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_space_to_depth_is_the_same_convolution(kernel, channels):
+    images = torch.randn(2, channels, 8, 8, requires_grad=True)
+    weight = torch.randn(5, channels, kernel, kernel, requires_grad=True)
+    ours, plain = convolve(images, weight, None, 2), F.conv2d(images, weight, None, 2, 1)
+    torch.testing.assert_close(ours, plain)
+    slopes = [torch.autograd.grad(out.square().sum(), [images, weight]) for out in (ours, plain)]
+    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-4)
+
+
+def test_folded_norm_is_the_same_layer():
+    layer, images = ClassifierLayer(3, 8, 1), torch.randn(4, 3, 6, 6)
+    torch.nn.init.normal_(layer.norm.weight)
+    torch.nn.init.normal_(layer.norm.bias)
+    layer(3 * images + 1)
+    layer.eval()
+    plain = F.leaky_relu(layer.norm(layer.convolution(images)), SLOPE)
+    torch.testing.assert_close(layer(images), plain)
+
+
+def test_learner_is_torchs_adam_and_averages_the_statistics_too():
+    network = Classifier(1, 3, (4, 4), (2, 1)).to(memory_format=torch.channels_last)
+    plain = copy.deepcopy(network)
+    learner, adam = (
+        Learner(network, 0.01, average_decay=0.5),
+        torch.optim.Adam(plain.parameters(), 0.01),
+    )
+    average = {name: tensor.clone() for name, tensor in plain.state_dict().items()}
+    for images in torch.randn(3, 8, 1, 8, 8):
+        learner.descend(network(images).square().sum())
+        adam.zero_grad()
+        plain(images).square().sum().backward()
+        adam.step()
+        average = {name: (average[name] + now) / 2 for name, now in plain.state_dict().items()}
+    torch.testing.assert_close(network.state_dict(), plain.state_dict(), atol=1e-4, rtol=1e-3)
+    for name in ("head.weight", "layers.1.norm.running_var"):
+        torch.testing.assert_close(
+            learner.average.state_dict()[name], average[name], atol=1e-4, rtol=1e-3
+        )
+
+
+def test_augmentation_without_limits_changes_nothing_or_only_mirrors():
+    images, none = torch.randn(40, 3, 8, 8), {"rotation_degrees": 0, "zoom": 0, "shift": 0}
+    torch.testing.assert_close(
+        augment(images, AugmentSettings(**none), np.random.default_rng(0)), images
+    )
+    changed = augment(images, AugmentSettings(**none, mirror=True), np.random.default_rng(0))
+    kept, mirrored = (
+        (changed - to).abs().amax((1, 2, 3)) < 1e-4 for to in (images, images.flip(3))
+    )
+    assert (kept ^ mirrored).all()
+    assert 10 < mirrored.sum() < 30

@@ -1,0 +1,106 @@
+import optuna
+import pytest
+from helpers import TINY, checkpoints, records, write_sweep
+
+from cnicgan.planning.records import record_of
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import load_sweep
+from cnicgan_sweeps.on_optuna.search import SearchStudy
+
+SPACE = {
+    "retrain.learning_rate": {"low": 1e-4, "high": 0.3, "log": True},
+    "gan": {"latent_size": [8, 16], "discriminator_widths": [[4], [4, 8]]},
+}
+
+
+def asked(folder):
+    return {file.stem for file in folder.glob("searches/*/*.json")}
+
+
+@pytest.mark.slow
+def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp_path):
+    base = {"steps": 40, "pretrain.steps": 60, "evaluation.curve_points": 8}
+    search = {"trials": 8, "objective": "validation_accuracy", "space": SPACE}
+    write_sweep(tmp_path / "tune.yaml", base, search=search)
+    folder, first = tmp_path / "results", start("run", "tune.yaml")
+    first.until(lambda: len(records(folder)) >= 3)
+    first.kill_all()
+    early, finished = asked(folder), records(folder)
+
+    start("run", "tune.yaml", "--set", "search.trials=16").wait()
+    ended = records(folder)
+    assert early < asked(folder) == set(ended)
+    assert len(ended) == 16
+    assert finished.items() <= ended.items()
+    assert not checkpoints(folder)
+
+    pruned = [record for record in ended.values() if record["status"] == "pruned"]
+    assert pruned
+    for record in pruned:
+        assert record["settings"]["retrain.start"] * 40 < record["curves"][-1]["step"] < 40
+
+    study = optuna.load_study(study_name="tune", storage=f"sqlite:///{folder}/optuna/tune.db")
+    assert sum(trial.state.name == "PRUNED" for trial in study.trials) == len(pruned)
+    scores = [r["metrics"]["validation_accuracy"] for r in ended.values() if r["status"] == "done"]
+    assert study.best_value == max(scores)
+
+    winner = load_sweep(str(folder / "winners/tune-best.yaml")).base
+    assert winner["retrain.learning_rate"] == study.best_params["retrain.learning_rate"]
+    assert winner["steps"] == 40 and "holdout" not in winner
+    assert "1 to do" in cli("plan", folder / "winners/tune-best.yaml")[1]
+
+    page = (folder / "report/index.html").read_text()
+    assert "a real PU user lacks" in page and "Table 1" not in page
+    assert list(folder.glob("searches/*.importance.json"))
+
+
+def studies(tmp_path, space, trials, **base):
+    file = write_sweep(tmp_path / "tune.yaml", base, search={"trials": trials, "space": space})
+    plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
+    return SearchStudy(plan, plan.searches[0], folder, folder.records())
+
+
+def tell(study, job, score):
+    """The test set's accuracy points the other way, and must not matter."""
+    metrics = {"proxy_accuracy": score, "pu_accuracy": 1 - score}
+    curves = [{"step": step, "proxy_accuracy": score, "classifier_loss": 1} for step in range(20)]
+    record = record_of(job, "done", {"metrics": metrics, "curves": curves})
+    study.folder.save_record(record)
+    study.tell(job, record)
+    return curves
+
+
+def test_a_finite_space_is_covered_without_repeats_across_restarts(tmp_path):
+    space, seen = {"gan.latent_size": [1, 2, 3], "gan.batch_size": {"low": 2, "high": 6}}, []
+    for trials in (4, 12, 99):
+        study = studies(tmp_path, space, trials)
+        while job := study.ask():
+            seen.append(job.id)
+            tell(study, job, job.settings["gan.latent_size"] / 4)
+    assert len(seen) == len(set(seen)) == 15
+    assert study.study.best_params["gan.latent_size"] == 3
+
+
+def test_changed_choices_keep_the_trials_that_still_fit(tmp_path):
+    study = studies(tmp_path, {"gan.latent_size": [1, 2]}, 9)
+    while job := study.ask():
+        tell(study, job, 0.5)
+    study = studies(tmp_path, {"gan.latent_size": [2, 3]}, 9)
+    assert [job.settings["gan.latent_size"] for job in iter(study.ask, None)] == [3]
+
+
+def test_a_method_is_searched_only_over_what_it_reads(tmp_path):
+    study = studies(tmp_path, {"gan.aux_weight": {"low": 1, "high": 2}}, 9, method="pu")
+    assert len(list(iter(study.ask, None))) == 1
+
+
+@pytest.mark.parametrize("start_share", [0.2, 0.6])
+def test_even_a_hopeless_trial_gets_some_of_phase_3(tmp_path, start_share):
+    space = {"gan.aux_weight": {"low": 1, "high": 2}}
+    study = studies(tmp_path, space, 9, **{"retrain.start": start_share})
+    for _ in range(5):
+        curves = tell(study, study.ask(), 0.9)
+    job, poor = study.ask(), [point | {"proxy_accuracy": 0.1} for point in curves]
+    pruned_at = next(step for step in range(20) if study.should_prune(job, poor[: step + 1]))
+    assert pruned_at == pytest.approx((start_share + (1 - start_share) / 4) * TINY["steps"], abs=1)

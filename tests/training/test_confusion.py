@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from cnicgan.config import GanSettings
+from cnicgan.nn.hardware import set_up
+from cnicgan.nn.learner import initialise
+from cnicgan.randomness import stream
+from cnicgan.training.gan import Gan
+from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise
+
+KNOWN = torch.tensor([[0.7, 0.3, 0.0], [0.0, 0.7, 0.3], [0.3, 0.0, 0.7]])
+CENTRES = torch.tensor([[0.0, 2.0], [1.7, -1.0], [-1.7, -1.0]])
+
+
+def noisy_classifier(true, random):
+    draws = torch.from_numpy(random.random((len(true), 1)))
+    return (KNOWN[true].cumsum(1)[:, :-1] <= draws).sum(1)
+
+
+def test_estimate_converges_to_a_known_confusion():
+    noise, random = EstimatedNoise(3, momentum=0.99), stream(0, "test")
+    for _ in range(800):
+        intended = torch.from_numpy(random.choice(3, 64, p=[0.6, 0.3, 0.1]))
+        noise.update(noisy_classifier(intended, random), intended)
+    assert torch.allclose(noise.matrix(), KNOWN, atol=0.04)
+    assert torch.allclose(noise.matrix().sum(1), torch.ones(3), atol=1e-5)
+
+
+def test_one_update_moves_only_the_rows_with_samples():
+    noise = EstimatedNoise(3, momentum=0.9)
+    noise.update(predicted=torch.tensor([1, 0]), intended=torch.tensor([0, 0]))
+    assert torch.allclose(noise.matrix(), torch.tensor([[0.95, 0.05, 0], [0, 1, 0], [0, 0, 1]]))
+
+
+def test_updates_begin_at_l0_in_every_round():
+    noise = EstimatedNoise(3, 0.99, first_step=5, round_steps=10, from_round_step=5)
+    assert [s for s in range(20) if noise.updates_at(s)] == [*range(5, 10), *range(14, 20)]
+
+
+def test_learned_matrix_starts_near_the_identity():
+    assert LearnedNoise(6, 2e-3).matrix().diag().tolist() == pytest.approx([0.95] * 6)
+
+
+class PointGenerator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(5, 48), nn.ReLU(), nn.Linear(48, 48), nn.ReLU(), nn.Linear(48, 2)
+        )
+
+    def forward(self, latents, labels):
+        return self.layers(torch.cat([latents, F.one_hot(labels, 3)], 1))
+
+
+class PointDiscriminator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(2, 48), nn.ReLU(), nn.Linear(48, 48), nn.ReLU(), nn.Linear(48, 3)
+        )
+
+    def forward(self, points, labels):
+        return self.layers(points).gather(1, labels)
+
+
+def true_class(points):
+    return torch.cdist(points, CENTRES).argmin(1)
+
+
+def label_purity(noise, seed=0):
+    """Train on three Gaussians with 30% wrong labels. How often is G's sample of its class?"""
+    hardware = set_up("cpu", "float32", 1)
+    settings = GanSettings(latent_size=2, batch_size=128, learning_rate=1e-3, betas=(0.5, 0.9))
+    networks = [
+        initialise(n, seed, n.__name__, hardware) for n in (PointGenerator, PointDiscriminator)
+    ]
+    gan = Gan(*networks, noise, np.full(3, 1 / 3), settings, hardware)
+    for step in range(2000):
+        random = stream(seed, "mixture", step)
+        true = torch.from_numpy(random.integers(3, size=128))
+        real = CENTRES[true] + 0.4 * torch.from_numpy(random.standard_normal((128, 2), np.float32))
+        fake, intended = gan.generate(random)
+        gan.update_discriminator(
+            real, noisy_classifier(true, random), fake.detach(), intended, random
+        )
+        gan.update_generator(fake, intended, 0.0, random)
+        noise.update(noisy_classifier(true_class(fake.detach()), random), intended)
+    intended = torch.arange(3000) % 3
+    latents = torch.from_numpy(stream(seed, "judge").standard_normal((3000, 2), np.float32))
+    return (true_class(gan.generator.average(latents, intended)) == intended).float().mean().item()
+
+
+def test_theorem_1_with_a_known_matrix_and_with_the_estimate():
+    known = LabelNoise(3)
+    known.confusion.copy_(KNOWN)
+    assert label_purity(LabelNoise(3)) == pytest.approx(0.7, abs=0.08)  # CGAN-A copies the noise.
+    assert label_purity(known) > 0.95
+    assert label_purity(EstimatedNoise(3, momentum=0.99)) > 0.95

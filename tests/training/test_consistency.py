@@ -1,0 +1,35 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from cnicgan.config import ConsistencySettings
+from cnicgan.training.consistency import Consistency, expected_shares
+
+
+def test_the_target_is_the_teachers_label_sharpened():
+    consistency = Consistency(ConsistencySettings(alignment=0), torch.tensor([0.5, 0.5]))
+    teacher, student = torch.tensor([[0.75, 0.25]]).log(), torch.tensor([[0.6, 0.4]]).log()
+    expected = -0.9 * math.log(0.6) - 0.1 * math.log(0.4)  # 0.75² against 0.25²
+    assert consistency.loss(teacher, student).value.item() == pytest.approx(expected)
+
+
+def test_alignment_turns_a_teacher_that_calls_too_much_positive():
+    consistency = Consistency(ConsistencySettings(temperature=0.01), torch.tensor([0.4, 0.6]))
+    teacher, student = torch.tensor([[0.7, 0.3]]).log(), torch.tensor([[0.9, 0.1]]).log()
+    losses = [consistency.loss(teacher, student).value.item() for _ in range(100)]
+    assert [losses[0], losses[-1]] == pytest.approx([-math.log(0.9), -math.log(0.1)])
+
+
+@pytest.mark.parametrize(
+    ("counts", "shares"),
+    [
+        ([25, 15], [0.2, 0.2, 0.6]),
+        ([30, 10], [0.2, 0.2, 0.6]),
+        ([60, 20], [0.3, 0.1, 0.6]),
+        ([7], [0.4, 0.6]),
+    ],
+)
+def test_positive_classes_are_equally_common_unless_p_shows_otherwise(counts, shares):
+    assert expected_shares(np.array(counts), prior=0.4) == pytest.approx(shares)
