@@ -8,6 +8,7 @@ from .paper.claims import claims
 from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
 from .paper.tables import table1, table2
 from .results import load_results
+from .tables import table
 
 __all__ = [
     "claims",
@@ -21,6 +22,7 @@ __all__ = [
     "figure7",
     "load_results",
     "plot",
+    "table",
     "table1",
     "table2",
     "training_curves",

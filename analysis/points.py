@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from cnicgan.errors import InputError
+from cnicgan.errors import InputError, choose
 
 from .results import METRICS, cell, describe
 from .text import DATASET_LABELS, in_order
 
 # Runs that share these may be averaged over seeds, and compared across methods and rates.
 BLOCK = ["dataset", "recipe", "conditions"]
+
+USUAL_MEASURES = ("classification", "generation")
 
 # What an item varies on purpose, by the start of the setting's name.
 OWN_AXES = {
@@ -95,7 +97,22 @@ def accuracy_metric(rows: pd.DataFrame) -> str:
 
 
 def summary_metrics(rows: pd.DataFrame) -> list[str]:
-    return [accuracy_metric(rows), "generator_label_accuracy", "inception_score"]
+    """The usual three, and any from a metric that is not measured by default."""
+    measures = (m for record in done(rows)["record"] for m in record["measures"].items())
+    own = {name for metric, m in measures if metric not in USUAL_MEASURES for name in m["values"]}
+    distances = "frechet_distance" if rows["frechet_distance"].notna().any() else "inception_score"
+    return [accuracy_metric(rows), "generator_label_accuracy", distances, *sorted(own)]
+
+
+def with_metric(results: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
+    """The points, and the numeric column that `name` spells."""
+    numeric = results.select_dtypes(["number", "bool"]).columns
+    metric = choose(name, [column for column in numeric if isinstance(column, str)], "metric")
+    points = distinct(points_of(results.astype({metric: float})))
+    points.loc[points["status"] != "done", metric] = float("nan")
+    if points[metric].isna().all():
+        raise InputError(f"no finished run has a {metric}. `cnicgan evaluate` adds metrics.")
+    return points, metric
 
 
 def generation_metric(rows: pd.DataFrame) -> str:

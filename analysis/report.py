@@ -14,17 +14,25 @@ from . import sections
 from .figures.against import plot
 from .page import ASKED_FOR, MAX_ROWS, Page
 from .results import Results, describe
-from .tables import core_hours
-from .text import percent
+from .tables import core_hours, summary_for_reading, table
+from .text import metric_label, percent
 
 
-def write_report(results: Results, to: Path | None = None, plots: Sequence[str] = ()) -> Path:
+def write_report(
+    results: Results, to: Path | None = None, plots: Sequence[str] = (), tables: Sequence[str] = ()
+) -> Path:
     """With `to`, the results folder is only read, and results.csv goes there too."""
     page = Page(to or results.folder.path / "report")
     page.notices += results.warnings
     for asked in plots:
         with blame(f"--plot {asked}"):
             _add_plot(page, results, asked)
+    for asked in tables:
+        with blame(f"--table {asked}"):
+            numbers = table(results.frame, asked)
+        metric, caption = numbers["metric"].iloc[0], f"The cells are {sections.CELLS}."
+        readable = summary_for_reading(numbers)
+        page.add_table(f"{ASKED_FOR}{metric}", metric_label(metric), caption, readable, numbers)
     try:
         results.write_csv((to or results.folder.path) / "results.csv")
     except StorageError as error:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from cnicgan.storage.atomic import write_atomically
-from cnicgan.storage.folder import SAMPLES, ResultsFolder
+from cnicgan.storage.folder import SAMPLES, ResultsFolder, with_measures
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import current_manifests
 
@@ -22,6 +22,8 @@ SETTINGS = [
 METRICS = [
     *("pu_accuracy_initial", "pu_accuracy", "generator_label_accuracy"),
     *("inception_score", "inception_score_std", "inception_score_all", "inception_score_all_std"),
+    *("macro_f1", "auc", "calibration_error", "frechet_distance", "frechet_distance_floor"),
+    *("kernel_distance", "kernel_distance_floor", "generator_precision", "generator_recall"),
     *("validation_accuracy", "proxy_accuracy", "proxy_accuracy_error", "learner_prior"),
     *("seconds", "cpu_seconds", "pretrain_seconds"),
 ]
@@ -41,6 +43,9 @@ class Results:
     def __init__(self, path: Path) -> None:
         self.named, self.folder = path, ResultsFolder.existing(path)
         self.records = self.folder.records()
+        for run_id, record in self.records.items():
+            measures = self.folder.measures(run_id) if record["status"] == "done" else {}
+            self.records[run_id] = with_measures(record, measures) | {"measures": measures}
         self.manifests = current_manifests(self.folder, self.records)
         self.warnings = self.folder.take_warnings()
 
@@ -59,9 +64,11 @@ class Results:
             {name: cell(record["settings"].get(name)) for name in settings} | _outcome(record)
             for record in records
         ]
-        frame = pd.DataFrame(rows, columns=["run_id", "status", *settings, *METRICS, *PROVENANCE])
+        measured = {name for record in records for name in record.get("metrics", ())}
+        metrics = METRICS + sorted(measured - {*METRICS, *settings, *PROVENANCE})
+        frame = pd.DataFrame(rows, columns=["run_id", "status", *settings, *metrics, *PROVENANCE])
         whole = [n for n in settings if set(map(type, values.get(n, [0]))) == {int}]
-        frame = frame.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(METRICS, float))
+        frame = frame.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(metrics, float))
         order = ["dataset", "method", "positive_rate", "seed", "run_id"]
         return frame.sort_values(order, ignore_index=True)
 

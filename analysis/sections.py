@@ -19,7 +19,7 @@ from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
 from .paper.tables import for_reading, table1, table2
 from .points import distinct, points_of, summary_metrics, varying_settings
 from .results import Results, describe
-from .text import SETTING_LABELS
+from .text import SETTING_LABELS, recipe_title
 
 # The report stays quick to draw however large the folder.
 MAX_SEARCHES, MAX_SWEEP_PLOTS = 12, 12
@@ -153,6 +153,7 @@ def add_claims(page: Page, results: Results) -> None:
         overview = verdicts.for_reading(own)
         name, title = "verdicts", "Does the paper hold?"
         if recipe != "compact":
-            name, title = f"{name}-{recipe}", f"{title} Under the recipe {recipe}"
+            stem = recipe_title(recipe)
+            name, title = f"{name}-{stem}", f"{title} Under the recipe {stem}"
         caption = "A claim is supported if every comparison is, and not supported if any is not."
         page.add_table(name, title, f"{caption} {verdicts.advice(own)}".strip(), overview, overview)

@@ -1,6 +1,6 @@
 """The tables: each as numbers, a row for a cell, and laid out for reading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -10,16 +10,19 @@ from .points import (
     BLOCK,
     distinct,
     summary_metrics,
+    with_metric,
 )
 from .statistics import over_seeds
 from .text import (
     DATASET_LABELS,
     METHOD_LABELS,
     dataset_title,
+    decimals_of,
     in_order,
     method_label,
     metric_label,
     percent,
+    recipe_title,
     scale_of,
     variant_label,
 )
@@ -27,10 +30,16 @@ from .text import (
 CELL = [*BLOCK, "method", "positive_rate"]
 
 
-def sweep_summary(points: pd.DataFrame) -> pd.DataFrame:
+def table(results: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Any numeric column over seeds: its mean and standard deviation, with a row for each cell."""
+    points, metric = with_metric(results, metric)
+    return sweep_summary(points, [metric])
+
+
+def sweep_summary(points: pd.DataFrame, metrics: Sequence[str] = ()) -> pd.DataFrame:
     """Each metric over seeds, for every combination of the settings that vary in one sweep."""
     points = distinct(points)
-    metrics = summary_metrics(points)
+    metrics = metrics or summary_metrics(points)
     tables = [over_seeds(points, CELL, metric).assign(metric=metric) for metric in metrics]
     jpeg = points.loc[points["data_encoding"] == "jpeg", "dataset"]
     return joined(tables).assign(jpeg=lambda table: table["dataset"].isin(jpeg))
@@ -49,7 +58,7 @@ def summary_for_reading(summary: pd.DataFrame) -> pd.DataFrame:
             (ranks[dataset], recipe, conditions, rate, ranks[method]),
             {
                 "Data set": dataset_title(dataset, cell["jpeg"]),
-                "Recipe": recipe,
+                "Recipe": recipe_title(recipe),
                 "Conditions": variant_label(conditions),
                 "Positive rate": percent(rate),
                 "Method": method_label(method),
@@ -97,10 +106,10 @@ def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def cell_text(cell: dict, metric: str) -> str:
-    scale = scale_of(metric)
-    text = f"{cell['mean'] * scale:.2f}" if cell["seeds_done"] else "–"
+    scale, digits = scale_of(metric), decimals_of(metric)
+    text = f"{cell['mean'] * scale:.{digits}f}" if cell["seeds_done"] else "–"
     if cell["seeds_done"] > 1:
-        text += f" ± {cell['std'] * scale:.2f}"
+        text += f" ± {cell['std'] * scale:.{digits}f}"
     text += f" ({cell['seeds_done']}/{cell['seeds_planned']})"
     if pd.notna(cell.get("paper")):
         text += f"\npaper {cell['paper'] * scale:.2f}"

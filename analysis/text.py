@@ -30,8 +30,23 @@ METRIC_NAMES = {
     "generator_label_accuracy": "Generator label accuracy",
     "inception_score": "Inception Score (own scorer)",
     "inception_score_all": "Inception Score (own scorer, all classes)",
+    "macro_f1": "Macro F1",
+    "auc": "AUC",
+    "calibration_error": "Calibration error",
+    "frechet_distance": "Fréchet distance (oracle features)",
+    "frechet_distance_floor": "Fréchet distance of real images (oracle features)",
+    "frechet_distance_inception_v3": "Fréchet distance (Inception v3)",
+    "kernel_distance": "Kernel distance (oracle features)",
+    "kernel_distance_floor": "Kernel distance of real images (oracle features)",
+    "generator_precision": "Generator precision (oracle features)",
+    "generator_recall": "Generator recall (oracle features)",
     "validation_accuracy": "Validation accuracy",
     "proxy_accuracy": "Proxy accuracy",
+}
+SHARES_OF_ONE = {
+    *(name for name in METRIC_NAMES if "accuracy" in name),
+    *("macro_f1", "auc", "calibration_error", "generator_precision", "generator_recall"),
+    *("proxy_accuracy_error", "scorer_accuracy"),
 }
 SETTING_LABELS = {
     "positive_rate": "Positive rate",
@@ -81,8 +96,17 @@ def method_label(method: str) -> str:
 
 
 def scale_of(metric: str) -> int:
-    """Accuracies are stored as fractions, and shown in percent."""
-    return 100 if "accuracy" in metric else 1
+    """Our own shares are stored as fractions, and shown in percent. A user's stay as they are."""
+    return 100 if metric in SHARES_OF_ONE or metric.startswith("recall_") else 1
+
+
+def decimals_of(metric: str) -> int:
+    known = scale_of(metric) == 100 or (metric in METRIC_NAMES and "kernel" not in metric)
+    return 2 if known else 4
+
+
+def recipe_title(recipe: str) -> str:
+    return PurePath(recipe).stem
 
 
 def metric_label(metric: str) -> str:
@@ -114,7 +138,9 @@ def block_title(rows: pd.DataFrame) -> str:
     """The data set, and all that sets these runs apart from the usual ones on it."""
     dataset, recipe, conditions = rows.iloc[0][["dataset", "recipe", "conditions"]]
     title = dataset_title(dataset, "jpeg" in set(rows["data_encoding"]))
-    return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
+    return ", ".join(
+        filter(None, [title, "" if recipe == "compact" else recipe_title(recipe), conditions])
+    )
 
 
 def as_csv(table: pd.DataFrame) -> str:

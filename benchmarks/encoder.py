@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from PIL import Image
 
-from cnicgan import load_model
 from cnicgan.api.fit import Fit
-from cnicgan.data.catalog import data_folder
+from cnicgan.data.catalog import data_folder, describe_built_in
+from cnicgan.data.loading import load_built_in
 from cnicgan.data.pictures import as_square
-from cnicgan.data.sources import describe, load
+from cnicgan.execution.runner import Runner
+from cnicgan.execution.stored_run import StoredRun, read_model
 from cnicgan.nn.inputs import from_bytes
-from cnicgan.planning.recipes import DATASETS
+from cnicgan.planning.built_in.sources import Cifar10
 from cnicgan.storage.lock import own
 
 ENCODER = "resnet18.a1_in1k"
@@ -35,7 +36,7 @@ VARIANTS = {
 
 def compare(dataset, seed, scratch):
     images = dataset.train_images
-    vehicle = np.isin(dataset.train_labels, DATASETS["cifar10"]["positive_classes"])
+    vehicle = np.isin(dataset.train_labels, Cifar10.defaults["positive_classes"])
     order = np.random.default_rng(seed).permutation(len(images))
     unlabeled, scored, rest = np.split(order, [UNLABELED, UNLABELED + SCORED])
     for name, members in {
@@ -51,9 +52,9 @@ def compare(dataset, seed, scratch):
         for name, variant in VARIANTS.items():
             settings = {"seed": seed, "prior": 0.4, "holdout": 0.0} | variant
             fit, started = Fit.of(scratch / "images", settings, ENCODER), time.process_time()
-            list(fit.train(results, lambda progress: False, checkpoint_seconds=3600))
+            fit.train(results, Runner(results, checkpoint_seconds=3600))
             seconds = time.process_time() - started
-            networks = load_model(results.place("run", fit.job.id))._networks
+            networks = StoredRun(*read_model(results.place("run", fit.job.id))).networks
             if features is None:
                 features = encode(networks["encoder"], images[scored])
             called = networks["classifier"](features).argmax(1).numpy() == 0
@@ -67,7 +68,7 @@ def encode(encoder, images):
 
 if __name__ == "__main__":
     folder = data_folder()
-    cifar = load(describe("cifar10", folder=folder), folder)
+    cifar = load_built_in(describe_built_in("cifar10", folder), folder)
     for seed in map(int, sys.argv[1:] or (100, 101, 102)):
         with tempfile.TemporaryDirectory() as scratch:
             compare(cifar, seed, Path(scratch))

@@ -18,11 +18,11 @@ from baseline import Baseline, to_floats
 from torch.utils.flop_counter import FlopCounterMode
 
 from cnicgan.data.catalog import data_folder
-from cnicgan.data.sources import load
 from cnicgan.data.split import relabelling, split
 from cnicgan.nn import hardware
-from cnicgan.planning.methods import METHODS
-from cnicgan.planning.resolve import as_config
+from cnicgan.planning.parts import Method
+from cnicgan.planning.registry import find
+from cnicgan.planning.settings import as_config
 from cnicgan.training.alternation import Alternation
 from cnicgan.training.pretraining import Pretraining
 from cnicgan_sweeps.files.plan import make_plan
@@ -43,8 +43,9 @@ KINDS_OF_WORK = {
 
 
 def prepare(overrides):
-    job = make_plan(single_run(["dataset=mnist", *overrides]), data_folder()).points[0].job
-    config, dataset = as_config(job.settings), load(job.dataset, data_folder())
+    plan = make_plan(single_run(["dataset=mnist", *overrides]), data_folder())
+    job = plan.points[0].job
+    config, dataset = as_config(job.settings), plan.sources.load(job.dataset)
     table = relabelling(config, len(job.dataset.class_names))
     data, _ = split(dataset.train_images, table[dataset.train_labels], config)
     return config, data, (dataset.test_images, table[dataset.test_labels])
@@ -61,7 +62,7 @@ def pretrained(side, config, data):
     for step in range(config.pretrain.steps):
         pretraining.step(step)
     weights = pretraining.classifier.network.state_dict()
-    return Alternation(config, METHODS["cni-cgan"], data, weights, machine)
+    return Alternation(config, find(Method, "cni-cgan"), data, weights, machine)
 
 
 def serve(side, overrides, core, pipe):

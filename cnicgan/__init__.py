@@ -14,16 +14,31 @@ if TYPE_CHECKING:
     from .errors import InputError, RunError
     from .estimator import PUClassifier
     from .model import Model, load_model
-    from .planning.methods import Method, register
+    from .planning.parts import (
+        ClassifierNetwork,
+        DataSource,
+        GanNetworks,
+        GenerativeModel,
+        Method,
+        Metric,
+        Objective,
+    )
+    from .planning.registry import register
     from .training.label_noise import LabelNoise
 
 __version__ = "0.1.0"
 __all__ = [
+    "ClassifierNetwork",
+    "DataSource",
+    "GanNetworks",
+    "GenerativeModel",
     "Group",
     "InputError",
     "LabelNoise",
     "Method",
+    "Metric",
     "Model",
+    "Objective",
     "PUClassifier",
     "PURisk",
     "RunError",
@@ -40,17 +55,17 @@ _MODULES = {
     "PURisk": "api.risk",
     "InputError": "errors",
     "RunError": "errors",
-    "Method": "planning.methods",
-    "register": "planning.methods",
+    "register": "planning.registry",
     "Group": "config",
     "LabelNoise": "training.label_noise",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+    module = _MODULES.get(name, "planning.parts")
+    return getattr(importlib.import_module(f".{module}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,9 +1,11 @@
 """Every setting of a run. The defaults are the `compact` recipe's; `recipes` lays others over."""
 
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 
 def _number(value: Any) -> Any:
@@ -33,6 +35,9 @@ BelowOne = Annotated[Number, Field(ge=0, lt=1)]
 Inside = Annotated[Number, Field(gt=0, lt=1)]
 Classes = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
 
+Settings = dict[str, Any]
+"""Values by dotted name, such as `gan.aux_weight`."""
+
 
 class Group(BaseModel):
     """Settings that belong together. Each field's docstring is its line in the reference."""
@@ -40,17 +45,30 @@ class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
 
-class ClassifierSettings(Group):
+def added(default: Any) -> Any:
+    """A setting that earlier runs lack. At its default it is left out of ids, so that theirs stand."""
+    return Field(default, json_schema_extra={"as_before": True})
+
+
+class ConvolutionalSettings(Group):
     widths: Counts = (16, 16, 32, 32, 64, 64)
     """Channels of each 3×3 convolution."""
     strides: Counts = (2, 1, 2, 1, 2, 1)
     """Stride of each convolution."""
-    cross_entropy: Literal["all", "positives"] = "all"
-    """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
-    estimator: Literal["nnpu", "upu", "dist-pu"] = "nnpu"
-    """Of the PU risk: non-negative, as in Eq. 4; unbiased; or Dist-PU."""
+
+
+class DistPUSettings(Group):
     entropy_weight: Weight = 0.004
     """μ: the weight of `dist-pu`'s entropy on U."""
+
+
+class ClassifierSettings(DistPUSettings, ConvolutionalSettings):
+    architecture: str = added("convolutional")
+    """The classifier's network: `convolutional`, or a plugin's."""
+    cross_entropy: Literal["all", "positives"] = "all"
+    """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
+    estimator: str = added("nnpu")
+    """The objective: `nnpu` as in Eq. 4, `upu`, `dist-pu`, or a plugin's."""
 
 
 class AugmentSettings(Group):
@@ -62,13 +80,13 @@ class AugmentSettings(Group):
     """Largest shift, as a share of the image's side."""
     mirror: bool = False
     """Mirror half of the images."""
-    colour: Share = 0.0
+    colour: Share = added(0.0)
     """Largest change of brightness, of contrast and of saturation."""
-    hue: Share = 0.0
+    hue: Share = added(0.0)
     """Largest turn of the hue, as a share of half the colour wheel."""
-    grey: Share = 0.0
+    grey: Share = added(0.0)
     """Share of the images that lose their colour."""
-    cutout: BelowOne = 0.0
+    cutout: BelowOne = added(0.0)
     """Side of a square that is blanked out, as a share of the image's side."""
 
 
@@ -81,46 +99,37 @@ class PretrainSettings(Group):
     steps: Count = 600
     """Steps on the PU risk before the GAN starts (phase 1)."""
     learning_rate: Positive = 1e-3
-    """Of Adam."""
+    """Adam's learning rate in pretraining."""
     positive_batch: Count = 32
     """Images of P in a step."""
     unlabeled_batch: Count = 128
     """Images of U in a step."""
     augment: bool = False
     """Apply `augment` while pretraining."""
-    balanced: Share = 0.0
+    balanced: Share = added(0.0)
     """Share of its steps, from the first, that weigh positives and negatives alike whatever π is."""
-    decay: bool = False
+    decay: bool = added(False)
     """Lower the learning rate to zero, in a straight line."""
-    muon_rate: Weight = 0.0
+    muon_rate: Weight = added(0.0)
     """The learning rate of Muon, which then takes the convolutions over from Adam. 0 is no Muon."""
-    average: BelowOne = 0.0
-    """Decay of the average of the classifier's weights, which is the teacher and the result."""
+    average: BelowOne = added(0.0)
+    """Decay of the EMA of the classifier's weights, which is the teacher and the result."""
 
 
-class GanSettings(Group):
-    architecture: Literal["projection", "concat"] = "projection"
-    """A projection head, spectral and batch norm; or a concatenated label and instance norm."""
-    latent_size: Count = 128
-    """Length of z."""
+class GanNetworkSettings(Group):
     generator_widths: Annotated[Counts, Field(min_length=2, max_length=2)] = (64, 32)
     """Channels at a quarter and at half of the image's side."""
     discriminator_widths: Counts = (32, 64, 64)
     """Channels of each stride-2 convolution."""
+
+
+class AdversarialSettings(Group):
+    architecture: str = "projection"
+    """The GAN's networks: `projection`, `concat` as in the paper, or a plugin's."""
     loss: Literal["hinge", "wgan-gp"] = "hinge"
     """The adversarial loss."""
     penalty_weight: Weight = 10.0
     """Weight of the gradient penalty of `wgan-gp`."""
-    batch_size: Annotated[Count, Field(ge=2)] = 64
-    """Real images in a step, and generated ones."""
-    learning_rate: Positive = 1e-3
-    """Of both networks' Adam."""
-    betas: tuple[BelowOne, BelowOne] = (0.0, 0.99)
-    """Of both networks' Adam."""
-    average: BelowOne = 0.99
-    """Decay of the average of G's weights, which is what is evaluated. 0 is no average."""
-    labels: Literal["shares", "uniform"] = "shares"
-    """Draw y by the class shares of U, as Theorem 1 needs, or uniformly, as Eq. 7 says."""
     noisy_label: Literal["expected", "sampled"] = "expected"
     """Take the exact expectation over row y of C, or draw one label from it."""
     fresh_samples: bool = False
@@ -133,37 +142,52 @@ class GanSettings(Group):
     """Share of `steps` before the auxiliary loss starts."""
 
 
+class GanSettings(GanNetworkSettings, AdversarialSettings):
+    latent_size: Count = 128
+    """Length of z."""
+    batch_size: Annotated[Count, Field(ge=2)] = 64
+    """Real images in a step, and generated ones."""
+    learning_rate: Positive = 1e-3
+    """Adam's learning rate, for both networks."""
+    betas: tuple[BelowOne, BelowOne] = (0.0, 0.99)
+    """Adam's betas, for both networks."""
+    average: BelowOne = 0.99
+    """Decay of the EMA of G's weights, which is what is evaluated. 0 is no EMA."""
+    labels: Literal["shares", "uniform"] = "shares"
+    """Draw y by the class shares of U, as Theorem 1 needs, or uniformly, as Eq. 7 says."""
+
+
 class RetrainSettings(Group):
     start: Share = 0.43
     """Share of `steps` before phase 3 starts. 1 turns it off."""
     every: Count = 1
     """L: GAN steps in a round, which ends with one step of the classifier."""
     learning_rate: Positive = 3e-4
-    """Of Adam."""
-    decay: bool = False
+    """Adam's learning rate in phase 3."""
+    decay: bool = added(False)
     """Lower the learning rate to zero, in a straight line."""
-    muon_rate: Weight = 0.0
-    """As `pretrain.muon_rate`."""
+    muon_rate: Weight = added(0.0)
+    """Muon's learning rate in phase 3. 0 leaves the convolutions to Adam."""
     risk_weight: Weight = 1.0
-    """Of the PU risk on a real batch, against generated images. 0, as in Algorithm 1, is none."""
+    """Weight of the PU risk on a real batch, beside generated images. Algorithm 1 has 0."""
     positive_batch: Count = 32
     """Images of P in that batch."""
     unlabeled_batch: Count = 128
     """Images of U in that batch."""
-    confidence: BelowOne = 0.0
+    confidence: BelowOne = added(0.0)
     """A generated image is left out if the classifier gives its label a lower probability."""
     augment: Literal["all", "generated", "none"] = "generated"
     """Where `augment` applies. A method without a GAN augments its real batch instead."""
     average: BelowOne = 0.0
-    """Decay of the average of the classifier's weights, which labels U and is evaluated."""
+    """Decay of the EMA of the classifier's weights, which labels U and is evaluated."""
 
 
 class ConsistencySettings(Group):
-    weight: Weight = 0.0
-    """Against the PU risk: a `strong` augmentation of U must keep its label. 0 is off."""
+    weight: Weight = added(0.0)
+    """Weight of the loss that makes a `strong` augmentation of U keep its label. 0 is off."""
     start: Share = 0.2
     """Share of `pretrain.steps` before it starts. It goes on in phase 3."""
-    slack: Share = 1.0
+    slack: Share = added(1.0)
     """Share of U on which its teacher may contradict the classifier from before it. 1 is no limit."""
     batch_size: Count = 64
     """Images of U in a step."""
@@ -193,13 +217,13 @@ class EvaluationSettings(Group):
 
 class RunConfig(Group):
     dataset: str = "digits"
-    """`digits`, `mnist`, `fashion-mnist`, `cifar10`, or the path of a folder of images."""
+    """`digits`, `mnist`, `fashion-mnist`, `cifar10`, a plugin's, or the path of a folder of images."""
     image_size: Annotated[Integer, Field(ge=8, le=128, multiple_of=4)] | None = None
     """The side that a folder's images are scaled to. By default their own, up to 64."""
     method: str = "cni-cgan"
     """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
-    recipe: Literal["compact", "literal", "best"] = "compact"
-    """The set of defaults."""
+    recipe: str = "compact"
+    """The set of defaults: `compact`, `literal`, `best`, or the path of a recipe file."""
     seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0
     """Seeds the split, the weights and every batch."""
     steps: Count = 3500
@@ -214,19 +238,19 @@ class RunConfig(Group):
     """Size of P in images, in place of `positive_rate`."""
     unlabeled_type: Literal["all", "type1", "type2", "custom"] = "all"
     """Class shares of U: the training set's; equal; half negatives; or set by the next two."""
-    unlabeled_shares: Annotated[tuple[Weight, ...], BeforeValidator(_listed)] = ()
+    unlabeled_shares: Annotated[tuple[Weight, ...], BeforeValidator(_listed)] = added(())
     """A weight for each positive class, in the data set's order, and one for the negatives."""
     negative_share: Inside | None = None
     """Share of negatives in U. The positive classes divide the rest equally."""
     unlabeled_size: Annotated[int | float | None, BeforeValidator(_number)] = None
     """Size of U, in images or as a share of the training set. By default the largest possible."""
-    prior: Inside | Literal["estimate"] | None = None
+    prior: Inside | Literal["estimate"] | None = added(None)
     """The π that the learner is told, right or wrong, or `estimate`. By default the true one."""
-    holdout: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    holdout: Annotated[Number, Field(ge=0, le=0.5)] = added(0.0)
     """Share of the training images kept out of P and U, for a search to score on."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """`auto` is bfloat16 where the hardware is faster in it, and float32 elsewhere."""
-    threads: Annotated[Count, Field(le=1024)] = 1
+    threads: Annotated[Count, Field(le=1024)] = added(1)
     """CPU threads of a run. A setting, because it changes how sums are rounded."""
 
     classifier: ClassifierSettings = ClassifierSettings()
@@ -241,6 +265,8 @@ class RunConfig(Group):
     evaluation: EvaluationSettings = EvaluationSettings()
     own: Any = None
     """The method's own group of settings, if it has one."""
+    groups: dict[str, Any] = {}
+    """The groups that the run's parts bring, by name."""
 
     @property
     def positive_class_count(self) -> int:
@@ -249,3 +275,29 @@ class RunConfig(Group):
 
     def step_at(self, share: float) -> int:
         return round(share * self.steps)
+
+
+@cache
+def fields_of(group: type[Group], prefix: str = "") -> dict[str, FieldInfo]:
+    """A group's settings by dotted name."""
+    found: dict[str, FieldInfo] = {}
+    for name, field in group.model_fields.items():
+        if isinstance(field.default, Group):
+            found |= fields_of(type(field.default), f"{prefix}{name}.")
+        elif group is not RunConfig or name not in ("own", "groups"):
+            found[prefix + name] = field
+    return found
+
+
+AS_BEFORE: Settings = {
+    name: field.default
+    for name, field in fields_of(RunConfig).items()
+    # `strong` shares its fields with `augment`, but has had all of them from the start.
+    if field.json_schema_extra and not name.startswith("strong.")
+}
+"""What a stored run had for each `added` setting that its record lacks."""
+
+
+def frozen(value: Any) -> Any:
+    """A setting's value with tuples for lists, so that it can be hashed."""
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value

@@ -18,6 +18,10 @@ class InputError(CniCganError, ValueError):
     exit_status = 2
 
 
+class FolderError(InputError):
+    """A stored file cannot be read, or is of a newer format."""
+
+
 class RunError(CniCganError):
     """Training itself failed."""
 
@@ -31,7 +35,7 @@ class Interrupted(BaseException):
 
     exit_status = 130
 
-    def __init__(self, message: str = "Interrupted. Run the same command again to go on.") -> None:
+    def __init__(self, message: str = "Interrupted. Run the same command again to resume.") -> None:
         super().__init__(message)
 
 
@@ -49,15 +53,15 @@ def blame(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def choose(name: object, known: Collection[str], kind: str = "value") -> str:
     """The member of `known` that `name` spells, whatever its case, dashes and spaces."""
     if isinstance(name, str) and name in known:
         return name
-    spellings = {_plain(option): option for option in known}
-    typed = _plain(name if isinstance(name, str) else reprlib.repr(name))
+    spellings = {plain(option): option for option in known}
+    typed = plain(name if isinstance(name, str) else reprlib.repr(name))
     if typed in spellings:
         return spellings[typed]
     # A setting is often typed without its group: `aux_weight` for `gan.aux_weight`.
@@ -69,5 +73,5 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
     raise InputError(f"unknown {kind} {reprlib.repr(name)}.{hint}")
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()

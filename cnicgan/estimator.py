@@ -11,10 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .api.fit import own_job
-from .api.train import train_in_memory
+from .api.train import finished
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
 from .errors import InputError
+from .execution.runner import MemoryStore, Runner
 from .names import NEGATIVE, UNLABELED
 from .planning import recipes
 from .planning.settings import parse
@@ -83,7 +84,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         images = with_channels(squares, self._shape[2])
         dataset = Dataset(images, targets, images[:0], targets[:0])
         info = describe_arrays("X", (*map(str, range(len(known))), UNLABELED), dataset)
-        self._model = train_in_memory(own_job(info, settings), dataset)
+        self._model = finished(own_job(info, settings), lambda: dataset, Runner(MemoryStore()))
         self.prior_ = self._model.metrics.get("learner_prior")
         return self
 

@@ -11,7 +11,7 @@ from cnicgan.planning.settings import fields
 OPENING = """\
 # Settings
 
-<!-- Written by write_settings.py. Edit cnicgan/config.py, methods.py or recipes.py instead. -->
+<!-- Written by write_settings.py. Edit cnicgan/config.py, a part or a recipe instead. -->
 
 Any of these can go under `base:`, on the `grid:`, or after `--set`. Each default is that of the
 `compact` recipe, followed by the data sets on which it differs, and by where `best` and `literal`

@@ -37,7 +37,7 @@ def run_sweep(
         f"{name}={json.dumps(value, ensure_ascii=False, default=str)}"
         for name, value in flatten(settings or {})
     ]
-    data = data_folder(Path(data_dir) if data_dir else None)
+    data = data_folder(data_dir)
     Options(address, cpus_per_run, gpus_per_run, max_concurrent)
     make_plan(load_sweep(str(sweep), overrides), data)
     options = {

@@ -1,16 +1,15 @@
 """A sweep from its plan to its last record: on Ray, or for one run in this process."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 
 from cnicgan.data.loading import Dataset
-from cnicgan.data.sources import load
-from cnicgan.errors import Interrupted
-from cnicgan.execution.checkpointing import work
+from cnicgan.errors import Interrupted, RunError
+from cnicgan.execution.runner import Runner, lacking_measures
 from cnicgan.planning.jobs import Job
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
@@ -23,7 +22,7 @@ from .progress.monitor import Monitor
 from .scheduling.agenda import Agenda, Source
 from .scheduling.signals import StopRequest, stop_on_signals
 
-HOW_TO_GO_ON = "Interrupted. Run the same command again to go on from the last checkpoints."
+HOW_TO_RESUME = "Interrupted. Run the same command again to resume from the last checkpoints."
 
 
 @dataclass
@@ -35,10 +34,12 @@ class Driver:
     records: dict[str, Document]
     datasets: dict[str, Dataset]
     monitor: Monitor
+    measuring: list[Job]
+    """For the finished runs that lack metrics."""
 
     @property
     def failures(self) -> int:
-        return self.monitor.ended["failed"]
+        return self.monitor.ended["failed"] + self.monitor.ended["unmeasured"]
 
     def run_on_ray(self, options: Options) -> None:
         from .on_optuna.export import export_grid, export_searches
@@ -54,7 +55,7 @@ class Driver:
         plan, folder = self.plan, self.folder
         grid = GridStudy(plan, self.records) if plan.points else None
         searches = [SearchStudy(plan, search, folder, self.records) for search in plan.searches]
-        if self.monitor.to_do:
+        if self.monitor.to_do or self.measuring:
             sources: list[Source] = [grid] if grid else [*searches]
             with (
                 self._stoppable() as stop,
@@ -63,7 +64,9 @@ class Driver:
             ):
                 from .on_ray.dispatch import run_on_ray
 
-                agenda = Agenda(sources, folder, announce)
+                agenda = Agenda(sources, folder, announce, plan.metrics)
+                for job in self.measuring:
+                    agenda.measure(job)
                 run_on_ray(
                     agenda, self.datasets, options, plan.threads, self.monitor, stop, scratch
                 )
@@ -74,39 +77,33 @@ class Driver:
         elif winners := export_searches(folder, plan, searches):
             self.monitor.say(f"The best settings, as a sweep file: {winners}")
 
-    def run_here(self, options: Options) -> None:
+    def run_here(self, options: Options, device: str) -> None:
         def report(progress: Document) -> bool:
             self.monitor.show([progress])
             return bool(stop)
 
-        if not self.monitor.to_do:
-            return
-        runs = _ListedRuns([point.job for point in self.plan.points])
-        agenda = Agenda([runs], self.folder, self.monitor.announce)
-        with self._stoppable() as stop:
-            while not stop and (job := agenda.next()):
-                dataset = self.datasets[job.dataset.fingerprint]
-                *_, end = work(
-                    job, dataset, self.folder, "auto", report, options.checkpoint_seconds
-                )
-                if end.state != "stopped":
-                    agenda.end(job, end.state, end.findings)
+        (run,), monitor = self.plan.jobs_so_far(self.folder), self.monitor
+        runner = Runner(self.folder, device, report, monitor.announce, options.checkpoint_seconds)
+        # The monitor has told of a failure, and `_stoppable` tells of a stop.
+        with self._stoppable() as stop, suppress(RunError, Interrupted):
+            if monitor.to_do:
+                runner.carry_out(run, self.datasets[run.dataset.fingerprint])
+            if measuring := lacking_measures(run, self.folder, self.plan.metrics):
+                runner.carry_out(measuring, self.datasets[run.dataset.fingerprint])
 
     @contextmanager
     def _stoppable(self) -> Iterator[StopRequest]:
         with (
-            stop_on_signals(lambda: self.monitor.say(HOW_TO_GO_ON)) as stop,
+            stop_on_signals(lambda: self.monitor.say(HOW_TO_RESUME)) as stop,
             self.monitor.watching(),
         ):
             yield stop
         if stop:
-            raise Interrupted(HOW_TO_GO_ON)
+            raise Interrupted(HOW_TO_RESUME)
 
 
 @contextmanager
-def take_charge(
-    plan: Plan, out: Path, data_dir: Path, command: str, console: Console
-) -> Iterator[Driver]:
+def take_charge(plan: Plan, out: Path, command: str, console: Console) -> Iterator[Driver]:
     """Everything that can refuse does so before the first run, and a newer folder before a write."""
     reader = ResultsFolder(out)
     reader.read_all("sweeps")
@@ -119,28 +116,12 @@ def take_charge(
         monitor = Monitor(console, folder, done, to_do, shared, plan.titles)
         folder.warnings += plan.warnings
         monitor.say_warnings()
-        needed = {dataset for dataset, _ in to_do}
+        lacking = (lacking_measures(job, folder, plan.metrics) for job in plan.jobs_so_far(folder))
+        measuring = list({job.id: job for job in lacking if job}.values())
+        needed = {sort[0] for sort in (*to_do, *(job.sort for job in measuring))}
         datasets = {
-            key: load(info, data_dir) for key, info in plan.datasets.items() if key in needed
+            key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
         }
         plan.write_manifests(folder, command)
         monitor.say(f"{plan.sweep.name}: {done} runs done, {to_do.total()} to do, in {out}")
-        yield Driver(plan, folder, records, datasets, monitor)
-
-
-class _ListedRuns:
-    """A source of runs that needs no Optuna."""
-
-    adaptive = False
-
-    def __init__(self, jobs: list[Job]) -> None:
-        self.jobs = iter(jobs)
-
-    def ask(self) -> Job | None:
-        return next(self.jobs, None)
-
-    def should_prune(self, job: Job, curves: list[Document]) -> bool:
-        return False
-
-    def tell(self, job: Job, record: Document) -> None:
-        pass
+        yield Driver(plan, folder, records, datasets, monitor, measuring)

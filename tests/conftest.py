@@ -7,8 +7,9 @@ import pytest
 from helpers import TINY, Command, as_options, numbers, write_sweep
 from hypothesis import settings
 
-from cnicgan.planning import methods, plugins
+from cnicgan.planning.plugins import LOADED
 from cnicgan.planning.records import record_of
+from cnicgan.planning.registry import FROM_PLUGINS, PARTS, every
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.cli import main
@@ -83,11 +84,11 @@ def invent(tmp_path):
 
 @pytest.fixture(autouse=True)
 def forget_plugins():
-    before = dict(methods.METHODS)
+    before = list(every())
     yield
-    methods.METHODS.clear()
-    methods.METHODS.update(before)
-    plugins.load.cache_clear()
+    PARTS[:] = before
+    FROM_PLUGINS.clear()
+    LOADED.clear()
 
 
 @pytest.fixture(scope="session")

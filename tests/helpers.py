@@ -14,7 +14,10 @@ import psutil
 
 from cnicgan.data.catalog import CATALOG
 from cnicgan.data.loading import load_built_in
+from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.jobs import run_job
+from cnicgan.planning.parts import Method
+from cnicgan.planning.registry import of_kind
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.settings import parse
 from cnicgan.storage.folder import ResultsFolder
@@ -31,8 +34,11 @@ TINY = {
 }
 
 
+METHODS = of_kind(Method)
+
+
 def job_for(**given):
-    return run_job(Resolver(lambda name, side: CATALOG[name])(parse(given)))
+    return run_job(Resolver(Datasets(Path()).describe)(parse(given)))
 
 
 @cache

@@ -8,17 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cnicgan.errors import InputError, choose
+from cnicgan.errors import choose
 
 from ..points import (
     apart_from,
     blocks,
-    distinct,
     done,
-    points_of,
     varying_settings,
+    with_metric,
 )
-from ..results import METRICS
 from ..text import METHOD_LABELS, SETTING_LABELS, block_title, in_order, percent
 from .style import (
     NothingToDraw,
@@ -41,13 +39,10 @@ SHARES = ("negative_share", "prior")
 
 
 def plot(results: pd.DataFrame, metric: str, setting: str) -> Figure:
-    """Any metric against any setting that a sweep varies, with a line for each method."""
-    points = distinct(done(points_of(results)))
-    metric = choose(metric, METRICS, "metric")
-    known = [*varying_settings(points), "dataset", "method", "seed"]
+    """Any numeric column against any setting that a sweep varies, with a line for each method."""
+    points, metric = with_metric(results, metric)
+    known = [*varying_settings(done(points)), "dataset", "method", "seed"]
     setting = choose(setting, known, "varying setting")
-    if points[metric].isna().all():
-        raise InputError(f"no finished run has a {metric}.")
     return against(points, [metric], setting)
 
 

@@ -27,8 +27,10 @@ _omissions: ContextVar[list[str] | None] = ContextVar("omissions", default=None)
 
 
 class NothingToDraw(InputError):
-    def __init__(self) -> None:
-        super().__init__("these results have no finished runs for this figure.")
+    def __init__(
+        self, reason: str = "these results have no finished runs for this figure."
+    ) -> None:
+        super().__init__(reason)
 
 
 class Look(NamedTuple):

@@ -5,7 +5,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..points import accuracy_metric, distinct, done
-from ..text import DATASET_LABELS, METHOD_LABELS, dataset_title, in_order, percent, variant_label
+from ..text import (
+    DATASET_LABELS,
+    METHOD_LABELS,
+    dataset_title,
+    in_order,
+    percent,
+    recipe_title,
+    variant_label,
+)
 from .style import (
     add_method_legend,
     house_style,
@@ -60,7 +68,7 @@ def variants(points: pd.DataFrame) -> Figure:
 def _labels(rows: pd.DataFrame) -> pd.Series:
     labels = rows["conditions"].map(variant_label)
     if rows["recipe"].nunique() > 1:
-        labels = rows["recipe"] + ", " + labels
+        labels = rows["recipe"].map(recipe_title) + ", " + labels
     if rows["positive_rate"].nunique() > 1:
         labels = rows["positive_rate"].map(percent) + ", " + labels
     return labels

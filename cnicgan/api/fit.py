@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ..config import Settings
 from ..data.catalog import DatasetInfo
 from ..data.folders import ImageFolder, is_partly_labelled, read_folder
 from ..data.pictures import read_square
 from ..errors import InputError
-from ..execution.runner import carry_out
-from ..model import BATCH_SIZE, load_model
+from ..execution.runner import Runner
+from ..model import IMAGES_AT_ONCE, load_model
 from ..names import UNLABELED
 from ..nn import hardware
 from ..nn.encoder import Encoded, Encoder, load_encoder
@@ -24,7 +25,6 @@ from ..nn.inputs import from_bytes
 from ..planning import recipes
 from ..planning.jobs import Job, digest, run_job
 from ..planning.resolve import Resolver
-from ..planning.settings import Settings
 from ..storage.atomic import write_atomically
 from ..storage.folder import SAMPLES, WEIGHTS, ResultsFolder
 from ..storage.formats import Document, dump_arrays, load_arrays
@@ -37,7 +37,7 @@ FEATURES_IN_A_FILE = 1024
 
 
 def own_job(info: DatasetInfo, settings: Settings) -> Job:
-    return run_job(Resolver(lambda name, side: info)(settings | {"dataset": info.name}))
+    return run_job(Resolver(lambda _: info)(settings | {"dataset": info.name}))
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,12 @@ class Fit:
             )
         return cls(images, encoder, job)
 
-    def train(
-        self, folder: ResultsFolder, report: Callable[[Document], bool], checkpoint_seconds: float
-    ) -> Iterator[Job]:
+    def train(self, folder: ResultsFolder, runner: Runner) -> None:
         dataset = self.images.dataset
         if self.encoder:
-            features = np.concatenate(list(self._features(self.encoder, folder, report)))
+            features = np.concatenate(list(self._features(self.encoder, folder, runner.report)))
             dataset = replace(dataset, encoded=Encoded(self.encoder, features))
-        yield from carry_out(self.job, dataset, folder, report, checkpoint_seconds)
+        runner.carry_out(self.job, dataset)
 
     def deliver(self, folder: ResultsFolder, out: Path) -> None:
         """Move the finished run to `out`, its record last."""
@@ -98,10 +96,12 @@ class Fit:
             name = digest([self.job.dataset.fingerprint, first])
             if not (stored := folder.arrays("features", name, WEIGHTS)):
                 found = []
-                for start in range(first, min(first + FEATURES_IN_A_FILE, len(files)), BATCH_SIZE):
+                for start in range(
+                    first, min(first + FEATURES_IN_A_FILE, len(files)), IMAGES_AT_ONCE
+                ):
                     report({"id": "features", "step": start, "steps": len(files)})
                     with ThreadPoolExecutor() as pool:
-                        batch = files[start : start + BATCH_SIZE]
+                        batch = files[start : start + IMAGES_AT_ONCE]
                         squares = list(pool.map(partial(read_square, side=encoder.side), batch))
                     found.append(encoder(from_bytes(machine.put(np.stack(squares)))).cpu().numpy())
                 stored = dump_arrays({"features": np.concatenate(found)}, {})

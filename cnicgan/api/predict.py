@@ -4,7 +4,7 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from ..data.pictures import walk
 from ..errors import InputError, choose
-from ..model import BATCH_SIZE, Model
+from ..execution.stored_run import StoredRun
+from ..model import IMAGES_AT_ONCE
 from ..names import inert
 from ..nn.inputs import as_png, tile
 from ..storage.atomic import replacing, write_atomically
@@ -22,17 +23,17 @@ GRID_COLUMNS, MOST_IN_A_GRID = 10, 10_000
 
 
 def write_predictions(
-    model: Model, images: Path, out: Path, skip: Callable[[InputError], None]
+    model: StoredRun, images: Path, out: Path, skip: Callable[[InputError], None]
 ) -> Counter[str]:
     """Returns how many images each class got. `skip` hears of each file that is left out."""
 
     def read(file: Path) -> np.ndarray | InputError:
         try:
-            return model._square(file)
+            return model.square(file)
         except InputError as error:
             return error
 
-    model._require("classifier")
+    model.require("classifier")
     if not images.exists():
         raise InputError(f"{images} does not exist. Name an image, or a folder of them.")
     files, counts = walk(images), Counter[str]()
@@ -43,14 +44,16 @@ def write_predictions(
     ):
         writer = csv.writer(table)
         writer.writerow(["path", "class", *map(inert, model.classes)])
-        while batch := list(itertools.islice(files, BATCH_SIZE)):
+        while batch := list(itertools.islice(files, IMAGES_AT_ONCE)):
             squares = {}
             for file, square in zip(batch, pool.map(read, batch), strict=True):
                 if isinstance(square, InputError):
                     skip(square)
                 else:
                     squares[file] = square
-            for file, chances in zip(squares, model.predict_proba(squares.values()), strict=True):
+            for file, chances in zip(
+                squares, model.probabilities(list(squares.values())), strict=True
+            ):
                 counts[name := model.classes[chances.argmax()]] += 1
                 writer.writerow([inert(str(file)), inert(name), *_rounded(chances)])
         if not counts:
@@ -58,9 +61,11 @@ def write_predictions(
     return counts
 
 
-def write_samples(model: Model, out: Path, class_name: str | None, count: int, seed: int) -> int:
+def write_samples(
+    model: StoredRun, out: Path, class_name: str | None, count: int, seed: int
+) -> int:
     """One grid if `out` is a .png, and else a folder with a file for each. Returns how many."""
-    classes = model._generated_classes
+    classes = model.generated_classes
     if class_name is not None:
         classes = [choose(class_name, classes, "class")]
     if out.suffix.casefold() == ".png":
@@ -70,22 +75,18 @@ def write_samples(model: Model, out: Path, class_name: str | None, count: int, s
     else:
         for name in classes:
             stem = re.sub(r"[^\w -]", "_", name)
-            for number, image in enumerate(_one_by_one(model, name, count, seed), 1):
+            for number, image in enumerate(model.samples(name, count, seed), 1):
                 write_atomically(out / f"{stem}-{seed}-{number:06}.png", as_png(image))
     return count * len(classes)
 
 
-def _write_grid(model: Model, out: Path, classes: list[str], count: int, seed: int) -> None:
+def _write_grid(model: StoredRun, out: Path, classes: list[str], count: int, seed: int) -> None:
     if count * len(classes) > MOST_IN_A_GRID:
         raise InputError(f"a grid holds up to {MOST_IN_A_GRID:,} images. Give a folder as --out.")
     columns = min(count, max(GRID_COLUMNS, round((count * len(classes)) ** 0.5)))
     blanks = ((0, -count % columns), (0, 0), (0, 0), (0, 0))  # Each class starts a row.
-    rows = [np.pad(model.sample(name, count, seed), blanks) for name in classes]
+    rows = [np.pad(list(model.samples(name, count, seed)), blanks) for name in classes]
     write_atomically(out, as_png(tile(np.concatenate(rows), columns)))
-
-
-def _one_by_one(model: Model, name: str, count: int, seed: int) -> Iterator[np.ndarray]:
-    return itertools.chain.from_iterable(model._sample_batches(name, count, seed))
 
 
 def _rounded(chances: np.ndarray) -> list[str]:

@@ -1,14 +1,24 @@
 """The PU risk by itself, for any torch network."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from ..config import ClassifierSettings
-from ..errors import InputError
+from ..config import ClassifierSettings, DistPUSettings
+from ..errors import InputError, choose
 from ..planning.settings import parse_value
-from ..training.losses import pu_risk
+from ..training.losses import Risk
+from ..training.objectives import Scored, dist_pu, non_negative, unbiased
+
+# The objectives that need nothing but logits.
+ESTIMATORS: dict[str, Callable[[Scored], Tensor | Risk]] = {
+    "nnpu": non_negative,
+    "upu": unbiased,
+    "dist-pu": partial(dist_pu, entropy_weight=DistPUSettings().entropy_weight),
+}
 
 
 class PURisk(nn.Module):
@@ -32,7 +42,7 @@ class PURisk(nn.Module):
             )
         self.prior = float(prior)
         self._settings = ClassifierSettings(
-            estimator=parse_value("classifier.estimator", estimator),
+            estimator=choose(estimator, ESTIMATORS, "estimator"),
             cross_entropy=parse_value("classifier.cross_entropy", cross_entropy),
         )
 
@@ -48,7 +58,7 @@ class PURisk(nn.Module):
             raise InputError(
                 "a batch needs both positives and unlabeled samples. Draw some of each."
             )
-        risk = pu_risk(
-            logits[labelled], labels[labelled], logits[~labelled], self.prior, self._settings
-        )
+        ordered, settings = torch.cat([logits[labelled], logits[~labelled]]), self._settings
+        scored = Scored(ordered, labels[labelled], self.prior, settings.cross_entropy)
+        risk = Risk.of(ESTIMATORS[settings.estimator](scored))
         return risk.value + (risk.objective - risk.objective.detach())

@@ -1,19 +1,21 @@
 """One run, from Python."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from ..data.catalog import data_folder
 from ..data.loading import Dataset
-from ..data.sources import describe, load
-from ..execution.runner import MemoryStore, carry_out
-from ..model import Model, load_model
+from ..execution.runner import MemoryStore, Runner, lacking_measures
+from ..model import Model
+from ..planning.datasets import Datasets
 from ..planning.jobs import Job, run_job
+from ..planning.measuring import metrics_for
+from ..planning.plugins import load_plugins
 from ..planning.resolve import Resolver
 from ..planning.settings import parse
-from ..storage.folder import WEIGHTS
+from ..storage.folder import WEIGHTS, with_measures
 from ..storage.lock import own
 
 
@@ -22,22 +24,33 @@ def train(
     *,
     out: str | Path | None = None,
     data_dir: str | Path | None = None,
+    plugins: Iterable[str | Path] = (),
+    device: str = "auto",
 ) -> Model:
     """Train one configuration in this process. `settings` are as under a sweep file's `base:`.
 
     With `out`, the run is kept in that results folder, resumes there, and is not trained twice.
+    `device` is `auto`, `cpu` or `cuda`.
     """
-    data = data_folder(Path(data_dir) if data_dir else None)
-    job = run_job(Resolver(partial(describe, folder=data))(parse(settings or {})))
+    loaded, datasets = load_plugins(plugins), Datasets(data_folder(data_dir))
+    job = run_job(Resolver(datasets.describe)(parse(settings or {})), loaded)
+    load, metrics = partial(datasets.load, job.dataset), metrics_for(loaded)
     if out is None:
-        return train_in_memory(job, load(job.dataset, data))
+        return finished(job, load, Runner(MemoryStore(), device), metrics)
     with own(Path(out), "cnicgan.train") as folder:
-        record = folder.record(job.id)
-        if not (record and record["status"] == "done" and folder.arrays("run", job.id, WEIGHTS)):
-            list(carry_out(job, load(job.dataset, data), folder))
-        return load_model(folder.place("run", job.id))
+        return finished(job, load, Runner(folder, device), metrics)
 
 
-def train_in_memory(job: Job, dataset: Dataset) -> Model:
-    list(carry_out(job, dataset, store := MemoryStore()))
-    return Model(store.records[job.id], store.files[job.id, WEIGHTS])
+def finished(
+    job: Job, load: Callable[[], Dataset], runner: Runner, metrics: Sequence[str] = ()
+) -> Model:
+    """The job's model, trained and measured as far as the runner's store lacks that."""
+    store, load = runner.store, cache(load)
+    weights, record = store.arrays("run", job.id, WEIGHTS), store.record(job.id)
+    if not (weights and record and record["status"] == "done"):
+        runner.carry_out(job, load())
+        weights, record = store.arrays("run", job.id, WEIGHTS), store.record(job.id)
+    if measuring := lacking_measures(job, store, metrics):
+        runner.carry_out(measuring, load())
+    assert record and weights
+    return Model(with_measures(record, store.measures(job.id)), weights)

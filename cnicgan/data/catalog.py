@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
-from ..errors import InputError
-from ..names import UNLABELED
+from ..errors import InputError, choose
+from ..names import UNLABELED, expanded
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ CATALOG = {
 }
 
 
-def data_folder(given: Path | None = None) -> Path:
+def data_folder(given: str | Path | None = None) -> Path:
     chosen = given or os.environ.get("CNICGAN_DATA_DIR") or platformdirs.user_cache_dir("cnicgan")
-    return Path(chosen).expanduser().absolute()
+    return expanded(chosen).absolute()
 
 
 def describe_built_in(name: str, folder: Path) -> DatasetInfo:
@@ -104,3 +104,23 @@ def jpeg_files(info: DatasetInfo, folder: Path, part: str) -> list[list[Path]]:
             raise InputError(f"{place} has no .jpg files. Put that class's images there.")
         classes.append(files)
     return classes
+
+
+def class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
+    names = dataset.class_names
+    numbers = set()
+    for given in classes:
+        if str(given) in names or not str(given).removeprefix("-").isdecimal():
+            numbers.add(names.index(choose(str(given), names, f"class of {dataset.name}")))
+        elif 0 <= int(given) < len(names):
+            numbers.add(int(given))
+        else:
+            raise InputError(f"{dataset.name} has classes 0 to {len(names) - 1}, and no {given}.")
+    if dataset.partly_labelled and len(names) - 1 in numbers:
+        raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
+    if not 0 < len(numbers) < len(names):
+        raise InputError(
+            f"choose from 1 to {len(names) - 1} of the {len(names)} classes of {dataset.name}, "
+            "so that there are both positives and negatives."
+        )
+    return tuple(sorted(numbers))

@@ -16,10 +16,10 @@ from . import metrics
 from .metrics import Metrics
 
 CURVE_TEST_IMAGES = 2000
-MOST_UNLABELED_CALLED = 5000
+MOST_UNLABELED_PREDICTED = 5000
 
 
-class ClassifierEvaluation:
+class ClassifierEvaluator:
     def __init__(
         self, config: RunConfig, dataset: Dataset, data: PUData, held: HeldOut, hardware: Hardware
     ) -> None:
@@ -44,8 +44,7 @@ class ClassifierEvaluation:
 
     def on_test_sample(self, classifier: nn.Module) -> float:
         """For curves: accuracy on evenly spaced test images."""
-        total = len(self.test_labels)
-        chosen = np.linspace(0, total - 1, min(total, CURVE_TEST_IMAGES), dtype=int)
+        chosen = metrics.evenly_spaced(np.arange(len(self.test_labels)), CURVE_TEST_IMAGES)
         return float(
             np.mean(self._predict(classifier, self.test, chosen) == self.test_labels[chosen])
         )
@@ -68,9 +67,9 @@ class ClassifierEvaluation:
         return found
 
     def on_unlabeled(self, classifier: nn.Module) -> list[float]:
-        """The share of U that is called each class."""
+        """The share of U that is predicted to be each class."""
         predicted = self._predict(
-            classifier, self.train, self.data.unlabeled[:MOST_UNLABELED_CALLED]
+            classifier, self.train, self.data.unlabeled[:MOST_UNLABELED_PREDICTED]
         )
         return (
             (np.bincount(predicted, minlength=self.negative + 1) / len(predicted)).round(4).tolist()

@@ -1,6 +1,6 @@
 """What the oracle makes of a generator's samples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ..config import RunConfig
 from ..data.split import relabelling
 from ..nn.hardware import Hardware
-from ..nn.inference import generated
+from ..nn.inference import sample_batches
+from ..randomness import stream
 from . import metrics
 from .metrics import Metrics
 
@@ -18,6 +19,14 @@ CURVE_SAMPLES = 1000
 GRID_COLUMNS = 10
 
 ROWS_FOR_ONE_POSITIVE_CLASS = 3
+
+
+def generated(
+    generator: nn.Module, label: int, count: int, config: RunConfig, hardware: Hardware
+) -> Iterator[Tensor]:
+    """The samples that a run is judged by."""
+    random = stream(config.seed, "evaluation latents", label)
+    return sample_batches(generator, config.gan.latent_size, label, count, random, hardware)
 
 
 def grid_samples(
@@ -30,7 +39,7 @@ def grid_samples(
     )
 
 
-class GeneratorEvaluation:
+class GeneratorEvaluator:
     def __init__(
         self,
         config: RunConfig,

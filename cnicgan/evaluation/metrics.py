@@ -6,7 +6,7 @@ Metrics = dict[str, float]
 
 
 def confusion_matrix(true: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Row i holds the shares of class i that were called each class."""
+    """Row i holds the shares of class i that were predicted as each class."""
     counts = np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, -1)
     return counts / counts.sum(1, keepdims=True).clip(min=1)
 
@@ -37,9 +37,9 @@ def proxy_accuracy(
     negative: int,
 ) -> float:
     """An unbiased estimate of (K+1)-way accuracy that needs no negative label."""
-    called_positive = on_positives != negative
-    binary = 2 * prior * called_positive.mean() + np.mean(on_unlabeled == negative) - prior
-    return float(binary - prior * np.mean(called_positive & (on_positives != positive_labels)))
+    predicted_positive = on_positives != negative
+    binary = 2 * prior * predicted_positive.mean() + np.mean(on_unlabeled == negative) - prior
+    return float(binary - prior * np.mean(predicted_positive & (on_positives != positive_labels)))
 
 
 def proxy_standard_error(
@@ -56,3 +56,7 @@ def proxy_standard_error(
         np.append(on_unlabeled == negative, [0, 1]),
     )
     return float(np.sqrt(of_p.var() / len(of_p) + of_u.var() / len(of_u)))
+
+
+def evenly_spaced(members: np.ndarray, most: int) -> np.ndarray:
+    return members[np.linspace(0, len(members) - 1, min(len(members), most), dtype=int)]

@@ -5,15 +5,13 @@ probabilities summed into the K+1 classes it is the oracle. So one network, and 
 samples, serves both metrics and every choice of positive classes.
 """
 
-from functools import partial
-
 import torch.nn.functional as F
 from torch import nn
 
 from ..config import AugmentSettings, OracleSettings
 from ..data.loading import Dataset
 from ..nn.augmentation import augment
-from ..nn.classifiers import Classifier
+from ..nn.classifiers import Classifier, Convolutions
 from ..nn.hardware import Hardware
 from ..nn.inputs import Images
 from ..nn.learner import Learner, Losses, initialise, warm_then_cool
@@ -25,8 +23,15 @@ PEAK_LEARNING_RATE = 6e-3
 
 
 def new_oracle(settings: OracleSettings, dataset: Dataset, hardware: Hardware) -> Classifier:
-    channels, classes = dataset.train_images.shape[-1], int(dataset.train_labels.max()) + 1
-    build = partial(Classifier, channels, classes, settings.widths, settings.strides)
+    (_, side, _, channels), classes = (
+        dataset.train_images.shape,
+        int(dataset.train_labels.max()) + 1,
+    )
+
+    def build() -> Classifier:
+        backbone = Convolutions(channels, settings.widths, settings.strides)
+        return Classifier(backbone, (channels, side, side), classes)
+
     return initialise(build, SEED, "oracle weights", hardware)
 
 

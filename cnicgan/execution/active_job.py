@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .. import __version__
 from ..data.loading import Dataset
 from ..errors import DivergedError
 from ..evaluation.metrics import Metrics
 from ..nn import hardware
-from ..planning import plugins
 from ..planning.jobs import Job
-from ..planning.resolve import as_config
-from ..storage.formats import Arrays, Document, array_checksum, dump_arrays, load_arrays
+from ..planning.plugins import use_plugins
+from ..planning.settings import as_config
+from ..randomness import stream
+from ..storage.formats import Document, array_checksum, dump_arrays, load_arrays
+from .weights import arrays_of, tensors_of
 
 # Reading a loss makes a GPU wait, so it is done only this often.
 STEPS_BETWEEN_CHECKS = 20
@@ -53,6 +55,8 @@ class Task:
     training: Any
     steps: int
     curve_steps: frozenset[int] = frozenset()
+    trains_parts = True
+    """An oracle and a measurement do not depend on how a run is trained."""
 
     def __init__(
         self,
@@ -63,15 +67,15 @@ class Task:
         checkpoint: bytes | None = None,
     ) -> None:
         """`shared` has the weights of each kind of job that this one needs."""
-        for plugin in job.plugins:
-            plugins.load(plugin)
-        self.job, self.dataset, self.config = job, dataset, as_config(job.settings)
+        use_plugins(job.plugins)
+        self.job, self.dataset = job, dataset
+        self.config = as_config(job.settings, None if self.trains_parts else ())
         self.shared = {kind: load_arrays(data) for kind, data in shared.items()}
         # Processors round differently, so one id can stand for several sets of weights.
         self.checksums = {need.id: array_checksum(self.shared[need.kind][0]) for need in job.needs}
         state, saved = load_arrays(checkpoint) if checkpoint else (None, {})
         precision, threads = self.config.precision, self.config.threads
-        if job.kind == "oracle":  # One oracle serves runs with any of these.
+        if not self.trains_parts:  # It serves runs with any of these.
             precision, threads = "float32", 1
         self.hardware = hardware.set_up(device, saved.get("precision", precision), threads)
         self.notes = Notes(**saved) if saved else Notes(self.hardware.precision)
@@ -118,6 +122,9 @@ class Task:
         """Train one step. Returns the new point of the curves, if there is one."""
         if self.notes.step == 0 and 0 in self.curve_steps:
             self._add_point()
+        # So dropout draws the same in a resumed run, with no state to save.
+        random = stream(self.config.seed, f"torch in {self.job.kind}", self.notes.step)
+        self.hardware.seed(int(random.integers(2**63)))
         self.unread.append(self.training.step(self.notes.step))
         self.notes.step += 1
         if self.notes.step % STEPS_BETWEEN_CHECKS == 0 or self.done:
@@ -127,7 +134,7 @@ class Task:
     def checkpoint(self) -> bytes:
         self._read_losses()
         self.notes.seconds, self.notes.cpu_seconds = self.seconds, self.cpu_seconds
-        return dump_arrays(arrays_of(self.training), vars(self.notes))
+        return dump_arrays(arrays_of(self.training.state_dict()), vars(self.notes))
 
     def history(self) -> Document:
         """What a record says of how the run went, however it ended."""
@@ -163,11 +170,3 @@ class Task:
         self.notes.recent_losses = {}
         self.notes.evaluation_seconds += time.perf_counter() - started
         return self.notes.curves[-1]
-
-
-def arrays_of(module: nn.Module) -> Arrays:
-    return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
-
-
-def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from ..data.loading import Dataset
-from ..errors import CniCganError, DivergedError, StorageError
+from ..errors import FolderError, StorageError
 from ..planning.jobs import Job
 from ..planning.records import record_of
 from ..storage.folder import CHECKPOINT, SAMPLES, WEIGHTS
@@ -27,6 +27,7 @@ class Store(Protocol):
     def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None: ...
     def save_shared(self, kind: str, job_id: str, weights: bytes) -> None: ...
     def save_record(self, record: Document) -> None: ...
+    def save_measures(self, run_id: str, measures: Document) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,10 @@ def work(
                 break
             if task.advance():
                 yield Update("running", task.history())
-        yield Update("done", _finish(task, store))
-    except Exception as error:
-        if isinstance(error, CniCganError) and not isinstance(error, DivergedError):
+        findings = _finish(task, store)
+        yield Update("failed" if "error" in findings else "done", findings)
+    except (Exception, SystemExit) as error:  # A plugin may call `exit`.
+        if isinstance(error, StorageError | FolderError):
             raise  # The sweep's trouble, such as a full disk, and not this run's.
         lost = _is_out_of_memory(error)
         cause = f"{'out of memory: ' if lost else ''}{type(error).__name__}: {error}"
@@ -92,6 +94,9 @@ def _resume(job: Job, dataset: Dataset, store: Store, device: str) -> "Task":
 
 def _finish(task: "Task", store: Store) -> Document:
     job, outcome = task.job, task.conclude()
+    if job.kind == "measure":
+        store.save_measures(job.needs[0].id, outcome.findings["measures"])
+        return outcome.findings
     if job.kind != "run":
         store.save_shared(job.kind, job.id, outcome.weights)
         return task.history()
@@ -116,7 +121,7 @@ def _progress(task: "Task") -> Document:
     }
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: BaseException) -> bool:
     # Torch has a class for this on GPUs, but raises a plain RuntimeError on CPUs.
     signs = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)

@@ -8,21 +8,26 @@ from torch import Tensor, nn
 
 from ..data.split import relabelling, split
 from ..errors import DivergedError
-from ..evaluation.classifier import ClassifierEvaluation
-from ..evaluation.generator import CURVE_SAMPLES, GRID_COLUMNS, GeneratorEvaluation, grid_samples
+from ..evaluation.classifier import ClassifierEvaluator
+from ..evaluation.generator import CURVE_SAMPLES, GRID_COLUMNS, GeneratorEvaluator, grid_samples
 from ..evaluation.metrics import Metrics
-from ..evaluation.oracle import OracleTraining, new_oracle
+from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images, as_png, tile, to_bytes
-from ..planning.methods import METHODS
+from ..planning.parts import Method
+from ..planning.registry import find
 from ..storage.formats import Document, dump_arrays
 from ..training.alternation import Alternation
 from ..training.pretraining import Pretraining
 from ..training.prior import PriorEstimation
-from .active_job import Outcome, Task, arrays_of, tensors_of
+from .active_job import Outcome, Task
+from .measuring import MeasureTask
+from .weights import arrays_of, load_oracle, tensors_of
 
 
 class OracleTask(Task):
+    trains_parts = False
+
     def build(self) -> None:
         self.training = OracleTraining(self.config.oracle, self.dataset, self.hardware)
         self.steps = self.config.oracle.steps
@@ -32,7 +37,9 @@ class OracleTask(Task):
         test = Images(self.dataset.test_images, self.hardware)
         scores = logits_of(network, test, np.arange(len(labels))).softmax(1).cpu().numpy()
         # Kept, so that each run can state the oracle's accuracy on its own K+1 classes.
-        weights = dump_arrays(arrays_of(network) | {"test_scores": scores}, self.history())
+        weights = dump_arrays(
+            arrays_of(network.state_dict()) | {"test_scores": scores}, self.history()
+        )
         return Outcome(weights, {})
 
 
@@ -45,10 +52,9 @@ class PUTask(Task):
         # An estimate of π passes from job to job.
         told = [notes["prior"] for _, notes in self.shared.values() if "prior" in notes]
         self.data = replace(data, prior=told[0] if told else data.prior, encoded=dataset.encoded)
-        self.examiner = ClassifierEvaluation(config, dataset, self.data, held, self.hardware)
-
-    def weights_from(self, kind: str) -> dict[str, Tensor] | None:
-        return tensors_of(self.shared[kind][0]) if kind in self.shared else None
+        self.classifier_evaluator = ClassifierEvaluator(
+            config, dataset, self.data, held, self.hardware
+        )
 
 
 class PriorTask(PUTask):
@@ -69,39 +75,38 @@ class PretrainTask(PUTask):
         self.steps = self.config.pretrain.steps
 
     def conclude(self) -> Outcome:
-        network = self.training.classifier.average
+        network = self.training.classifier.ema
         findings: Document = {"prior": self.data.prior}
-        if self.examiner.knows_labels:
-            findings["pu_accuracy"] = self.examiner.on_test_set(network)[0]
+        if self.classifier_evaluator.knows_labels:
+            findings["pu_accuracy"] = self.classifier_evaluator.on_test_set(network)[0]
         findings |= self.history()
-        return Outcome(dump_arrays(arrays_of(network), findings), findings)
+        return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)
 
 
 class RunTask(PUTask):
-    critic: GeneratorEvaluation | None = None
+    evaluator: GeneratorEvaluator | None = None
     """It takes an oracle, and so the labels of U."""
 
     def build(self) -> None:
         super().build()
-        config, pretrained = self.config, self.weights_from("pretrain")
-        self.method = method = METHODS[config.method]
+        config = self.config
+        pretrained = tensors_of(self.shared["pretrain"][0]) if "pretrain" in self.shared else None
+        self.method = method = find(Method, config.method)
         self.training = Alternation(config, method, self.data, pretrained, self.hardware)
         self.steps = config.steps if method.has_gan or method.retrains else 0
         points = min(config.evaluation.curve_points, config.steps)
         self.curve_steps = frozenset(self.steps * point // points for point in range(points + 1))
-        if weights := self.weights_from("oracle"):
-            self.oracle_test_scores = weights.pop("test_scores").numpy()
-            oracle = new_oracle(config.oracle, self.dataset, self.hardware).eval()
-            oracle.load_state_dict(weights)
+        if "oracle" in self.shared:
+            oracle = load_oracle(config, self.dataset, self.shared["oracle"][0], self.hardware)
             classes = self.training.gan.classes
-            self.critic = GeneratorEvaluation(
+            self.evaluator = GeneratorEvaluator(
                 config, oracle, len(self.relabel), classes, self.hardware
             )
 
     def measure(self) -> Metrics:
         point = self._measure_classifier() if self.method.has_classifier else {}
-        if self.critic:
-            found = self.critic.measure(self.training.gan.generator.average, CURVE_SAMPLES)
+        if self.evaluator:
+            found = self.evaluator.measure(self.training.gan.generator.ema, CURVE_SAMPLES)
             point |= {name: found[name] for name in ("generator_label_accuracy", "inception_score")}
         return point
 
@@ -110,25 +115,26 @@ class RunTask(PUTask):
         findings: Document = {"metrics": {}}
         networks, samples = nn.ModuleDict(), None
         if self.method.has_classifier:
-            networks["classifier"] = self.training.classifier.average
-            self._examine(networks["classifier"], findings)
+            networks["classifier"] = self.training.classifier.ema
+            self._evaluate_classifier(networks["classifier"], findings)
             if encoded := self.dataset.encoded:
                 networks["encoder"] = encoded.encoder
                 findings["encoder"] = encoded.encoder.description
         if self.method.has_gan:
             gan = self.training.gan
-            networks["generator"] = generator = gan.generator.average
-            findings["confusion"] = (
-                gan.label_noise.matrix().detach().cpu().double().numpy().round(4).tolist()
-            )
+            networks["generator"] = generator = gan.generator.ema
+            findings["confusion"] = gan.confusion().cpu().double().numpy().round(4).tolist()
             shown = grid_samples(generator, gan.classes, self.config, self.hardware)
             samples = as_png(tile(to_bytes(shown), GRID_COLUMNS))
-            if self.critic:
-                self._criticise(self.critic, generator, shown, findings)
+            if self.evaluator:
+                self._evaluate_generator(self.evaluator, generator, shown, findings)
         if not all(weight.isfinite().all() for weight in networks.state_dict().values()):
             raise DivergedError("the weights are not finite after the last step")
         self.notes.evaluation_seconds += time.perf_counter() - started
-        weights = dump_arrays(arrays_of(networks), {"run_id": self.job.id})
+        notes = {"run_id": self.job.id}
+        if self.method.generative_model != Method.generative_model:
+            notes["generative_model"] = self.method.generative_model
+        weights = dump_arrays(arrays_of(networks.state_dict()), notes)
         return Outcome(weights, findings | self.history(), samples)
 
     def _measure_classifier(self) -> Metrics:
@@ -136,33 +142,35 @@ class RunTask(PUTask):
             last = self.notes.curves[-1]  # It has not changed since.
             names = ("pu_accuracy", "validation_accuracy", "proxy_accuracy", "proxy_accuracy_error")
             return {name: last[name] for name in names if name in last}
-        classifier = self.training.classifier.average
-        point = self.examiner.on_holdout(classifier)
-        if self.examiner.knows_labels:
-            point["pu_accuracy"] = self.examiner.on_test_sample(classifier)
+        classifier = self.training.classifier.ema
+        point = self.classifier_evaluator.on_holdout(classifier)
+        if self.classifier_evaluator.knows_labels:
+            point["pu_accuracy"] = self.classifier_evaluator.on_test_sample(classifier)
         return point
 
-    def _examine(self, classifier: nn.Module, findings: Document) -> None:
+    def _evaluate_classifier(self, classifier: nn.Module, findings: Document) -> None:
         found, pretraining = findings["metrics"], self.shared["pretrain"][1]
-        if self.examiner.knows_labels:
+        if self.classifier_evaluator.knows_labels:
             found["pu_accuracy_initial"] = pretraining["pu_accuracy"]
-            found["pu_accuracy"], confusion = self.examiner.on_test_set(classifier)
+            found["pu_accuracy"], confusion = self.classifier_evaluator.on_test_set(classifier)
             findings["test_confusion"] = confusion.round(4).tolist()
         else:
-            findings["called_shares"] = self.examiner.on_unlabeled(classifier)
-        found |= self.examiner.on_holdout(classifier) | {"learner_prior": self.data.prior}
+            findings["called_shares"] = self.classifier_evaluator.on_unlabeled(classifier)
+        found |= self.classifier_evaluator.on_holdout(classifier) | {
+            "learner_prior": self.data.prior
+        }
         findings["pretrain_seconds"] = pretraining["seconds"]
 
-    def _criticise(
-        self, critic: GeneratorEvaluation, generator: nn.Module, shown: Tensor, findings: Document
+    def _evaluate_generator(
+        self, evaluator: GeneratorEvaluator, generator: nn.Module, shown: Tensor, findings: Document
     ) -> None:
-        findings["metrics"] |= critic.measure(generator, self.config.evaluation.samples)
-        verdicts = critic.judge(critic.scores([shown]))
+        findings["metrics"] |= evaluator.measure(generator, self.config.evaluation.samples)
+        verdicts = evaluator.judge(evaluator.scores([shown]))
         findings["sample_verdicts"] = verdicts.reshape(-1, GRID_COLUMNS).tolist()
-        scores, labels = self.oracle_test_scores, self.dataset.test_labels
+        scores, labels = self.shared["oracle"][0]["test_scores"], self.dataset.test_labels
         findings["evaluator"] = {
             "id": next(job.id for job in self.job.needs if job.kind == "oracle"),
-            "oracle_accuracy": float(np.mean(critic.judge(scores) == self.relabel[labels])),
+            "oracle_accuracy": float(np.mean(evaluator.judge(scores) == self.relabel[labels])),
             "scorer_accuracy": float(np.mean(scores.argmax(1) == labels)),
         }
 
@@ -172,4 +180,5 @@ TASKS = {
     "prior": PriorTask,
     "pretrain": PretrainTask,
     "run": RunTask,
+    "measure": MeasureTask,
 }

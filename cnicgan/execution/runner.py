@@ -1,13 +1,16 @@
-"""Carries out a run and the work that it needs in this process, with or without a folder."""
+"""The one runner that carries out a job and the work that it needs in this process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from ..data.loading import Dataset
 from ..errors import Interrupted, RunError
 from ..planning.jobs import Job
-from ..storage.folder import CHECKPOINT, WEIGHTS
+from ..planning.measuring import measure_job
+from ..planning.records import record_of
+from ..storage.folder import CHECKPOINT, WEIGHTS, ResultsFolder
 from ..storage.formats import Document
-from .checkpointing import CHECKPOINT_SECONDS, Store, work
+from .checkpointing import CHECKPOINT_SECONDS, work
 
 
 class MemoryStore:
@@ -16,9 +19,13 @@ class MemoryStore:
     def __init__(self) -> None:
         self.files: dict[tuple[str, str], bytes] = {}
         self.records: dict[str, Document] = {}
+        self.measured: dict[str, Document] = {}
 
     def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
         return self.files.get((job_id, name))
+
+    def has_weights(self, run_id: str) -> bool:
+        return (run_id, WEIGHTS) in self.files
 
     def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
         if name != CHECKPOINT:
@@ -33,6 +40,12 @@ class MemoryStore:
     def record(self, run_id: str) -> Document | None:
         return self.records.get(run_id)
 
+    def save_measures(self, run_id: str, measures: Document) -> None:
+        self.measured[run_id] = self.measures(run_id) | measures
+
+    def measures(self, run_id: str) -> Document:
+        return self.measured.get(run_id, {})
+
 
 def stages(job: Job) -> list[Job]:
     """The job, after all that it needs."""
@@ -40,19 +53,48 @@ def stages(job: Job) -> list[Job]:
     return [*found.values(), job]
 
 
-def carry_out(
-    job: Job,
-    dataset: Dataset,
-    store: Store,
-    report: Callable[[Document], bool] = lambda progress: False,
-    checkpoint_seconds: float = CHECKPOINT_SECONDS,
-) -> Iterator[Job]:
-    """Yields each stage once it is done, now or earlier. `report` is as for `work`."""
-    for stage in stages(job):
-        if stage is job or not store.arrays(stage.kind, stage.id, WEIGHTS):
-            *_, end = work(stage, dataset, store, "auto", report, checkpoint_seconds)
+@dataclass(frozen=True)
+class Runner:
+    store: MemoryStore | ResultsFolder
+    device: str = "auto"
+    report: Callable[[Document], bool] = lambda progress: False
+    """As for `work`."""
+    announce: Callable[[Job, str, Document], None] = lambda job, state, findings: None
+    """Hears how each job has ended."""
+    checkpoint_seconds: float = CHECKPOINT_SECONDS
+
+    def carry_out(self, job: Job, dataset: Dataset) -> None:
+        """Raises RunError if the job fails, or work that it needs. A run then has a failed record."""
+        from ..nn.hardware import callers_torch_restored
+
+        store = self.store
+        for stage in stages(job):
+            if stage is not job and store.arrays(stage.kind, stage.id, WEIGHTS):
+                continue
+            if stage is not job and stage.kind == "run":
+                raise RunError(f"the weights of {stage.title} are gone.")
+            with callers_torch_restored():
+                *_, end = work(
+                    stage, dataset, store, self.device, self.report, self.checkpoint_seconds
+                )
             if end.state == "stopped":
                 raise Interrupted
+            self.announce(stage, "done" if end.state == "done" else "failed", end.findings)
             if end.state != "done":
-                raise RunError(f"{stage.title} failed: {end.findings['error']}")
-        yield stage
+                cause = f"{stage.title} failed: {end.findings['error']}"
+                findings = end.findings if stage is job else {"error": cause}
+                if job.kind == "run":
+                    store.save_record(record_of(job, "failed", findings))
+                if stage is not job:
+                    self.announce(job, "failed", findings)
+                raise RunError(cause)
+
+
+def lacking_measures(
+    run: Job, store: MemoryStore | ResultsFolder, metrics: Sequence[str]
+) -> Job | None:
+    """The job that would complete a finished run's metrics."""
+    record = store.record(run.id)
+    if not (record and record["status"] == "done" and store.has_weights(run.id)):
+        return None
+    return measure_job(run, record, metrics, store.measures(run.id))

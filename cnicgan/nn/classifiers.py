@@ -1,12 +1,21 @@
-"""Classifiers of images, and of an encoder's features."""
+"""The classifier, and its built-in backbone."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .layers import SLOPE, Convolution, convolve, pixels_last
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    features: Tensor
+
+    def split(self, sizes: list[int] | int) -> list["Outputs"]:
+        return list(map(Outputs, self.logits.split(sizes), self.features.split(sizes)))
 
 
 class ClassifierLayer(nn.Module):
@@ -27,25 +36,28 @@ class ClassifierLayer(nn.Module):
         return F.leaky_relu_(convolve(images, weight, bias, self.convolution.stride[0]), SLOPE)
 
 
-class Classifier(nn.Module):
-    def __init__(
-        self, channels: int, classes: int, widths: Sequence[int], strides: Sequence[int]
-    ) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(*map(ClassifierLayer, (channels, *widths), widths, strides))
-        self.head = nn.Linear(widths[-1], classes)
+class Convolutions(nn.Sequential):
+    def __init__(self, channels: int, widths: Sequence[int], strides: Sequence[int]) -> None:
+        super().__init__(*map(ClassifierLayer, (channels, *widths), widths, strides))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(pixels_last(self.layers(images)).mean((1, 2))).float()
+        return pixels_last(super().forward(images)).mean((1, 2))
 
 
-class LinearClassifier(nn.Module):
-    """On an encoder's features."""
+class Classifier(nn.Module):
+    """Any backbone, with a linear head."""
 
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, backbone: nn.Module, input_shape: Sequence[int], classes: int) -> None:
         super().__init__()
-        self.layers = nn.BatchNorm1d(features, affine=False)
-        self.head = nn.Linear(features, classes)
+        with torch.no_grad():
+            features = backbone.eval()(torch.zeros(2, *input_shape))
+        if features.ndim != 2:
+            raise ValueError(f"a backbone gives (n, features), not {tuple(features.shape)}")
+        self.layers, self.head = backbone.train(), nn.Linear(features.shape[1], classes)
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.head(self.layers(features)).float()
+    def outputs(self, inputs: Tensor) -> Outputs:
+        features = self.layers(inputs)
+        return Outputs(self.head(features).float(), features.float())
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.head(self.layers(inputs)).float()

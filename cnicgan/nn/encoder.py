@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from ..config import AugmentSettings
 from ..errors import InputError
+from ..names import expanded
 from ..storage.formats import Document
 from .hardware import Hardware
 
@@ -44,7 +44,7 @@ class Encoder(nn.Module):
 
 def load_encoder(name: str) -> Encoder:
     """`name` is timm's, or a folder with timm's config.json and model.safetensors."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     source = f"local-dir:{folder}" if folder.is_dir() else name
     timm = _timm()
     try:

@@ -1,13 +1,12 @@
 """The generator and the discriminators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
-from ..config import GanSettings
 from .layers import SLOPE, Convolution, one_hot, pixels_last
 
 LABEL_EMBEDDING = 32
@@ -15,13 +14,20 @@ HIDDEN_FEATURES = 128
 
 
 class Generator(nn.Module):
-    def __init__(self, channels: int, side: int, classes: int, settings: GanSettings) -> None:
+    def __init__(
+        self,
+        channels: int,
+        side: int,
+        classes: int,
+        latent_size: int,
+        widths: Sequence[int],
+        norm: Callable[[int], nn.Module],
+    ) -> None:
         super().__init__()
-        coarse, fine = settings.generator_widths
-        norm = nn.BatchNorm2d if settings.architecture == "projection" else _instance_norm
+        coarse, fine = widths
         self.coarse_shape = (side // 4, side // 4, coarse)
         self.embedding = nn.Embedding(classes, LABEL_EMBEDDING)
-        self.project = nn.Linear(settings.latent_size + LABEL_EMBEDDING, (side // 4) ** 2 * coarse)
+        self.project = nn.Linear(latent_size + LABEL_EMBEDDING, (side // 4) ** 2 * coarse)
         self.layers = nn.Sequential(
             norm(coarse),
             nn.ReLU(inplace=True),
@@ -66,7 +72,7 @@ class ConcatDiscriminator(nn.Module):
         # No norm on the first layer: it would subtract the label's constant planes away.
         self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
         for layer in others:
-            self.layers.extend([layer, _instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
+            self.layers.extend([layer, instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
         self.hidden = nn.Linear(features + classes, HIDDEN_FEATURES)
         self.realness = nn.Linear(HIDDEN_FEATURES, 1)
 
@@ -79,9 +85,6 @@ class ConcatDiscriminator(nn.Module):
         return self.realness(hidden).float().view(labels.shape)
 
 
-DISCRIMINATORS = {"projection": ProjectionDiscriminator, "concat": ConcatDiscriminator}
-
-
 def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:
     """Convolutions that each halve the side, and the number of values that they leave."""
     layers: list[Convolution] = []
@@ -91,5 +94,5 @@ def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list
     return layers, side * side * widths[-1]
 
 
-def _instance_norm(channels: int) -> nn.Module:
+def instance_norm(channels: int) -> nn.Module:
     return nn.GroupNorm(channels, channels)

@@ -3,6 +3,8 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +25,36 @@ class Hardware:
         """Random draws are made on the host, so that they are the same on every device."""
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
+    def seed(self, seed: int) -> None:
+        """For dropout and any other draw of torch's own."""
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
     @property
     def name(self) -> str:
         if self.device.type == "cuda":
             return torch.cuda.get_device_name(self.device)
         return str(torch.cpu.get_capabilities().get("cpu_name", platform.machine()))
+
+
+CPU = Hardware(torch.device("cpu"))
+
+
+@contextmanager
+def callers_torch_restored() -> Iterator[None]:
+    """Training in a user's process leaves its threads, switches and random state as they were."""
+    threads, strict = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
+    warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    try:
+        with torch.random.fork_rng(
+            [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+        ):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        if torch.are_deterministic_algorithms_enabled():  # Setting it imports the compiler.
+            torch.use_deterministic_algorithms(strict, warn_only=warn_only)
 
 
 def set_up(device: str, precision: str, threads: int) -> Hardware:

@@ -6,8 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..config import RunConfig
-from ..randomness import stream
 from .encoder import Features
 from .hardware import Hardware
 from .inputs import Images
@@ -23,14 +21,18 @@ def logits_of(network: nn.Module, inputs: Images | Features, indices: np.ndarray
 
 
 @torch.no_grad()
-def generated(
-    generator: nn.Module, label: int, count: int, config: RunConfig, hardware: Hardware
+def sample_batches(
+    generator: nn.Module,
+    latent_size: int,
+    label: int,
+    count: int,
+    random: np.random.Generator,
+    hardware: Hardware,
 ) -> Iterator[Tensor]:
-    """Batches of the first `count` images of a class."""
-    random = stream(config.seed, "evaluation latents", label)
+    """`count` images of one class. A smaller count gives the first of them."""
     for start in range(0, count, BATCH_SIZE):
         size = min(BATCH_SIZE, count - start)
-        latents = random.standard_normal((size, config.gan.latent_size), np.float32)
+        latents = random.standard_normal((size, latent_size), np.float32)
         with hardware.autocast():
             images = generator(hardware.put(latents), hardware.put(np.full(size, label)))
         yield images

@@ -1,4 +1,4 @@
-"""A network with its optimiser and the moving average of its weights."""
+"""A network with its optimiser and the exponential moving average (EMA) of its weights."""
 
 import copy
 from collections.abc import Callable
@@ -26,7 +26,7 @@ def initialise(build: Callable[[], Network], seed: int, name: str, hardware: Har
 
 
 def warm_then_cool(step: int, steps: int) -> float:
-    """A pace that rises for the first tenth of the steps, and then falls to zero."""
+    """A learning-rate factor that rises for the first tenth of the steps, and then falls to zero."""
     done = (step + 0.5) / steps
     return min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
 
@@ -37,29 +37,37 @@ class Learner(nn.Module, Generic[Network]):
         network: Network,
         learning_rate: float,
         betas: tuple[float, float] = (0.9, 0.999),
-        average_decay: float | None = None,
+        ema_decay: float | None = None,
         muon_rate: float = 0.0,
     ) -> None:
         """With a `muon_rate`, Muon trains the convolutions, and Adam the rest."""
         super().__init__()
         self.network = network
-        for_muon = [w for w in network.parameters() if muon_rate and w.ndim == 4]
-        others = [w for w in network.parameters() if not (muon_rate and w.ndim == 4)]
+        trained = [weight for weight in network.parameters() if weight.requires_grad]
+        for_muon = [weight for weight in trained if muon_rate and weight.ndim == 4]
+        others = [weight for weight in trained if not (muon_rate and weight.ndim == 4)]
         self.adam, self.muon = Adam(others, learning_rate, betas), Muon(for_muon, muon_rate)
-        self.average_decay = average_decay
-        if average_decay is not None:
+        self.ema_decay = ema_decay
+        if ema_decay is not None:
             self.average = copy.deepcopy(network).requires_grad_(False).eval()
             # The norms' statistics are averaged too: the live ones do not fit averaged weights.
             self.pairs = [floats_of(self.average), floats_of(network)]
 
-    def descend(self, loss: Tensor, pace: float = 1.0) -> None:
-        """`pace` is the share of the learning rate that this step takes."""
+    @property
+    def ema(self) -> Network:
+        """Checkpoints know it as `average`."""
+        return self.average
+
+    def descend(self, loss: Tensor, lr_factor: float = 1.0) -> None:
+        """`lr_factor` multiplies the learning rate in this step."""
         loss.backward()
-        self.adam.step(pace)
-        self.muon.step(pace)
-        if self.average_decay is not None:
-            torch._foreach_lerp_(self.pairs[0], self.pairs[1], 1 - self.average_decay)
+        self.adam.step(lr_factor)
+        self.muon.step(lr_factor)
+        if self.ema_decay is not None:
+            torch._foreach_lerp_(self.pairs[0], self.pairs[1], 1 - self.ema_decay)
 
 
 def floats_of(network: nn.Module) -> list[Tensor]:
-    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+    """Each once, also where weights are tied."""
+    tensors = dict.fromkeys(network.state_dict(keep_vars=True).values())
+    return [tensor.detach() for tensor in tensors if tensor.is_floating_point()]

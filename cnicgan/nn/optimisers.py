@@ -22,9 +22,11 @@ class Optimiser(nn.Module):
         self.means = self._kept("means", map(torch.zeros_like, self.weights))
 
     @torch.no_grad()
-    def step(self, pace: float = 1.0) -> None:
+    def step(self, lr_factor: float = 1.0) -> None:
+        if not self.weights:
+            return
         gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self.weights]
-        self._update(gradients, self.learning_rate * pace)
+        self._update(gradients, self.learning_rate * lr_factor)
         for weight in self.weights:
             weight.grad = None
 
@@ -39,7 +41,12 @@ class Optimiser(nn.Module):
 
 
 class Adam(Optimiser):
-    def __init__(self, weights: Iterable[Tensor], learning_rate: float, betas: tuple[float, float]):
+    def __init__(
+        self,
+        weights: Iterable[Tensor],
+        learning_rate: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+    ) -> None:
         super().__init__(weights, learning_rate)
         self.betas = betas
         self.squares = self._kept("squares", map(torch.zeros_like, self.weights))

@@ -1,65 +1,47 @@
 """A job is its configuration: its id is a hash of exactly what can affect its result.
 
-A run is a job, and so is the work that runs share: an oracle, an estimate of π, or a pretrained
-classifier.
+A run is a job, and so is the work that runs share (an oracle, an estimate of π, a pretrained
+classifier), and the measuring of a finished run.
 """
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from ..config import AS_BEFORE, RunConfig, Settings, fields_of
 from ..data.catalog import CATALOG, DatasetInfo
-from .methods import Method
+from .parts import DataSource, Method, Part
 from .plugins import Plugin
+from .registry import classifier_parts, every, find, of_kind, parts_of
 from .resolve import Resolved
-from .settings import Settings
 
-Kind = Literal["oracle", "prior", "pretrain", "run"]
+JobKind = Literal["oracle", "prior", "pretrain", "run", "measure"]
 
-# Raise one with any change of code that alters that kind's results. Methods have their own.
-REVISIONS: dict[Kind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 1}
-
-# A new setting is listed here with the value that means "as before", so that old ids stand.
-LEFT_OUT_AT: Settings = {
-    "holdout": 0.0,
-    "threads": 1,
-    "augment.colour": 0.0,
-    "augment.hue": 0.0,
-    "augment.grey": 0.0,
-    "augment.cutout": 0.0,
-    "pretrain.decay": False,
-    "pretrain.balanced": 0.0,
-    "pretrain.muon_rate": 0.0,
-    "pretrain.average": 0.0,
-    "retrain.decay": False,
-    "retrain.muon_rate": 0.0,
-    "retrain.confidence": 0.0,
-    "classifier.estimator": "nnpu",
-    "consistency.weight": 0.0,
-    "consistency.slack": 1.0,
-    "unlabeled_shares": (),
-    "prior": None,
-}
+# Raise one with any change of code that alters that kind's results. Parts have their own.
+REVISIONS: dict[JobKind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 1}
 
 # These describe a run, but all that follows from them is in other settings.
 DESCRIPTIVE = ("recipe", "positive_rate", "negative_share", "image_size")
 
 EVERY_JOB = ("dataset", "image_size", "seed", "precision", "threads", "holdout")
 POSITIVES = ("positive_classes", "merge_positives", "positive_count")
-UNLABELED = ("unlabeled_type", "unlabeled_shares", "unlabeled_size")
+UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size")
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: Kind
+    kind: JobKind
     id: str
     settings: Settings
     dataset: DatasetInfo
     needs: tuple["Job", ...] = ()
     plugins: tuple[Plugin, ...] = ()
+    metrics: tuple[str, ...] = ()
+    """What a job of the kind `measure` measures."""
 
     @property
     def sort(self) -> tuple[str, str]:
@@ -73,102 +55,129 @@ class Job:
         settings, data = self.settings, Path(self.dataset.name).name
         if self.kind == "oracle":
             return f"{data} oracle"
-        what = {"prior": "estimate of π", "pretrain": "pretraining", "run": settings["method"]}
+        what = {
+            "prior": "estimate of π",
+            "pretrain": "pretraining",
+            "run": settings["method"],
+            "measure": f"metrics of {settings['method']}",
+        }
         rate = f"{settings['positive_rate'] * 100:.3g}%"
         return f"{data} {what[self.kind]} {rate} seed {settings['seed']}"
 
 
 def run_job(resolved: Resolved, plugins: tuple[Plugin, ...] = ()) -> Job:
-    settings, method, dataset = resolved.settings, resolved.method, resolved.dataset
+    settings, dataset, parts = resolved.settings, resolved.dataset, parts_of(resolved.settings)
+    method = resolved.method
 
-    def job(kind: Kind, read: Settings, needs: list[Job], *revision: int | str) -> Job:
-        depends_on = [*revision, *(need.id for need in needs)] or None
-        identity = _identity(kind, read, dataset, depends_on)
+    def job(kind: JobKind, read: set[str], built: Sequence[Part], needs: list[Job]) -> Job:
+        depends_on = [*([method.revision] if kind == "run" else []), *(need.id for need in needs)]
+        identity = _identity(kind, read, revisions_of(built), settings, dataset, depends_on)
         return Job(kind, identity, settings, dataset, tuple(needs), plugins)
 
     needs = []
     if method.has_gan and not dataset.partly_labelled:
-        needs.append(job("oracle", _select(settings, ("dataset", "oracle.")), []))
+        needs.append(oracle_job(settings, dataset))
     if method.has_classifier:
+        network, objective = classifier_parts(settings)
         estimates = settings["prior"] == "estimate"
-        first = [job("prior", _estimation(settings), [])] if estimates else []
-        needs.append(job("pretrain", _pretraining(settings), first))
-    return job("run", settings_read(settings, method), needs, method.revision)
+        first = [job("prior", _estimation(settings, method), [network], [])] if estimates else []
+        needs.append(job("pretrain", _pretraining(settings, method), [network, objective], first))
+    return job("run", _run(settings, method), parts, needs)
 
 
-def settings_read(settings: Settings, method: Method) -> Settings:
+def oracle_job(settings: Settings, dataset: DatasetInfo) -> Job:
+    read = _general("dataset", "oracle.")
+    return Job("oracle", _identity("oracle", read, {}, settings, dataset, []), settings, dataset)
+
+
+def settings_read(settings: Settings) -> Settings:
     """The settings that describe this run. Any other is ignored, and so makes no new run."""
-    read, ignored = [*EVERY_JOB, *POSITIVES, "recipe", "positive_rate", "method"], []
-    read += [f"{method.group}."]
-    if method.has_classifier:
-        read += [*_pretraining(settings), "negative_share"]
-    if method.has_gan or method.retrains:
-        read += ["steps", "evaluation.curve_points"]
-    if method.has_gan:
-        read += ["gan.", "oracle.", "evaluation."]
-        if settings["gan.loss"] != "wgan-gp":
-            ignored += ["gan.penalty_weight"]
-        if not method.has_auxiliary_loss:
-            ignored += ["gan.aux_weight"]
-        if not (method.has_auxiliary_loss and settings["gan.aux_weight"]):
-            ignored += ["gan.aux_threshold", "gan.aux_start"]
-    if method.retrains:
-        read += ["retrain."]
-        if settings["retrain.augment"] != "none":
-            read += ["augment."]
-        if not method.has_gan:
-            ignored += ["retrain.risk_weight", "retrain.confidence"]
-        if method.has_gan and not settings["retrain.risk_weight"]:
-            ignored += ["retrain.positive_batch", "retrain.unlabeled_batch"]
-    return _select(settings, tuple(read), tuple(ignored))
+    method, source = find(Method, settings["method"]), of_kind(DataSource).get(settings["dataset"])
+    read = _run(settings, method) | (source.reads(settings, method) if source else set())
+    return {name: value for name, value in settings.items() if name in read}
 
 
-def _pretraining(settings: Settings) -> Settings:
-    read = [*EVERY_JOB, *POSITIVES, *UNLABELED, "prior", "classifier.", "pretrain."]
-    read += (
-        ["consistency.", "strong."] if settings["consistency.weight"] else ["consistency.weight"]
-    )
-    if settings["prior"] == "estimate":
-        read += _estimation(settings)
-    if settings["pretrain.augment"]:
-        read += ["augment."]
-    ignored = (
-        () if settings["classifier.estimator"] == "dist-pu" else ("classifier.entropy_weight",)
-    )
-    return _select(settings, tuple(read), ignored)
-
-
-def _estimation(settings: Settings) -> Settings:
-    network = ("classifier.widths", "classifier.strides")
-    return _select(
-        settings, (*EVERY_JOB, *POSITIVES, *UNLABELED, *network, "augment.", "estimate.")
-    )
+def revisions_of(parts: Sequence[Part]) -> dict[str, int | str]:
+    """By kind. A method's is kept apart, and a first revision adds nothing to an id."""
+    return {p.kind: p.revision for p in parts if p.revision != 1 and not isinstance(p, Method)}
 
 
 def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _select(settings: Settings, read: tuple[str, ...], ignored: tuple[str, ...] = ()) -> Settings:
-    return {name: settings[name] for name in _names(tuple(settings), read, ignored)}
+def _run(settings: Settings, method: Method) -> set[str]:
+    read = _general(*EVERY_JOB, *POSITIVES, "recipe", "positive_rate", "method")
+    read = read.union(*(part.reads(settings, method) for part in parts_of(settings)))
+    if method.has_classifier:
+        read |= _pretraining(settings, method) | {"negative_share"}
+    if method.has_gan or method.retrains:
+        read |= {"steps", "evaluation.curve_points"}
+    if method.has_gan:
+        read |= _general("gan.", "oracle.", "evaluation.")
+    if method.retrains:
+        read |= _general("retrain.")
+        if settings["retrain.augment"] != "none":
+            read |= _general("augment.")
+        if not method.has_gan:
+            read -= {"retrain.risk_weight", "retrain.confidence"}
+        elif not settings["retrain.risk_weight"]:
+            read -= {"retrain.positive_batch", "retrain.unlabeled_batch"}
+    return read
+
+
+def _pretraining(settings: Settings, method: Method) -> set[str]:
+    read = _general(*EVERY_JOB, *POSITIVES, *UNLABELED_SET, "prior", "classifier.", "pretrain.")
+    read = read.union(*(part.reads(settings, method) for part in classifier_parts(settings)))
+    read.add("consistency.weight")
+    if settings["consistency.weight"]:
+        read |= _general("consistency.", "strong.")
+    if settings["prior"] == "estimate":
+        read |= _estimation(settings, method)
+    if settings["pretrain.augment"]:
+        read |= _general("augment.")
+    return read
+
+
+def _estimation(settings: Settings, method: Method) -> set[str]:
+    data, (network, _) = (*EVERY_JOB, *POSITIVES, *UNLABELED_SET), classifier_parts(settings)
+    read = _general(*data, "classifier.architecture", "augment.", "estimate.")
+    return read | network.reads(settings, method)
+
+
+def _general(*names: str) -> set[str]:
+    """These settings, where a name that ends in a dot stands for those of its group that no part
+    has as its own."""
+    return set(_expanded(names))
 
 
 @cache
-def _names(known: tuple[str, ...], read: tuple[str, ...], ignored: tuple[str, ...]) -> list[str]:
-    """The names in `read`, where one that ends in a dot stands for its whole group."""
-    groups = tuple(name for name in read if name.endswith("."))
-    return [n for n in known if (n in read or n.startswith(groups)) and n not in ignored]
+def _expanded(names: tuple[str, ...]) -> list[str]:
+    owned = {n for part in every() for n in fields_of(part.Settings, f"{part.group}.")}
+    groups = tuple(name for name in names if name.endswith("."))
+    return [
+        n for n in fields_of(RunConfig) if n in names or (n.startswith(groups) and n not in owned)
+    ]
 
 
-def _identity(kind: Kind, read: Settings, dataset: DatasetInfo, depends_on: Any = None) -> str:
-    hashed = {name: value for name, value in read.items() if name not in DESCRIPTIVE}
+def _identity(
+    kind: JobKind,
+    read: set[str],
+    revisions: dict[str, int | str],
+    settings: Settings,
+    dataset: DatasetInfo,
+    depends_on: list[int | str],
+) -> str:
+    hashed = {name: settings[name] for name in read.difference(DESCRIPTIVE)}
     if dataset.name not in CATALOG:
-        del hashed["dataset"]  # A folder is its images, wherever it lies.
-    for name, as_before in LEFT_OUT_AT.items():
-        if name in hashed and hashed[name] == as_before:
+        del hashed["dataset"]  # A user's data is its images, wherever it comes from.
+    for name in hashed.keys() & AS_BEFORE.keys():
+        if hashed[name] == AS_BEFORE[name]:
             del hashed[name]
     if hashed.get("unlabeled_type") == "type2" and (
         hashed["merge_positives"] or len(hashed["positive_classes"]) == 1
     ):
         hashed["unlabeled_type"] = "type1"  # With K = 1 the two types are the same.
-    return digest([kind, REVISIONS[kind], dataset.fingerprint, hashed, depends_on])
+    if revisions:
+        hashed["parts"] = revisions
+    return digest([kind, REVISIONS[kind], dataset.fingerprint, hashed, depends_on or None])

@@ -1,12 +1,13 @@
 """Reads the files that users write, and says where a mistake in them is."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from ..errors import InputError
+from ..errors import InputError, choose
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -37,3 +38,12 @@ def read_yaml(text: bytes | str) -> Any:
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         reason = " ".join(str(error).split())
         raise InputError(f"it is not YAML in UTF-8: {reason}.") from None
+
+
+def sections_of(document: Any, known: Sequence[str]) -> dict[str, Any]:
+    if not isinstance(document, Mapping):
+        raise InputError(f"it needs sections such as `base:`. Choose from: {', '.join(known)}.")
+    sections = {choose(key, known, "section"): value for key, value in document.items()}
+    if len(sections) < len(document):
+        raise InputError("a section is given twice, in two spellings. Remove one.")
+    return sections

@@ -2,18 +2,34 @@
 
 from dataclasses import asdict
 
+from ..config import AS_BEFORE, Settings, frozen
+from ..data.catalog import DatasetInfo
 from ..storage.formats import Document
-from .jobs import Job, settings_read
-from .methods import METHODS
+from . import recipes
+from .jobs import Job, revisions_of, settings_read
+from .registry import parts_of
+from .settings import general_defaults
 
 
 def record_of(job: Job, status: str, findings: Document) -> Document:
-    method = METHODS[job.settings["method"]]
+    method, *others = parts_of(job.settings)
+    revisions = revisions_of(others)
     return {
         "run_id": job.id,
         "status": status,
-        "settings": settings_read(job.settings, method),
+        "settings": settings_read(job.settings),
         "method_revision": method.revision,
+        **({"part_revisions": revisions} if revisions else {}),
         "data": asdict(job.dataset),
         **findings,
     }
+
+
+def dataset_of(record: Document) -> DatasetInfo:
+    return DatasetInfo(**{name: frozen(value) for name, value in record["data"].items()})
+
+
+def settings_of(record: Document) -> Settings:
+    """Every setting of a stored run. Those that it did not read have `compact`'s values."""
+    stored = {name: frozen(value) for name, value in record["settings"].items()}
+    return general_defaults() | recipes.defaults("compact", dataset_of(record)) | AS_BEFORE | stored

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ..config import RunConfig
-from ..data.catalog import DatasetInfo
+from ..config import Settings
+from ..data.catalog import DatasetInfo, class_numbers
 from ..data.split import largest_unlabeled_size, one_in
-from ..errors import InputError, blame, choose
+from ..errors import InputError, blame
 from . import recipes
-from .methods import METHODS, Method
-from .settings import Settings, fields
+from .built_in.networks import check_layers
+from .datasets import data_key
+from .parts import Method
+from .registry import find, parts_of
+from .settings import as_config, general_defaults
 
 # With fewer, too few positives lie above any threshold for their share to be measured.
 LEAST_POSITIVES_TO_ESTIMATE = 50
@@ -30,16 +33,15 @@ class Resolved:
 
     @property
     def method(self) -> Method:
-        return METHODS[self.settings["method"]]
+        return find(Method, self.settings["method"])
 
 
 class Resolver:
     """Resolves many runs, and works out only once what they have in common."""
 
-    def __init__(self, describe: Callable[[str, int | None], DatasetInfo]) -> None:
-        """`describe` takes the settings `dataset` and `image_size`."""
+    def __init__(self, describe: Callable[[Settings], DatasetInfo]) -> None:
         self.describe = describe
-        self.general = {name: field.default for name, field in fields().items()}
+        self.general = general_defaults()
         self.defaults: dict[tuple[Any, ...], tuple[DatasetInfo, Settings]] = {}
         self.for_any_seed = lru_cache(maxsize=4096)(lambda *given: self._resolve(dict(given)))
 
@@ -49,19 +51,21 @@ class Resolver:
         return Resolved(common.settings | {"seed": seed}, common.dataset, common.departures)
 
     def _resolve(self, given: Settings) -> Resolved:
-        key = tuple(given.get(n, self.general[n]) for n in ("dataset", "image_size", "recipe"))
-        name, side, recipe = key
+        stated = self.general | given
+        key = data_key(stated), (recipe := stated["recipe"])
         if key not in self.defaults:
-            dataset = self.describe(name, side)
+            dataset = self.describe(stated)
             self.defaults[key] = dataset, self.general | recipes.defaults(recipe, dataset)
         dataset, defaults = self.defaults[key]
         if "positive_rate" in given and given.get("positive_count") is not None:
             raise InputError("positive_rate and positive_count both size P. Keep one.")
 
         settings = defaults | given
+        if "positive_rate" in given:
+            settings["positive_count"] = None  # A data source's default may be a count.
         if "positive_classes" in given:
             with blame("positive_classes"):
-                settings["positive_classes"] = _class_numbers(given["positive_classes"], dataset)
+                settings["positive_classes"] = class_numbers(given["positive_classes"], dataset)
         counts = _counts(settings, dataset)
         if dataset.partly_labelled and not given.keys() & {"positive_rate", "positive_count"}:
             settings["positive_count"] = sum(counts[:-1])
@@ -71,44 +75,14 @@ class Resolver:
         with blame("unlabeled_size"):
             settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
         _check_estimate(settings)
-        _check_networks(settings)
+        config = as_config(settings)
+        check_layers("oracle", config.oracle.widths, config.oracle.strides)
+        for part in parts_of(settings):
+            part.check(config)
         usual = defaults | {"unlabeled_size": largest}
         shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
         departures = {key: shown[key] for key in given if shown[key] != usual[key]}
-        resolved = Resolved(settings, dataset, departures)
-        resolved.method.check(as_config(settings))
-        return resolved
-
-
-def as_config(settings: Settings) -> RunConfig:
-    method = METHODS[settings["method"]]
-    nested: dict[str, Any] = {}
-    for key, value in settings.items():
-        group, _, name = key.rpartition(".")
-        (nested.setdefault(group, {}) if group else nested)[name] = value
-    own = method.Settings(**nested.get(method.group, {}))
-    shared = {name: nested[name] for name in RunConfig.model_fields if name in nested}
-    return RunConfig(**shared, own=own)
-
-
-def _class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
-    names = dataset.class_names
-    numbers = set()
-    for given in classes:
-        if str(given) in names or not str(given).removeprefix("-").isdecimal():
-            numbers.add(names.index(choose(str(given), names, f"class of {dataset.name}")))
-        elif 0 <= int(given) < len(names):
-            numbers.add(int(given))
-        else:
-            raise InputError(f"{dataset.name} has classes 0 to {len(names) - 1}, and no {given}.")
-    if dataset.partly_labelled and len(names) - 1 in numbers:
-        raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
-    if not 0 < len(numbers) < len(names):
-        raise InputError(
-            f"choose from 1 to {len(names) - 1} of the {len(names)} classes of {dataset.name}, "
-            "so that there are both positives and negatives."
-        )
-    return tuple(sorted(numbers))
+        return Resolved(settings, dataset, departures)
 
 
 def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:
@@ -195,20 +169,10 @@ def _unlabeled_size(settings: Settings, classes: int, largest: int, dataset: Dat
 
 def _check_estimate(settings: Settings) -> None:
     count = settings["positive_count"]
-    estimates = settings["prior"] == "estimate" and METHODS[settings["method"]].has_classifier
+    estimates = settings["prior"] == "estimate" and find(Method, settings["method"]).has_classifier
     if estimates and count < LEAST_POSITIVES_TO_ESTIMATE:
         raise InputError(
             f"{count} labelled images are too few to estimate π, the share of the unlabeled images "
             f"that belong to a class. It takes {LEAST_POSITIVES_TO_ESTIMATE}. Label more, or give "
             "that share: `prior` in a sweep or in Python, --prior for `cnicgan fit`."
         )
-
-
-def _check_networks(settings: Settings) -> None:
-    for network in ("classifier", "oracle"):
-        widths, strides = (len(settings[f"{network}.{name}"]) for name in ("widths", "strides"))
-        if widths != strides:
-            raise InputError(
-                f"{network}.widths has {widths} layers and {network}.strides has {strides}. "
-                "Give one stride for each width."
-            )

@@ -2,40 +2,72 @@
 
 import os
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from ..config import Group, RunConfig
-from ..data.catalog import CATALOG
+from ..config import Group, RunConfig, Settings, fields_of, frozen
 from ..errors import InputError, blame, choose
-from .methods import METHODS
+from ..names import expanded
+from .parts import DataSource, Method, Part
+from .registry import SELECTORS, every, of_kind, parts_of
 
-Settings = dict[str, Any]
-"""Values by dotted name, such as `gan.aux_weight`."""
+RECIPES = Path(__file__).with_name("recipes")
+BUILT_IN_RECIPES = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
+
+# These say what the problem is, and not how it is solved.
+PROBLEM = (
+    *("dataset", "image_size", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
+    *("negative_", "positive_", "unlabeled_"),
+)
+
+
+def is_among(name: str, starts: tuple[str, ...]) -> bool:
+    """Whether it is a built-in setting that starts with one of these."""
+    return name in fields_of(RunConfig) and name.startswith(starts)
 
 
 def fields() -> dict[str, FieldInfo]:
-    """Every setting, with those that methods bring."""
-    known = dict(_fields(RunConfig, ""))
-    for method in METHODS.values():
-        known |= _fields(method.Settings, f"{method.group}.")
-    return known
+    """Every setting, with those that parts bring."""
+    return _fields(tuple(every()))
 
 
 @cache
-def _fields(group: type[Group], prefix: str) -> dict[str, FieldInfo]:
-    found: dict[str, FieldInfo] = {}
-    for name, field in group.model_fields.items():
-        if isinstance(field.default, Group):
-            found |= _fields(type(field.default), f"{name}.")
-        elif name != "own":
-            found[prefix + name] = field
-    return found
+def _fields(parts: tuple[Part, ...]) -> dict[str, FieldInfo]:
+    known = dict(fields_of(RunConfig))
+    for part in parts:
+        known |= fields_of(part.Settings, f"{part.group}.")
+    return known
+
+
+def general_defaults() -> Settings:
+    return {n: frozen(f.get_default(call_default_factory=True)) for n, f in fields().items()}
+
+
+def group_of(part: Part, settings: Mapping[str, Any]) -> Group:
+    """The part's own settings."""
+    names = {name: f"{part.group}.{name}" for name in part.Settings.model_fields}
+    try:
+        return part.Settings(**{n: settings[full] for n, full in names.items() if full in settings})
+    except ValidationError as error:
+        raise InputError(f"{part.group}: {_reason(error)}.") from None
+
+
+def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) -> RunConfig:
+    """With the groups of `parts`, which by default are all that the run trains with."""
+    parts = parts_of(settings) if parts is None else parts
+    nested: dict[str, Any] = {}
+    for key in fields_of(RunConfig).keys() & settings.keys():
+        group, _, name = key.rpartition(".")
+        (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
+    groups = {part.group: group_of(part, settings) for part in parts if part.group not in nested}
+    own = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
+    return RunConfig(**nested, own=own, groups=groups)
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -55,28 +87,38 @@ def parse_value(name: str, value: Any, near: Path = Path()) -> Any:
     field = fields()[name]
     with blame(name):
         if name == "dataset":
-            return _dataset(value, near)
-        if name == "method":
-            return choose(value, METHODS)
-        if get_origin(field.annotation) is Literal:
+            return _name_or_path(
+                value, of_kind(DataSource), near, os.path.isdir, "a folder of images"
+            )
+        if name == "recipe":
+            return _name_or_path(value, BUILT_IN_RECIPES, near, os.path.isfile, "a recipe file")
+        if name in SELECTORS:
+            return choose(value, of_kind(SELECTORS[name]))
+        if get_origin(field.annotation) is Literal and type(get_args(field.annotation)[0]) is str:
             return choose(value, get_args(field.annotation))
         try:
-            return _adapter(field).validate_python(value)
+            adapter = _adapter(field)
+            return frozen(adapter.dump_python(adapter.validate_python(value), mode="json"))
         except ValidationError as error:
-            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-            reason = reason.replace("Input", "It", 1).replace("tuple", "list")
-            raise InputError(f"{reprlib.repr(value)} will not do. {reason}.") from None
+            raise InputError(f"{reprlib.repr(value)} will not do. {_reason(error)}.") from None
 
 
-def _dataset(value: Any, near: Path) -> str:
-    """A built-in's name wins over a folder's: `./mnist` is the folder."""
+def _reason(error: ValidationError) -> str:
+    reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+    return reason.replace("Input", "It", 1).replace("tuple", "list")
+
+
+def _name_or_path(
+    value: Any, names: Collection[str], near: Path, exists: Callable[[Path], bool], what: str
+) -> str:
+    """A name wins over a path: `./mnist` is the folder."""
     try:
-        return choose(value, CATALOG)
+        return choose(value, names)
     except InputError as error:
-        folder = near / Path(str(value)).expanduser()
-        if not (str(value).strip() and os.path.isdir(folder)):  # noqa: PTH112 (it never raises)
-            raise InputError(f"{error} Or give the path of a folder of images.") from None
-        return str(folder.resolve())
+        path = near / expanded(str(value))
+        if not (str(value).strip() and exists(path)):
+            raise InputError(f"{error} Or give the path of {what}.") from None
+        return str(path.resolve())
 
 
 @cache
@@ -98,4 +140,6 @@ def parse(nested: Mapping[Any, Any]) -> Settings:
 
 def is_list(name: str) -> bool:
     """Whether one value of this setting is itself a list."""
-    return get_origin(fields()[name].annotation) is tuple
+    annotation = fields()[name].annotation
+    kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    return any((get_origin(kind) or kind) in (tuple, list, Sequence) for kind in kinds)

@@ -1,7 +1,7 @@
 """The results folder, which is the only truth about what has been done.
 
     format.json                 the folder's format version
-    runs/<id>/                  record.json, samples.png and weights.safetensors when done;
+    runs/<id>/                  record.json, weights.safetensors, samples.png and measures.json when done;
                                 else any of failed.json, pruned.json, checkpoint.safetensors
     shared/<id>/                work that runs share, such as an oracle: its weights, or a checkpoint
     sweeps/<name>.<hash>.json   manifests
@@ -16,12 +16,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import DamagedFileError, InputError, blame
+from ..errors import DamagedFileError, FolderError, InputError, blame
+from ..names import expanded
 from .atomic import PARTIAL, write_atomically
 from .formats import Document, dump_document, is_intact, load_arrays, load_document
 
 RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
+
+MEASURES_FILE = "measures.json"
 
 Content = TypeVar("Content")
 
@@ -29,14 +32,14 @@ Content = TypeVar("Content")
 class ResultsFolder:
     def __init__(self, path: Path, owner: bool = False) -> None:
         """Only the `owner`, who holds the lock, moves damaged files out of the way."""
-        self.path, self.owner = path.expanduser().absolute(), owner
+        self.path, self.owner = expanded(path).absolute(), owner
         self.warnings: list[str] = []
         """Damaged files met so far."""
         self.read("format.json")
 
     @classmethod
     def existing(cls, path: Path) -> "ResultsFolder":
-        if not any((path.expanduser() / name).exists() for name in ("format.json", "runs")):
+        if not any((expanded(path) / name).exists() for name in ("format.json", "runs")):
             raise InputError(f"{path} is not a results folder. Name the --out of a sweep.")
         return cls(path)
 
@@ -81,6 +84,16 @@ class ResultsFolder:
         """A job's weights or checkpoint, if it is there and whole."""
         return self._load(self.place(kind, job_id) / name, _verified)
 
+    def has_weights(self, run_id: str) -> bool:
+        return (self.place("run", run_id) / WEIGHTS).exists()
+
+    def measures(self, run_id: str) -> Document:
+        """For each metric that has been taken of the run, its `version` and its `values`."""
+        return (self.read(f"runs/{run_id}/{MEASURES_FILE}") or {}).get("measures", {})
+
+    def save_measures(self, run_id: str, measures: Document) -> None:
+        self.write(f"runs/{run_id}/{MEASURES_FILE}", {"measures": self.measures(run_id) | measures})
+
     def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
         write_atomically(self.place(kind, job_id) / name, data)
 
@@ -91,6 +104,8 @@ class ResultsFolder:
     def save_record(self, record: Document) -> None:
         """Call it last: a run counts as done from the moment that its record exists."""
         place = self.place("run", record["run_id"])
+        if record["status"] == "done":
+            (place / MEASURES_FILE).unlink(missing_ok=True)  # They were other weights'.
         self.write(place / RECORD_FILES[record["status"]], record)
         if record["status"] != "failed":
             _remove_outdated(place)
@@ -115,7 +130,7 @@ class ResultsFolder:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise InputError(f"cannot read {file}: {error.strerror}.") from None
+            raise FolderError(f"cannot read {file}: {error.strerror}.") from None
         except DamagedFileError as error:
             self.warnings.append(f"{file} is damaged ({error}). {self._set_aside(file)}")
             return None
@@ -141,3 +156,9 @@ def _remove_outdated(place: Path) -> None:
         outdated.append(RECORD_FILES["pruned"])
     for name in outdated:
         (place / name).unlink(missing_ok=True)
+
+
+def with_measures(record: Document, measures: Document) -> Document:
+    """The record, with these among its `metrics`."""
+    values = {name: v for measure in measures.values() for name, v in measure["values"].items()}
+    return record | {"metrics": values | record["metrics"]} if values else record

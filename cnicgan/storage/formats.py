@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from ..errors import DamagedFileError, InputError
+from ..errors import DamagedFileError, FolderError
 
 FORMAT = 1
 
@@ -40,7 +40,7 @@ def load_document(data: bytes) -> Document:
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedFileError(f"it is torn or not ours: {error}") from None
     if newer:
-        raise InputError(
+        raise FolderError(
             f"it has format version {version}, and this cnicgan reads up to {FORMAT}. "
             "Upgrade cnicgan. Nothing was changed."
         )

@@ -9,13 +9,15 @@ from torch import Tensor
 from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.augmentation import augment
-from ..nn.gan_networks import DISCRIMINATORS, Generator
 from ..nn.hardware import Hardware
-from ..nn.learner import Losses, initialise
-from ..planning.methods import Method
-from .gan import Gan
-from .losses import auxiliary_loss, confident_loss, generated_loss
-from .phase import Phase, Term
+from ..nn.learner import Losses
+from ..planning.parts import GenerativeModel, Method
+from ..planning.registry import find
+from .generative import Context, GeneratorTraining, LabelledBatch
+from .losses import confident_loss, generated_loss
+from .networks import build_generator
+from .phase import OBJECTIVE_PREFIX, Phase, Term
+from .shares import class_shares
 
 
 class Alternation(Phase):
@@ -33,52 +35,25 @@ class Alternation(Phase):
         self.method = method
         if pretrained is not None:
             network = self.new_classifier()
-            network.load_state_dict(pretrained)
+            network.load_state_dict({name: pretrained[name] for name in network.state_dict()})
             self.take_on(network, config.retrain)
+            learned = {n: pretrained[OBJECTIVE_PREFIX + n] for n in self.objective.state_dict()}
+            self.objective.load_state_dict(learned)
         if method.has_gan:
             self.gan = self.new_gan()
 
     def step(self, step: int) -> Losses:
-        losses: Losses = {}
-        generated = self.update_gan(step, losses) if self.method.has_gan else None
-        if self.retrains_at(step):
-            if generated and self.config.gan.fresh_samples:
+        losses, generated = Losses(), None
+        if self.method.has_gan:  # Phase 2
+            losses, generated = self.gan.update(step, *self.labelled_real_batch(step))
+        if self.retrains_at(step):  # Phase 3
+            if self.method.has_gan and not generated:
                 with torch.no_grad():
                     generated = self.gan.generate(self.random("retrain latents", step))
             losses["classifier_loss"] = self.update_classifier(step, generated)
         return losses
 
-    def update_gan(self, step: int, losses: Losses) -> tuple[Tensor, Tensor]:
-        """Phase 2: lines 8 to 12. Returns the generated batch, for phase 3 to use again."""
-        gan, fresh = self.gan, self.config.gan.fresh_samples
-        real, predicted = self.labelled_real_batch(step)
-        with torch.set_grad_enabled(not fresh):
-            fake, intended = gan.generate(self.random("latents", step))
-        losses["discriminator_loss"] = gan.update_discriminator(  # Eq. 7
-            real, predicted, fake.detach(), intended, self.random("discriminator step", step)
-        )
-
-        if fresh:
-            fake, intended = gan.generate(self.random("generator latents", step))
-        guided, estimating = self.guided_at(step), gan.label_noise.updates_at(step)
-        if guided or estimating:
-            logits = self.classify(self.inputs.of(fake if guided else fake.detach()))
-        auxiliary: Tensor | float = 0.0
-        if guided:
-            auxiliary = auxiliary_loss(logits, intended, self.config.gan.aux_threshold)
-            losses["auxiliary_loss"] = auxiliary.detach()
-            # Looking at the value is free on a CPU, and mostly saves a backward pass.
-            if auxiliary.is_cpu and auxiliary == 0:
-                auxiliary = 0.0
-        losses["generator_loss"] = gan.update_generator(  # Eq. 8
-            fake, intended, auxiliary, self.random("generator step", step)
-        )
-
-        if estimating:
-            gan.label_noise.update(logits.argmax(1), intended)  # Eq. 6
-        return fake.detach(), intended
-
-    def update_classifier(self, step: int, generated: tuple[Tensor, Tensor] | None) -> Tensor:
+    def update_classifier(self, step: int, generated: LabelledBatch | None) -> Tensor:
         """Phase 3: cross-entropy on the generated batch, and the PU risk on a real one."""
         retrain, random = self.config.retrain, self.random("retrain augment", step)
         terms = [self.generated_term(*generated, random)] if generated else []
@@ -98,20 +73,23 @@ class Alternation(Phase):
         retrain = self.config.retrain
         loss = partial(generated_loss, intended)
         if retrain.confidence:
-            teacher_logits = self.classify(self.inputs.of(fake))
+            teacher_logits = self.classify_generated(fake)
             loss = partial(confident_loss, intended, teacher_logits, retrain.confidence)
         if retrain.augment != "none":
             fake = augment(fake, self.config.augment, random)
-        return Term(1.0, self.inputs.of(fake), loss)
+        return Term(1.0, self.inputs.of(fake), lambda outputs: loss(outputs.logits))
 
     def risk_term(self, weight: float, step: int, random: np.random.Generator) -> Term:
-        retrain = self.config.retrain
-        real, labels = self.pu_batch(retrain, self.random("retrain batch", step))
-        if retrain.augment == "all" or (retrain.augment == "generated" and not self.method.has_gan):
-            real = self.inputs.augment(real, self.config.augment, random)
-        return Term(weight, real, partial(self.risk, labels))
+        retrain, drawing = self.config.retrain, self.random("retrain batch", step)
+        augments = retrain.augment == "all" or (
+            retrain.augment == "generated" and not self.method.has_gan
+        )
+        term = self.objective_term(
+            retrain, drawing, random if augments else None, 1.0, self.objective
+        )
+        return term._replace(weight=weight)
 
-    def labelled_real_batch(self, step: int) -> tuple[Tensor, Tensor]:
+    def labelled_real_batch(self, step: int) -> LabelledBatch:
         """Images of U with the classifier's labels; without a classifier, P with its own."""
         random, size = self.random("real batch", step), self.config.gan.batch_size
         if self.method.has_classifier:
@@ -121,38 +99,31 @@ class Alternation(Phase):
         labels = self.hardware.put(self.data.positive_labels[chosen])
         return self.images[self.data.positives[chosen]], labels
 
-    def guided_at(self, step: int) -> bool:
-        gan = self.config.gan
-        has_weight = self.method.has_auxiliary_loss and gan.aux_weight > 0
-        return has_weight and step >= self.config.step_at(gan.aux_start)
-
     def retrains_at(self, step: int) -> bool:
         retrain = self.config.retrain
         started = self.method.retrains and step >= self.config.step_at(retrain.start)
         return started and (step + 1) % retrain.every == 0
 
-    def new_gan(self) -> Gan:
-        config, settings, shares = self.config, self.config.gan, self.label_shares()
-        shape = (self.images.channels, self.images.side, len(shares))
-        generator = partial(Generator, *shape, settings)
-        discriminator = partial(
-            DISCRIMINATORS[settings.architecture], *shape, settings.discriminator_widths
+    def new_gan(self) -> GeneratorTraining:
+        config, name, shares = self.config, self.method.generative_model, self.label_shares()
+        shape = self.shape._replace(classes=len(shares))
+        context = Context(
+            config, self.method, shape, shares, self.classify_generated, self.hardware
         )
-        label_noise = partial(self.method.label_noise, config, len(shares))
-        return Gan(
-            initialise(generator, config.seed, "generator weights", self.hardware),
-            initialise(discriminator, config.seed, "discriminator weights", self.hardware),
-            initialise(label_noise, config.seed, "label noise", self.hardware),
-            shares,
-            settings,
-            self.hardware,
+        generator = context.initialise(
+            partial(build_generator, config, shape, name), "generator weights"
         )
+        return find(GenerativeModel, name).new_training(generator, context)
+
+    def classify_generated(self, images: Tensor) -> Tensor:
+        return self.classify(self.inputs.of(images))
 
     def label_shares(self) -> np.ndarray:
-        """The distribution of y: π divided by P's class counts, and 1 − π for the negatives."""
-        shares = np.bincount(self.data.positive_labels) / len(self.data.positive_labels)
+        """The distribution of y."""
         if self.method.has_classifier:
-            shares = np.append(shares * self.data.prior, 1 - self.data.prior)
-        if self.config.gan.labels == "uniform":
-            return np.full(len(shares), 1 / len(shares))
-        return shares
+            shares = class_shares(self.data)
+        else:
+            shares = np.bincount(self.data.positive_labels) / len(self.data.positive_labels)
+        return (
+            shares if self.config.gan.labels == "shares" else np.full(len(shares), 1 / len(shares))
+        )

@@ -3,7 +3,8 @@
 A teacher that follows its student drifts with it to U's most natural split, such as vehicles
 against animals, whatever P's classes are. A few positives are soon known by heart, and do not
 hold it back. A fixed teacher cannot drift, but neither can it learn. So the teacher goes free
-while it mostly agrees with the classifier as it was before consistency began, and no further.
+while it mostly agrees with the anchor, and no further. In pretraining the anchor is the classifier
+from before consistency began. Phase 3 takes a new one: the classifier that pretraining ended with.
 """
 
 import copy
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from ..nn.learner import floats_of
 
-AVERAGE_DECAY = 0.99
+EMA_DECAY = 0.99
 DISAGREEMENT_DECAY = 0.98
 # Past the slack, the anchor's part in the labels rises over this much more disagreement.
 RAMP = 0.05
@@ -22,7 +23,7 @@ GREATEST_PART = 0.8
 
 class Anchor(nn.Module):
     disagreement: Tensor
-    """A moving average of the share of U that the teacher and the anchor label differently."""
+    """An EMA of the share of U that the teacher and the anchor label differently."""
 
     def __init__(self, teacher: nn.Module, slack: float) -> None:
         super().__init__()
@@ -30,8 +31,8 @@ class Anchor(nn.Module):
         self.register_buffer("disagreement", next(teacher.parameters()).new_zeros(()))
 
     def follow(self, teacher: nn.Module) -> None:
-        """Until consistency starts, the anchor is a slow average of the teacher's weights."""
-        torch._foreach_lerp_(floats_of(self.network), floats_of(teacher), 1 - AVERAGE_DECAY)
+        """Until consistency starts, the anchor is a slow EMA of the teacher's weights."""
+        torch._foreach_lerp_(floats_of(self.network), floats_of(teacher), 1 - EMA_DECAY)
 
     def hold(self, teacher_logits: Tensor, images: Tensor) -> Tensor:
         """The teacher's logits for these images, mixed with the anchor's if it has strayed."""

@@ -1,46 +1,73 @@
 """The conditional GAN and its two updates, Eq. 7 and Eq. 8."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..config import GanSettings
-from ..nn.hardware import Hardware
 from ..nn.layers import one_hot
-from ..nn.learner import Learner
+from ..nn.learner import Learner, Losses
 from ..nn.optimisers import Adam
+from ..randomness import stream
+from .generative import Context, GeneratorTraining, LabelledBatch
 from .label_noise import LabelNoise
-from .losses import MEASURES, gradient_penalty
+from .losses import MEASURES, auxiliary_loss, gradient_penalty
 
 
-class Gan(nn.Module):
+class Gan(GeneratorTraining):
     def __init__(
         self,
         generator: nn.Module,
         discriminator: nn.Module,
         label_noise: LabelNoise,
-        class_shares: np.ndarray,
-        settings: GanSettings,
-        hardware: Hardware,
+        context: Context,
     ) -> None:
-        super().__init__()
-        rate, betas = settings.learning_rate, settings.betas
-        self.generator = Learner(generator, rate, betas, settings.average)
-        self.discriminator = Learner(discriminator, rate, betas)
-        self.label_noise = label_noise.to(hardware.device)
-        self.noise_optimiser = Adam(
-            label_noise.parameters(), label_noise.learning_rate, (0.9, 0.999)
+        super().__init__(generator, context)
+        self.discriminator = Learner(
+            discriminator, self.settings.learning_rate, self.settings.betas
         )
-        self.class_shares, self.classes = class_shares, len(class_shares)
-        self.settings, self.hardware = settings, hardware
+        self.label_noise = label_noise
+        self.noise_optimiser = Adam(label_noise.parameters(), label_noise.learning_rate)
+        self.random = partial(stream, context.config.seed)
 
-    def generate(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """A batch of images, and the labels that they were generated for."""
-        size, put = self.settings.batch_size, self.hardware.put
-        latents = put(random.standard_normal((size, self.settings.latent_size), np.float32))
-        intended = put(random.choice(self.classes, size, p=self.class_shares))
-        with self.hardware.autocast():
-            return self.generator.network(latents, intended), intended
+    def update(
+        self, step: int, real: Tensor, predicted: Tensor
+    ) -> tuple[Losses, LabelledBatch | None]:
+        """Algorithm 1, lines 8 to 12."""
+        losses, fresh = Losses(), self.settings.fresh_samples
+        with torch.set_grad_enabled(not fresh):
+            fake, intended = self.generate(self.random("latents", step))
+        losses["discriminator_loss"] = self.update_discriminator(  # Eq. 7
+            real, predicted, fake.detach(), intended, self.random("discriminator step", step)
+        )
+
+        if fresh:
+            fake, intended = self.generate(self.random("generator latents", step))
+        guided, estimating = self.guided_at(step), self.label_noise.updates_at(step)
+        if guided or estimating:
+            logits = self.context.classify(fake if guided else fake.detach())
+        auxiliary: Tensor | float = 0.0
+        if guided:
+            auxiliary = auxiliary_loss(logits, intended, self.settings.aux_threshold)
+            losses["auxiliary_loss"] = auxiliary.detach()
+            # Looking at the value is free on a CPU, and mostly saves a backward pass.
+            if auxiliary.is_cpu and auxiliary == 0:
+                auxiliary = 0.0
+        losses["generator_loss"] = self.update_generator(  # Eq. 8
+            fake, intended, auxiliary, self.random("generator step", step)
+        )
+
+        if estimating:
+            self.label_noise.update(logits.argmax(1), intended)  # Eq. 6
+        return losses, None if fresh else (fake.detach(), intended)
+
+    def guided_at(self, step: int) -> bool:
+        has_weight = self.context.method.has_auxiliary_loss and self.settings.aux_weight > 0
+        return has_weight and step >= self.context.config.step_at(self.settings.aux_start)
+
+    def confusion(self) -> Tensor:
+        return self.label_noise.matrix().detach()
 
     def update_discriminator(
         self,
@@ -79,8 +106,7 @@ class Gan(nn.Module):
         with self.hardware.autocast():
             loss = -(chances * discriminator(fake, labels)).sum() / len(fake)
         self.generator.descend(loss + self.settings.aux_weight * auxiliary)
-        if self.noise_optimiser.weights:
-            self.noise_optimiser.step()
+        self.noise_optimiser.step()
         return loss.detach()
 
     def _shown(self, chances: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:

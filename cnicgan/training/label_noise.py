@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ..nn.layers import one_hot
+from ..planning.inspection import check_hooks
 
 
 class LabelNoise(nn.Module):
@@ -14,6 +15,11 @@ class LabelNoise(nn.Module):
     confusion: Tensor
     learning_rate = 0.0
     """A subclass's parameters descend the generator's loss at this rate."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not cls.__module__.startswith("cnicgan."):
+            check_hooks(cls, LabelNoise)
 
     def __init__(self, classes: int) -> None:
         super().__init__()
@@ -32,7 +38,7 @@ class LabelNoise(nn.Module):
 
 
 class EstimatedNoise(LabelNoise):
-    """CNI-CGAN: a moving average of the classifier's confusion on generated images."""
+    """CNI-CGAN: an EMA of the classifier's confusion on generated images."""
 
     def __init__(
         self,

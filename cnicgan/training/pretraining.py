@@ -1,12 +1,13 @@
 """Algorithm 1, phase 1: the classifier learns from P and U alone."""
 
-from functools import partial
+from torch import Tensor
 
 from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses
-from .phase import Phase, Term
+from .objectives import balanced
+from .phase import OBJECTIVE_PREFIX, Phase
 
 
 class Pretraining(Phase):
@@ -18,14 +19,16 @@ class Pretraining(Phase):
 
     def step(self, step: int) -> Losses:
         pretrain, consistency = self.config.pretrain, self.config.consistency
-        images, labels = self.pu_batch(pretrain, self.random("pretrain batch", step))
-        if pretrain.augment:
-            random = self.random("pretrain augment", step)
-            images = self.inputs.augment(images, self.config.augment, random)
-        balanced = step < pretrain.balanced * pretrain.steps
-        terms = [Term(1.0, images, partial(self.risk, labels, balanced=balanced))]  # Eq. 4
+        random, progress = self.random("pretrain batch", step), step / pretrain.steps
+        augmenting = self.random("pretrain augment", step) if pretrain.augment else None
+        objective = balanced if step < pretrain.balanced * pretrain.steps else self.objective
+        terms = [self.objective_term(pretrain, random, augmenting, progress, objective)]  # Eq. 4
         if consistency.weight and step >= consistency.start * pretrain.steps:
             terms.append(self.consistency_term(1.0, self.random("pretrain consistency", step)))
         elif self.anchored:
-            self.anchor.follow(self.classifier.average)
+            self.anchor.follow(self.classifier.ema)
         return {"pretraining_loss": self.descend(terms, 1 - pretrain.decay * step / pretrain.steps)}
+
+    def result(self) -> dict[str, Tensor]:
+        """What phase 3 starts from: the classifier, and whatever the objective has learned."""
+        return self.classifier.ema.state_dict() | self.objective.state_dict(prefix=OBJECTIVE_PREFIX)

@@ -14,7 +14,7 @@ from ..data.split import PUData
 from ..nn.hardware import Hardware
 from ..nn.inference import logits_of
 from ..nn.learner import Learner, Losses, warm_then_cool
-from .losses import positiveness
+from .objectives import positiveness
 from .phase import Phase
 
 # Each image is scored by a network that has not seen it, and every positive is scored.

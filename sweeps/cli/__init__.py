@@ -13,6 +13,20 @@ from cnicgan import __version__
 from cnicgan.errors import CniCganError, Interrupted
 
 from . import model_commands
+from .arguments import (
+    RESULTS,
+    Address,
+    Cpus,
+    DataDir,
+    Device,
+    Folder,
+    Gpus,
+    MaxConcurrent,
+    Out,
+    Overrides,
+    Plugins,
+    SweepName,
+)
 
 app = typer.Typer(
     help="CNI-CGAN: a classifier and a conditional GAN train each other, from a few labelled "
@@ -23,30 +37,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-SweepName = Annotated[str, typer.Argument(metavar="SWEEP", help="A file, or a built-in's name.")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")]
-DataDir = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", help="Data sets. Default: CNICGAN_DATA_DIR, then the user's cache."
-    ),
-]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting or an axis. Repeatable."),
-]
-Address = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Use this Ray cluster, or `auto`.")
-]
-Cpus = Annotated[float | None, typer.Option(metavar="N", help="Default: the `threads` setting, 1.")]
-Gpus = Annotated[
-    float | None, typer.Option(metavar="X", help="0 to 1. Default: 1 if there are GPUs.")
-]
-MaxConcurrent = Annotated[int | None, typer.Option(metavar="N", help="Default: as many as fit.")]
-
-RESULTS = Path("results")
 
 
 def _print_version(asked: bool) -> None:
@@ -87,12 +77,11 @@ def run(
     from ..progress.display import new_console
 
     options = Options(address, cpus_per_run, gpus_per_run, max_concurrent)
-    data_dir = data_folder(data_dir)
-    planned = make_plan(load_sweep(sweep, overrides or []), data_dir)
+    planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
     if address:
         check_address(address)
     command = _command(["run", sweep], overrides)
-    with take_charge(planned, out, data_dir, command, new_console()) as driver:
+    with take_charge(planned, out, command, new_console()) as driver:
         driver.run_on_ray(options)
         driver.monitor.say(driver.monitor.tally())
         report(out)
@@ -129,14 +118,14 @@ def prepare(sweep: SweepName, data_dir: DataDir = None, overrides: Overrides = N
     """Download the data that a sweep needs, for a machine without the internet."""
     from cnicgan.data.catalog import data_folder
     from cnicgan.data.loading import TORCHVISION
-    from cnicgan.data.sources import load
 
     from ..files.plan import make_plan
     from ..files.sweep import load_sweep
 
     data_dir = data_folder(data_dir)
-    for info in make_plan(load_sweep(sweep, overrides or []), data_dir).datasets.values():
-        load(info, data_dir)
+    planned = make_plan(load_sweep(sweep, overrides or []), data_dir)
+    for info in planned.datasets.values():
+        planned.sources.load(info)
         place = f"in {data_dir}" if info.name in TORCHVISION else "nothing to download"
         print(f"{info.name}: {info.size:,} training images ({info.encoding}), {place}")
 
@@ -157,6 +146,10 @@ def report(
         list[str] | None,
         typer.Option("--plot", metavar="METRIC:SETTING", help="Draw this too. Repeatable."),
     ] = None,
+    tables: Annotated[
+        list[str] | None,
+        typer.Option("--table", metavar="METRIC", help="Tabulate this too. Repeatable."),
+    ] = None,
 ) -> None:
     """Draw the tables, the figures and index.html from whatever runs the folder has."""
     from cnicgan_analysis.report import unfinished, write_report
@@ -165,14 +158,20 @@ def report(
     results = Results(folder)
     for warning in results.warnings:
         print(f"warning: {warning}")
-    page = write_report(results, to, plots or [])
+    page = write_report(results, to, plots or [], tables or [])
     for sweep in unfinished(results):
         print("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
     print(f"Report: {page}")
 
 
 @app.command()
-def train(out: Out = RESULTS, data_dir: DataDir = None, overrides: Overrides = None) -> None:
+def train(
+    out: Out = RESULTS,
+    data_dir: DataDir = None,
+    overrides: Overrides = None,
+    plugins: Plugins = None,
+    device: Device = "auto",
+) -> None:
     """Train one run in this process, without Ray."""
     from cnicgan.data.catalog import data_folder
     from cnicgan_analysis.results import Results
@@ -184,13 +183,39 @@ def train(out: Out = RESULTS, data_dir: DataDir = None, overrides: Overrides = N
     from ..progress.display import new_console
 
     options, data_dir = Options(), data_folder(data_dir)
-    planned = make_plan(single_run(overrides or []), data_dir)
-    command = _command(["train"], overrides)
-    with take_charge(planned, out, data_dir, command, new_console()) as driver:
-        driver.run_here(options)
+    planned = make_plan(single_run(overrides or [], plugins or []), data_dir)
+    command = _command(["train", *(f"--plugin={file}" for file in plugins or [])], overrides)
+    with take_charge(planned, out, command, new_console()) as driver:
+        driver.run_here(options, device)
         Results(out).write_csv(out / "results.csv")
     print(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
     raise typer.Exit(1 if driver.failures else 0)
+
+
+@app.command()
+def evaluate(
+    folder: Folder,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", metavar="NAME", help="One that is not measured by default."),
+    ] = None,
+    plugins: Plugins = None,
+    overrides: Overrides = None,
+    data_dir: DataDir = None,
+    device: Device = "auto",
+) -> None:
+    """Add the metrics that finished runs lack, from their weights. Trains no run again."""
+    from cnicgan.data.catalog import data_folder
+    from cnicgan_analysis.results import Results
+
+    from ..files.sweep import single_run
+    from .evaluating import evaluate_folder
+
+    given = single_run(overrides or [], plugins or [])
+    whole = evaluate_folder(folder, given, metrics or [], data_folder(data_dir), device)
+    Results(folder).write_csv(table := folder / "results.csv")
+    print(f"Results: {table}")
+    raise typer.Exit(0 if whole else 1)
 
 
 for command in (model_commands.fit, model_commands.predict, model_commands.sample):

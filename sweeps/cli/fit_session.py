@@ -7,10 +7,12 @@ from rich.console import Console
 from rich.live import Live
 
 from cnicgan.api.fit import LEAST_POSITIVES_TO_HOLD_OUT, UNFINISHED, Fit, remove_unfinished
+from cnicgan.config import Settings
 from cnicgan.errors import InputError, Interrupted
-from cnicgan.model import RECORD, holds, load_model
+from cnicgan.execution.runner import Runner
+from cnicgan.execution.stored_run import RECORD, holds, read_model
 from cnicgan.names import class_names
-from cnicgan.planning.settings import Settings
+from cnicgan.planning.jobs import Job
 from cnicgan.storage.folder import SAMPLES, WEIGHTS
 from cnicgan.storage.formats import Document, load_arrays
 from cnicgan.storage.lock import own
@@ -24,7 +26,9 @@ NEARLY_ALL = 0.95
 POSITIVES_FOR_A_GOOD_ESTIMATE = 100  # Of each class.
 
 
-def fit_folder(folder: Path, out: Path, settings: Settings, encoder: str | None) -> None:
+def fit_folder(
+    folder: Path, out: Path, settings: Settings, encoder: str | None, device: str
+) -> None:
     _check_place(folder, out)
     console, options = display.new_console(), Options()
     console.print(f"Reading {folder}")
@@ -36,9 +40,9 @@ def fit_folder(folder: Path, out: Path, settings: Settings, encoder: str | None)
     colour = "colour" if info.channels == 3 else "grey"
     console.print(f"Images: {counts}. Working at {info.side}×{info.side}, in {colour}.")
     if not holds(out, fit.job.id):
-        _train(fit, out, console, options)
+        _train(fit, out, console, options, device)
     remove_unfinished(out)
-    for line in summary(load_model(out)._record):
+    for line in summary(read_model(out)[0]):
         console.print(line, style="yellow" if line.startswith("warning") else None)
     console.print(f"Model: {out}" + f"\nSamples: {out / SAMPLES}" * (out / SAMPLES).exists())
 
@@ -57,7 +61,9 @@ def summary(record: Document) -> Iterator[str]:
             "share that belongs to your classes as --prior."
         )
     shares = dict(zip(class_names(record), record["called_shares"], strict=True))
-    yield "They are called: " + ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+    yield "They are predicted as: " + ", ".join(
+        f"{name} {share:.0%}" for name, share in shares.items()
+    )
     if "proxy_accuracy" in metrics:
         value, reach = metrics["proxy_accuracy"], 2 * metrics["proxy_accuracy_error"]
         low, high = (min(max(end, 0), 1) for end in (value - reach, value + reach))
@@ -73,7 +79,7 @@ def summary(record: Document) -> Iterator[str]:
     for name, share in shares.items():
         if share >= NEARLY_ALL:
             yield (
-                f"warning: nearly everything ({share:.0%}) is called {name}. If that cannot be, "
+                f"warning: nearly everything ({share:.0%}) is predicted as {name}. If that cannot be, "
                 "check π and give --prior, label more images, or try --encoder."
             )
 
@@ -91,13 +97,13 @@ def _check_place(folder: Path, out: Path) -> None:
             )
 
 
-def _train(fit: Fit, out: Path, console: Console, options: Options) -> None:
-    def say_how_to_go_on() -> None:
+def _train(fit: Fit, out: Path, console: Console, options: Options, device: str) -> None:
+    def say_how_to_resume() -> None:
         console.print(str(Interrupted()))
 
     with (
         own(out / UNFINISHED, "cnicgan fit") as folder,
-        stop_on_signals(say_how_to_go_on) as stop,
+        stop_on_signals(say_how_to_resume) as stop,
         Live(console=console, auto_refresh=False, transient=True) as live,
     ):
         view = FitProgress(fit, live)
@@ -108,9 +114,11 @@ def _train(fit: Fit, out: Path, console: Console, options: Options) -> None:
                 raise Interrupted
             return bool(stop)
 
-        for stage in fit.train(folder, report, options.checkpoint_seconds):
-            if stage.kind == "prior" and (stored := folder.arrays("prior", stage.id, WEIGHTS)):
+        def announce(job: Job, state: str, findings: Document) -> None:
+            if job.kind == "prior" and (stored := folder.arrays("prior", job.id, WEIGHTS)):
                 console.print(
                     f"Estimated π = {load_arrays(stored)[1]['prior']:.3f}. --prior sets it."
                 )
+
+        fit.train(folder, Runner(folder, device, report, announce, options.checkpoint_seconds))
         fit.deliver(folder, out)

@@ -2,9 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from cnicgan.names import expanded
+
+from .arguments import Device, Plugins
+
+if TYPE_CHECKING:
+    from cnicgan.execution.stored_run import StoredRun
 
 ModelFolder = Annotated[
     Path, typer.Argument(metavar="MODEL", help="The --out of `fit`, or a run's folder.")
@@ -31,31 +38,33 @@ def fit(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting. Repeatable."),
     ] = None,
+    plugins: Plugins = None,
+    device: Device = "auto",
 ) -> None:
     """Train a classifier and a generator on a folder of your own images."""
     from ..files.sweep import single_run
 
     asked = [*(overrides or []), *([] if prior is None else [f"prior={prior}"])]
-    settings = next(single_run(asked).points())
+    settings = next(single_run(asked, plugins or []).points())
 
     from .fit_session import fit_folder
 
-    fit_folder(folder.expanduser(), out.expanduser(), settings, encoder)
+    fit_folder(expanded(folder), expanded(out), settings, encoder, device)
 
 
 def predict(
     model: ModelFolder,
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder, or one image.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
+    plugins: Plugins = None,
 ) -> None:
     """Write each image's path, its class, and the probability of every class."""
     from cnicgan.api.predict import write_predictions
-    from cnicgan.model import load_model
 
     def skip(error: Exception) -> None:
         print(f"warning: skipped {error}", file=sys.stderr)
 
-    counts = write_predictions(load_model(model), images.expanduser(), out.expanduser(), skip)
+    counts = write_predictions(_open(model, plugins), expanded(images), expanded(out), skip)
     each = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
     print(f"{counts.total():,} images ({each}): {out}")
 
@@ -70,10 +79,18 @@ def sample(
     ] = None,
     count: Annotated[int, typer.Option(metavar="N", min=1, help="Images of each class.")] = 10,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another gives other images.")] = 0,
+    plugins: Plugins = None,
 ) -> None:
     """Generate images."""
     from cnicgan.api.predict import write_samples
-    from cnicgan.model import load_model
 
-    written = write_samples(load_model(model), out.expanduser(), class_name, count, seed)
+    written = write_samples(_open(model, plugins), expanded(out), class_name, count, seed)
     print(f"{written:,} images: {out}")
+
+
+def _open(folder: Path, plugins: list[Path] | None) -> "StoredRun":
+    from cnicgan.execution.stored_run import StoredRun, read_model
+    from cnicgan.planning.plugins import load_plugins
+
+    load_plugins(plugins or [])
+    return StoredRun(*read_model(expanded(folder)))

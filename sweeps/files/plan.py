@@ -2,17 +2,20 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from cnicgan.config import Settings, frozen
 from cnicgan.data.catalog import DatasetInfo
-from cnicgan.data.sources import describe, skipped_files
 from cnicgan.errors import InputError, blame
+from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.jobs import Job, digest, run_job, settings_read
+from cnicgan.planning.measuring import metrics_for
 from cnicgan.planning.resolve import Resolved, Resolver
-from cnicgan.planning.settings import Settings, is_list
+from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import asked_trials
@@ -52,6 +55,7 @@ class PointSearch:
 @dataclass
 class Plan:
     sweep: Sweep
+    sources: Datasets
     resolver: Resolver
     by_study: dict[str, list[Point]] = field(default_factory=dict)
     searches: list[PointSearch] = field(default_factory=list)
@@ -89,6 +93,18 @@ class Plan:
             return "  ".join([point.job.title, *own])
 
         return {run_id: title(point) for run_id, point in self.runs.items()}
+
+    @cached_property
+    def metrics(self) -> tuple[str, ...]:
+        return metrics_for(self.sweep.plugins, self.sweep.metrics)
+
+    def jobs_so_far(self, folder: ResultsFolder) -> Iterator[Job]:
+        """The grid's runs, and the trials that the searches have sampled."""
+        yield from (point.job for point in self.runs.values())
+        for search in self.searches:
+            for trial in self.trials_so_far(search, folder):
+                params = {name: frozen(value) for name, value in trial["params"].items()}
+                yield self.point(search.point.given | params).job
 
     def point(self, given: Settings) -> Point:
         resolved = self.resolver(given)
@@ -172,7 +188,8 @@ def _describe(point: Point, sweep: Sweep) -> Document:
 
 
 def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
-    plan = Plan(sweep, Resolver(cache(partial(describe, folder=data_dir))))
+    sources = Datasets(data_dir)
+    plan = Plan(sweep, sources, Resolver(sources.describe))
     for study in sweep.studies:
         with blame(study.source):
             distinct = {frozenset(given.items()): given for given in study.points()}.values()
@@ -182,7 +199,7 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
             else:
                 plan.by_study[study.name] = list(map(plan.point, distinct))
     plan.searches = list({search.key: search for search in plan.searches}.values())
-    plan.warnings += [line for info in plan.datasets.values() for line in skipped_files(info)]
+    plan.warnings += sources.warnings
     plan.warnings = list(dict.fromkeys(plan.warnings))
     return plan
 
@@ -208,9 +225,7 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
     for name, dimension in search.space.items():
         for value in extremes(dimension):
             with blame(f"search: space: {name}"):
-                read.update(
-                    settings_read(plan.resolver(given | {name: value}).settings, resolved.method)
-                )
+                read.update(settings_read(plan.resolver(given | {name: value}).settings))
     space = {name: dimension for name, dimension in search.space.items() if name in read}
     point = plan.point(given)
     key = digest([point.job.id, search.objective, sorted(space)])

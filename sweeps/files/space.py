@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from cnicgan.errors import InputError, blame, choose
-from cnicgan.planning.settings import parse_name, parse_value
+from cnicgan.planning.settings import PROBLEM, is_among, parse_name, parse_value
 
 OBJECTIVES = ("proxy_accuracy", "validation_accuracy")
 PRUNERS = ("median", "none")
 RANGE_KEYS = ("low", "high", "log")
 
 # These would change the problem or the yardstick, so trials could not be compared.
-FIXED = (
-    *("dataset", "method", "recipe", "seed", "holdout", "merge_positives", "threads"),
-    *("negative_share", "prior"),
-    *("positive_", "unlabeled_", "oracle.", "evaluation."),
-)
+FIXED = (*PROBLEM, "threads", "oracle.", "evaluation.")
 
 Dimension = list[Any] | dict[str, Any]
 """A list of choices, or a range with `low`, `high` and `log`."""
@@ -55,7 +51,7 @@ def parse_search(
         for name in space:
             if name in axes:
                 raise InputError(f"{name} is also on the grid. Keep it in one place.")
-            if name.startswith(FIXED):
+            if is_among(name, FIXED):
                 raise InputError(f"{name} changes what is measured. Put it on the grid.")
     return Search(int(given["trials"]), objective, pruner, space)
 

@@ -7,15 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
-from cnicgan.planning.plugins import Plugin, load
-from cnicgan.planning.reading import read_file, read_yaml, read_yaml_file
-from cnicgan.planning.settings import Settings, flatten, is_list, parse_name, parse_value
+from cnicgan.names import expanded
+from cnicgan.planning.parts import Metric
+from cnicgan.planning.plugins import Plugin, load_plugins, use_plugins
+from cnicgan.planning.reading import read_yaml, read_yaml_file, sections_of
+from cnicgan.planning.registry import of_kind
+from cnicgan.planning.settings import flatten, is_list, parse_name, parse_value
 from cnicgan.storage.manifests import ITEMS
 
 from .space import Search, parse_search
 
 MAX_RUNS = 100_000
+SECTIONS = ("base", "grid", "search", "plugins", "metrics", "shows", "include")
 STUDIES = Path(__file__).parent.with_name("studies")
 BUILT_IN = {file.stem: file for file in sorted(STUDIES.glob("*.yaml"))}
 
@@ -34,6 +39,8 @@ class Sweep:
     grids: list[Axes] = field(default_factory=lambda: [{}])
     search: Search | None = None
     plugins: tuple[Plugin, ...] = ()
+    metrics: tuple[str, ...] = ()
+    """Those named, beside the ones that are measured by default."""
     shows: list[str] | None = None
     """The report's items that these runs are for. None leaves that to the report."""
     parts: list["Sweep"] = field(default_factory=list)
@@ -68,8 +75,8 @@ def load_sweep(source: str, overrides: Sequence[str] = ()) -> Sweep:
     return _complete(sweep, overrides, search)
 
 
-def single_run(overrides: Sequence[str]) -> Sweep:
-    sweep = _complete(Sweep("train", "--set"), overrides, None)
+def single_run(overrides: Sequence[str], plugins: Sequence[Path] = ()) -> Sweep:
+    sweep = _complete(Sweep("train", "--set", plugins=load_plugins(plugins)), overrides, None)
     if sweep.size != 1 or sweep.search:
         raise InputError(
             "--set: this command makes one run. Give single values, or use `cnicgan run`."
@@ -79,7 +86,7 @@ def single_run(overrides: Sequence[str]) -> Sweep:
 
 def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Sweep, Any]:
     """The sweep and its `search:` section. `within` has the files that include this one."""
-    file = near / Path(source).expanduser()
+    file = near / expanded(source)
     if not file.is_file():
         if file.suffix or len(Path(source).parts) > 1:
             raise InputError(f"{source} is no file. The built-in sweeps: {', '.join(BUILT_IN)}.")
@@ -87,11 +94,15 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
     with blame(source):
         if file.resolve() in within:
             raise InputError("it includes itself.")
-        sections = _sections(read_yaml_file(file))
+        sections = sections_of(read_yaml_file(file), SECTIONS)
         if "include" in sections:
             return _including(source, file, sections, (*within, file.resolve())), None
-        sweep = Sweep(file.stem, source, plugins=_load_plugins(sections.get("plugins"), file))
-        near = file.parent
+        sweep, near = Sweep(file.stem, source), file.parent
+        with blame("plugins"):
+            sweep.plugins = load_plugins(map(str, _listed(sections.get("plugins"))), near)
+        with blame("metrics"):
+            named = _listed(sections.get("metrics"))
+            sweep.metrics = tuple(choose(name, of_kind(Metric), "metric") for name in named)
         if "shows" in sections:
             with blame("shows"):
                 sweep.shows = [choose(item, ITEMS, "item") for item in _listed(sections["shows"])]
@@ -122,7 +133,11 @@ def _including(
             if parts.setdefault(study.name, study) != study:
                 raise InputError(f"two different sweeps are named {study.name}. Rename one.")
     plugins = dict.fromkeys(plugin for study in parts.values() for plugin in study.plugins)
-    return Sweep(file.stem, source, plugins=tuple(plugins), parts=list(parts.values()))
+    use_plugins(list(plugins))  # Together, so that two parts of one name are refused.
+    metrics = tuple(name for study in parts.values() for name in study.metrics)
+    return Sweep(
+        file.stem, source, plugins=tuple(plugins), metrics=metrics, parts=list(parts.values())
+    )
 
 
 def _complete(sweep: Sweep, overrides: Sequence[str], search: Any) -> Sweep:
@@ -166,26 +181,6 @@ def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
             # Settings that are tied to one data set do not pass to another that has its own.
             others = named - set(axes[name]) if name == "dataset" and name in axes else ()
             axes[name] = [value for value in values if value not in others]
-
-
-def _sections(document: Any) -> dict[str, Any]:
-    if not isinstance(document, Mapping):
-        raise InputError("a sweep file needs `base:`, `grid:` or both, each followed by settings.")
-    known = ("base", "grid", "search", "plugins", "shows", "include")
-    sections = {choose(key, known, "section"): value for key, value in document.items()}
-    if len(sections) < len(document):
-        raise InputError("a section is given twice, in two spellings. Remove one.")
-    return sections
-
-
-def _load_plugins(names: Any, sweep_file: Path) -> tuple[Plugin, ...]:
-    loaded = []
-    with blame("plugins"):
-        for name in _listed(names):
-            file = sweep_file.parent / Path(str(name)).expanduser()
-            loaded.append(Plugin.from_bytes(file.name, read_file(file)))
-            load(loaded[-1])
-    return tuple(loaded)
 
 
 def _listed(given: Any) -> list[Any]:

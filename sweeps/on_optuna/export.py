@@ -66,7 +66,8 @@ def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -
     assert sweep.search is not None
     content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
     for plugin in sweep.plugins:
-        write_atomically(place / sweep.name / plugin.name, plugin.source.encode())
+        for name, source in plugin.files.items():
+            write_atomically(place / sweep.name / name, source.encode())
         content.setdefault("plugins", []).append(f"{sweep.name}/{plugin.name}")
     text = io.BytesIO()
     text.write(f"# The best trial at each grid point, by {sweep.search.objective}.\n".encode())

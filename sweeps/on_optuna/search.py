@@ -15,9 +15,10 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
+from cnicgan.config import Settings
 from cnicgan.errors import InputError
 from cnicgan.planning.jobs import Job
-from cnicgan.planning.settings import Settings, is_list
+from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 

@@ -70,6 +70,9 @@ class RemoteStore:
     def save_record(self, record: Document) -> None:
         self.call("save_record", record)
 
+    def save_measures(self, run_id: str, measures: Document) -> None:
+        self.call("save_measures", run_id, measures)
+
     def report(self, progress: Document) -> bool:
         """Training does not wait for the store: the answer is the one to the report before."""
         stop = False

@@ -8,7 +8,8 @@ from rich.live import Live
 from cnicgan.api.fit import Fit
 from cnicgan.execution.runner import stages
 from cnicgan.planning.jobs import Job
-from cnicgan.planning.methods import METHODS
+from cnicgan.planning.parts import Method
+from cnicgan.planning.registry import find
 from cnicgan.storage.formats import Document
 from cnicgan.training import prior
 
@@ -67,7 +68,7 @@ def _effort(stage: Job) -> float:
     consistent = settings["consistency.batch_size"] * bool(settings["consistency.weight"])
     if stage.kind == "pretrain":
         return settings["pretrain.steps"] * (real + consistent)
-    method = METHODS[settings["method"]]
+    method = find(Method, settings["method"])
     generated = settings["gan.batch_size"] * method.has_gan
     retraining = method.retrains * (1 - settings["retrain.start"]) * (real + generated + consistent)
     return settings["steps"] * (3 * generated + retraining)

@@ -72,6 +72,10 @@ class Monitor:
 
     def announce(self, job: Job, state: str, findings: Document) -> None:
         name = self.titles.get(job.id, job.title)
+        if job.kind == "measure":
+            self.ended["unmeasured"] += state == "failed"
+            if state == "done":
+                return
         if job.kind == "run":
             name += f" [{job.id}]"
             if state != "retrying":

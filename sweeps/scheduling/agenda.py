@@ -4,6 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from cnicgan.execution.runner import lacking_measures
 from cnicgan.planning.jobs import Job
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import CHECKPOINT, WEIGHTS, ResultsFolder
@@ -30,13 +31,17 @@ class Agenda:
         sources: Sequence[Source],
         folder: ResultsFolder,
         announce: Callable[[Job, str, Document], None],
+        metrics: Sequence[str] = (),
     ) -> None:
+        """Each run that ends well is followed by a job that takes its `metrics`."""
+        self.metrics = metrics
         self.sources, self.folder, self.announce = deque(sources), folder, announce
         self.startable: deque[Job] = deque()
         self.askers: dict[str, list[Source]] = {}
         """For each run that has not ended, who wants its result."""
         self.waiting: dict[str, list[Job]] = defaultdict(list)
         """For each shared job that has not ended, the jobs that need it."""
+        self.measuring: set[str] = set()
         self.available: set[str] = set()
         self.broken: dict[str, str] = {}
         self.paused: list[Source] = []
@@ -44,7 +49,7 @@ class Agenda:
 
     @property
     def finished(self) -> bool:
-        return not (self.sources or self.paused or self.askers or self.waiting)
+        return not (self.sources or self.paused or self.askers or self.waiting or self.measuring)
 
     def next(self) -> Job | None:
         """A job that can start now."""
@@ -69,12 +74,23 @@ class Agenda:
                 return
             state = "failed"
             findings = findings | {"error": f"{findings['error']} (tried {MAX_TRIES} times)"}
-        if job.kind == "run":
-            self._end_run(job, state, findings)
-        else:
-            self._end_shared(job, state, findings)
+        self._end(job, state, findings)
         self.sources.extend(self.paused)
         self.paused.clear()
+
+    def measure(self, job: Job) -> None:
+        self.measuring.add(job.id)
+        self.available.add(job.needs[0].id)  # Were the run lacking, it would be trained again.
+        self._prepare(job)
+
+    def _end(self, job: Job, state: str, findings: Document) -> None:
+        if job.kind == "run":
+            self._end_run(job, state, findings)
+        elif job.kind == "measure":
+            self.measuring.remove(job.id)
+            self.announce(job, state, findings)
+        else:
+            self._end_shared(job, state, findings)
 
     def _admit(self, job: Job, source: Source) -> None:
         if job.id in self.askers:
@@ -103,8 +119,7 @@ class Agenda:
         if any(need.id in self.waiting for need in job.needs):
             return
         if causes := [self.broken[need.id] for need in job.needs if need.id in self.broken]:
-            end = self._end_run if job.kind == "run" else self._end_shared
-            end(job, "failed", {"error": causes[0]})
+            self._end(job, "failed", {"error": causes[0]})
         else:
             self.startable.append(job)
 
@@ -115,6 +130,8 @@ class Agenda:
         self.announce(job, state, findings)
         for source in self.askers.pop(job.id):
             source.tell(job, record)
+        if measuring := lacking_measures(job, self.folder, self.metrics):
+            self.measure(measuring)
 
     def _end_shared(self, job: Job, state: str, findings: Document) -> None:
         self.announce(job, state, findings)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 import pytest
+from helpers import METHODS
 
-from cnicgan.planning.methods import METHODS
 from cnicgan_analysis import plot, text
 from cnicgan_analysis.paper.tables import table1
 from cnicgan_analysis.points import points_of

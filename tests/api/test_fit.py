@@ -14,7 +14,8 @@ from PIL import Image
 
 from cnicgan import load_model, train
 from cnicgan.api.fit import Fit
-from cnicgan.api.train import train_in_memory
+from cnicgan.api.train import finished
+from cnicgan.execution.runner import MemoryStore, Runner
 from cnicgan.nn.encoder import Encoded
 from cnicgan.storage.formats import load_document
 from cnicgan.training.prior import best_bin_estimate
@@ -87,7 +88,7 @@ def test_fit_refuses_with_the_cause(cli, tmp_path, spoil, options, cause):
     ("shares", "warns"), [([0.01, 0.02, 0.97], True), ([0.1, 0.1, 0.8], False)]
 )
 def test_a_result_that_calls_everything_one_class_gets_a_warning(fitted, shares, warns):
-    record = load_model(fitted[0] / "model")._record | {"called_shares": shares}
+    record = load_model(fitted[0] / "model")._run.record | {"called_shares": shares}
     assert any("nearly everything" in line for line in summary(record)) == warns
 
 
@@ -100,7 +101,7 @@ def test_a_result_that_calls_everything_one_class_gets_a_warning(fitted, shares,
     ],
 )
 def test_an_estimate_from_few_positives_gets_a_warning(fitted, counts, prior, warns):
-    record = copy.deepcopy(load_model(fitted[0] / "model")._record)
+    record = copy.deepcopy(load_model(fitted[0] / "model")._run.record)
     record["data"]["class_counts"], record["settings"]["prior"] = counts, prior
     assert any("too high" in line for line in summary(record)) == warns
 
@@ -168,7 +169,7 @@ def test_a_classifier_on_features_can_express_a_small_prior(encoder_folder, tmp_
     random = np.random.default_rng(0)
     features = random.normal(np.eye(3, 8)[hidden] * 3).astype(np.float32)
     dataset = replace(fit.images.dataset, encoded=Encoded(fit.encoder, features))
-    called = train_in_memory(fit.job, dataset)._record["called_shares"]
+    called = finished(fit.job, lambda: dataset, Runner(MemoryStore()))._run.record["called_shares"]
     assert called == pytest.approx([0.05, 0.05, 0.9], abs=0.04)
 
 
@@ -180,7 +181,7 @@ def test_an_encoder_travels_inside_the_model(cli, encoder_folder, tmp_path):
     shutil.rmtree(encoder_folder)
     model = load_model(tmp_path / "model")
     called = model.predict_proba((tmp_path / "images/unlabeled").iterdir()).argmax(1)
-    assert np.bincount(called) / 120 == pytest.approx(model._record["called_shares"], abs=0.03)
+    assert np.bincount(called) / 120 == pytest.approx(model._run.record["called_shares"], abs=0.03)
     assert model.predict((tmp_path / "images/zero").iterdir()).count("zero") > 20
 
 

@@ -6,11 +6,11 @@ from helpers import digits, job_for
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cnicgan.data.catalog import CATALOG
-from cnicgan.data.sources import describe, load
+from cnicgan.data.catalog import CATALOG, describe_built_in
+from cnicgan.data.loading import load_built_in
 from cnicgan.data.split import relabelling, split
 from cnicgan.errors import InputError
-from cnicgan.planning.resolve import as_config
+from cnicgan.planning.settings import as_config
 
 seeds = st.integers(0, 2**40)
 classes = st.lists(st.integers(0, 9), min_size=1, max_size=6, unique=True)
@@ -105,8 +105,8 @@ def test_digits_match_the_catalog():
     "name", ["mnist", "fashion-mnist", pytest.param("cifar10", marks=pytest.mark.slow)]
 )
 def test_real_data_match_their_description(name, data_dir):
-    info = describe(name, folder=data_dir)
-    dataset = load(info, data_dir)
+    info = describe_built_in(name, data_dir)
+    dataset = load_built_in(info, data_dir)
     assert tuple(np.bincount(dataset.train_labels)) == info.class_counts
     assert dataset.test_images.shape == (
         (10_000, 32, 32, 3) if name == "cifar10" else (10_000, 28, 28, 1)
@@ -119,7 +119,7 @@ def test_altered_mnist_is_refused(data_dir, tmp_path):
     file = tmp_path / "MNIST/raw/t10k-images-idx3-ubyte"
     file.write_bytes(file.read_bytes()[:-1] + b"\x07")
     with pytest.raises(InputError, match="does not hold the official mnist"):
-        load(CATALOG["mnist"], tmp_path)
+        load_built_in(CATALOG["mnist"], tmp_path)
 
 
 def test_a_jpeg_copy_is_marked_and_named_by_its_content(tmp_path):
@@ -129,9 +129,9 @@ def test_a_jpeg_copy_is_marked_and_named_by_its_content(tmp_path):
         for name in CATALOG["cifar10"].class_names:
             (tmp_path / "cifar10" / part / name).mkdir(parents=True)
             Image.new("RGB", (32, 32), "red").save(tmp_path / "cifar10" / part / name / "0.jpg")
-    first = describe("cifar10", folder=tmp_path)
+    first = describe_built_in("cifar10", tmp_path)
     Image.new("RGB", (32, 32), "blue").save(tmp_path / "cifar10/test/cat/0.jpg")
-    second = describe("cifar10", folder=tmp_path)
+    second = describe_built_in("cifar10", tmp_path)
     assert (first.encoding, first.class_counts) == ("jpeg", (1,) * 10)
     assert len({first.fingerprint, second.fingerprint, CATALOG["cifar10"].fingerprint}) == 3
-    assert load(second, tmp_path).test_images[3, 0, 0].argmax() == 2
+    assert load_built_in(second, tmp_path).test_images[3, 0, 0].argmax() == 2

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, digits, finish, job_for, new_task
+from helpers import METHODS, TINY, digits, finish, job_for, new_task
 
 from cnicgan.execution.job_kinds import TASKS
 from cnicgan.execution.runner import stages
 from cnicgan.nn.hardware import Hardware
-from cnicgan.planning.methods import METHODS
+from cnicgan.planning.registry import SELECTORS, of_kind
 from cnicgan.planning.settings import fields
 from cnicgan.storage.formats import load_arrays
 from cnicgan.training.alternation import Alternation
@@ -136,7 +136,8 @@ def test_hidden_labels_do_not_reach_the_weights(name, monkeypatch):
         test_labels=random.permutation(digits().test_labels),
     )
     monkeypatch.setattr(
-        "cnicgan.execution.job_kinds.split", lambda *_: (honest.data, honest.examiner.held)
+        "cnicgan.execution.job_kinds.split",
+        lambda *_: (honest.data, honest.classifier_evaluator.held),
     )
     outcome = finish(new_task(job, scrambled))
     assert outcome.weights == expected.weights
@@ -146,6 +147,8 @@ def test_hidden_labels_do_not_reach_the_weights(name, monkeypatch):
 def another_value(name, value):
     if isinstance(value, bool):
         return not value
+    if name in SELECTORS:
+        return next(other for other in of_kind(SELECTORS[name]) if other != value)
     if isinstance(value, str):
         return next(v for v in fields()[name].annotation.__args__ if v != value)
     if isinstance(value, tuple):

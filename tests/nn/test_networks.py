@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 from cnicgan.config import AugmentSettings
 from cnicgan.nn.augmentation import augment
-from cnicgan.nn.classifiers import Classifier, ClassifierLayer
+from cnicgan.nn.classifiers import Classifier, ClassifierLayer, Convolutions
 from cnicgan.nn.layers import SLOPE, convolve
 from cnicgan.nn.learner import Learner
 
@@ -41,10 +41,12 @@ def test_folded_norm_is_the_same_layer():
 
 
 def test_learner_is_torchs_adam_and_averages_the_statistics_too():
-    network = Classifier(1, 3, (4, 4), (2, 1)).to(memory_format=torch.channels_last)
+    network = Classifier(Convolutions(1, (4, 4), (2, 1)), (1, 8, 8), 3).to(
+        memory_format=torch.channels_last
+    )
     plain = copy.deepcopy(network)
     learner, adam = (
-        Learner(network, 0.01, average_decay=0.5),
+        Learner(network, 0.01, ema_decay=0.5),
         torch.optim.Adam(plain.parameters(), 0.01),
     )
     average = {name: tensor.clone() for name, tensor in plain.state_dict().items()}

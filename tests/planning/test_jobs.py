@@ -1,8 +1,7 @@
 import pytest
-from helpers import job_for
+from helpers import METHODS, job_for
 
 from cnicgan.planning import jobs
-from cnicgan.planning.methods import METHODS
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ the code makes: undo the change, or raise the revision and make the records agai
 import pytest
 from helpers import TINY, finish, job_for, new_task
 
-from cnicgan.planning import recipes
+from cnicgan.planning.reading import read_yaml_file
+from cnicgan.planning.settings import BUILT_IN_RECIPES
 
 LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_loss")
 
@@ -26,6 +27,11 @@ def test_run_ids(recipe, dataset, method, run_id):
     assert job_for(recipe=recipe, dataset=dataset, method=method).id == run_id
 
 
+def recipe_on(name, dataset):
+    recipe = read_yaml_file(BUILT_IN_RECIPES[name])
+    return recipe.get("base", {}) | recipe["datasets"][dataset]
+
+
 def short_curve(settings):
     """A data set's settings, on the digits. Processors differ in the last digit."""
     short = {"steps": 8, "pretrain.steps": 4, "precision": "float32"}
@@ -42,7 +48,7 @@ def short_curve(settings):
     ],
 )
 def test_a_short_loss_curve_of_compact(like, curve):
-    assert short_curve(recipes.COMPACT[like]) == pytest.approx(curve, abs=2e-3)
+    assert short_curve(recipe_on("compact", like)) == pytest.approx(curve, abs=2e-3)
 
 
 @pytest.mark.parametrize(
@@ -54,5 +60,5 @@ def test_a_short_loss_curve_of_compact(like, curve):
     ],
 )
 def test_a_short_loss_curve_of_best(like, curve):
-    settings = recipes.COMPACT[like] | recipes.BEST[like]
+    settings = recipe_on("compact", like) | recipe_on("best", like)
     assert short_curve(settings) == pytest.approx(curve, abs=2e-3)

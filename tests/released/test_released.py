@@ -15,8 +15,9 @@ from helpers import as_options, records, resumed_from
 from sklearn.datasets import load_digits
 
 import cnicgan
-from cnicgan.data.catalog import DatasetInfo
-from cnicgan.planning.jobs import LEFT_OUT_AT, run_job
+from cnicgan.config import AS_BEFORE
+from cnicgan.planning.jobs import run_job
+from cnicgan.planning.records import dataset_of
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.settings import fields, parse
 from cnicgan.storage.folder import ResultsFolder
@@ -30,8 +31,7 @@ X = load_digits().data[:3]
 
 
 def job_of(record, settings):
-    data = {n: tuple(v) if isinstance(v, list) else v for n, v in record["data"].items()}
-    return run_job(Resolver(lambda *_: DatasetInfo(**data))(parse(settings)))
+    return run_job(Resolver(lambda _: dataset_of(record))(parse(settings)))
 
 
 def test_every_committed_record_keeps_its_id_and_that_of_its_shared_work():
@@ -39,7 +39,7 @@ def test_every_committed_record_keeps_its_id_and_that_of_its_shared_work():
     assert len(committed) > 400
     known = fields().keys() - {"positive_rate", "negative_share"}  # Those two are derived.
     for run_id, record in committed.items():
-        stored = LEFT_OUT_AT | record["settings"]
+        stored = AS_BEFORE | record["settings"]
         given = {name: v for name, v in stored.items() if name in known and v is not None}
         job = job_of(record, given)
         assert job.id == run_id

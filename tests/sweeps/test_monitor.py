@@ -18,7 +18,7 @@ def test_the_time_left_counts_the_pretraining_that_is_still_to_do(tmp_path):
     runs = [point.job for point in plan.points]
     ResultsFolder(out).save_file("pretrain", runs[0].needs[0].id, WEIGHTS, b"")
 
-    with take_charge(plan, out, tmp_path, "", Console(file=io.StringIO())) as driver:
+    with take_charge(plan, out, "", Console(file=io.StringIO())) as driver:
         driver.monitor.announce(runs[0], "done", {"seconds": 10})
         driver.monitor.announce(runs[1].needs[0], "done", {"seconds": 100})
         job = runs[2].needs[0]

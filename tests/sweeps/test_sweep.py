@@ -6,17 +6,15 @@ import subprocess
 import optuna
 import pandas as pd
 import pytest
-from helpers import TINY, Command, as_options, numbers, records, write_sweep
+from helpers import METHODS, TINY, Command, as_options, numbers, records, write_sweep
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-from cnicgan.planning.methods import METHODS
 
 PLUGIN = """
 import torch
 
 from cnicgan import Group
 from cnicgan import LabelNoise
-from cnicgan import Method, register
+from cnicgan import Method, Metric, register
 
 class Blur(Group):
     amount: float = 0.1
@@ -44,6 +42,15 @@ class Greedy(Method):
 
     def label_noise(self, config, classes):
         torch.empty(2**60, dtype=torch.uint8)
+
+@register
+class Count(Metric):
+    name = "count"
+
+    def measure(self, run, settings):
+        from beside import COLUMN
+
+        return {COLUMN: len(run.test_labels)}
 """
 OUT = "résultats 1"
 
@@ -53,6 +60,7 @@ def sweep(tmp_path_factory):
     """Relative paths with spaces and accents, a long TMPDIR, a plugin, and three kinds of failure."""
     place = tmp_path_factory.mktemp("sweep")
     (place / "own.py").write_text(PLUGIN)
+    (place / "beside.py").write_text("COLUMN = 'tested'")
     (long := place / ("t" * 120)).mkdir()
     grid = [
         {"method": [*METHODS, "smoothed <b>&", "raising", "greedy"]},
@@ -102,6 +110,8 @@ def test_results_have_their_columns_and_leave_empty_what_does_not_apply(sweep):
         0.02,
     ]
     assert "gan.learning_rate" in table
+    assert table["tested"].dropna().tolist() == [500] * 6
+    assert set(table.index[table["frechet_distance"].isna()]) == {"pu", "no-gan"}
 
 
 def test_a_plugin_gets_its_settings_and_its_name_stays_text(sweep):

@@ -39,4 +39,4 @@ def test_the_anchor_stays_put_once_consistency_starts(phase, fixed_from):
 
     assert torch.equal(then, at_first) == (phase == "phase 3")
     assert torch.equal(anchor.network.head.weight, then)
-    assert not torch.equal(task.training.classifier.average.head.weight, then)
+    assert not torch.equal(task.training.classifier.ema.head.weight, then)

@@ -4,11 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from cnicgan.config import GanSettings
+from cnicgan.config import GanSettings, RunConfig
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
+from cnicgan.planning.parts import Shape
 from cnicgan.randomness import stream
 from cnicgan.training.gan import Gan
+from cnicgan.training.generative import Context
 from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise
 
 KNOWN = torch.tensor([[0.7, 0.3, 0.0], [0.0, 0.7, 0.3], [0.3, 0.0, 0.7]])
@@ -77,7 +79,10 @@ def label_purity(noise, seed=0):
     networks = [
         initialise(n, seed, n.__name__, hardware) for n in (PointGenerator, PointDiscriminator)
     ]
-    gan = Gan(*networks, noise, np.full(3, 1 / 3), settings, hardware)
+    context = Context(
+        RunConfig(gan=settings), None, Shape(1, 1, 3), np.full(3, 1 / 3), None, hardware
+    )
+    gan = Gan(*networks, noise, context)
     for step in range(2000):
         random = stream(seed, "mixture", step)
         true = torch.from_numpy(random.integers(3, size=128))
@@ -90,7 +95,7 @@ def label_purity(noise, seed=0):
         noise.update(noisy_classifier(true_class(fake.detach()), random), intended)
     intended = torch.arange(3000) % 3
     latents = torch.from_numpy(stream(seed, "judge").standard_normal((3000, 2), np.float32))
-    return (true_class(gan.generator.average(latents, intended)) == intended).float().mean().item()
+    return (true_class(gan.generator.ema(latents, intended)) == intended).float().mean().item()
 
 
 def test_theorem_1_with_a_known_matrix_and_with_the_estimate():

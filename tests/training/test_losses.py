@@ -4,13 +4,23 @@ import torch.nn.functional as F
 
 from cnicgan import InputError, PURisk
 from cnicgan.config import ClassifierSettings as Settings
+from cnicgan.planning.parts import Objective
+from cnicgan.planning.registry import find
 from cnicgan.training.losses import (
+    Risk,
     auxiliary_loss,
     confident_loss,
     generated_loss,
     gradient_penalty,
-    pu_risk,
 )
+from cnicgan.training.objectives import Scored, balanced, non_negative
+
+
+def pu_risk(positive, labels, unlabeled, prior, settings, objective=None):
+    part = find(Objective, settings.estimator)
+    scored = Scored(torch.cat([positive, unlabeled]), labels, prior, settings.cross_entropy)
+    return Risk.of((objective or part.build(None, settings))(scored))
+
 
 WORKED = [
     ([2, -1], [0.5, -0.5, 1], 0.517124, [-0.041997, -0.078645], [0.078335, 0.078335, 0.065537]),
@@ -96,13 +106,13 @@ def test_the_risk_alone_refuses_labels_it_cannot_use(labels, cause):
 
 
 def test_the_balanced_risk_gains_nothing_from_calling_everything_one_class():
-    def risk(score, balanced):
+    def risk(score, objective):
         logits, labels = torch.tensor([[score, 0.0]]), torch.zeros(1, dtype=torch.long)
         settings = Settings(cross_entropy="positives")
-        return pu_risk(logits, labels, logits, 5 / 6, settings, balanced).value.item()
+        return pu_risk(logits, labels, logits, 5 / 6, settings, objective).value.item()
 
-    assert [risk(30, False), risk(-30, False)] == pytest.approx([1 / 6, 5 / 6])
-    assert [risk(30, True), risk(-30, True)] == pytest.approx([1 / 2, 1 / 2])
+    assert [risk(30, non_negative), risk(-30, non_negative)] == pytest.approx([1 / 6, 5 / 6])
+    assert [risk(30, balanced), risk(-30, balanced)] == pytest.approx([1 / 2, 1 / 2])
 
 
 def test_a_doubted_generated_image_teaches_nothing():
@@ -110,7 +120,7 @@ def test_a_doubted_generated_image_teaches_nothing():
     # Sure and agreeing; agreeing but unsure; sure of another label.
     teacher = torch.tensor([[0.96, 0.04], [0.9, 0.1], [0.99, 0.01]]).log()
     logits = torch.zeros(3, 2, requires_grad=True)
-    confident_loss(intended, teacher, 0.95, logits).objective.backward()
+    confident_loss(intended, teacher, 0.95, logits).backward()
     assert logits.grad.flatten().tolist() == pytest.approx([-1 / 6, 1 / 6, 0, 0, 0, 0])
     everything = confident_loss(intended, teacher, 0.0, logits)
-    assert everything.value == pytest.approx(generated_loss(intended, logits).value)
+    assert everything.item() == pytest.approx(generated_loss(intended, logits).item())

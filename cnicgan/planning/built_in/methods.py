@@ -1,48 +1,14 @@
 """The methods compared. Each says which parts of Algorithm 1 it uses, and with which matrix C."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
-from ..config import BelowOne, Count, Group, Positive, RunConfig, Share
-from ..errors import InputError
+from ...config import BelowOne, Count, Group, Positive, RunConfig, Share
+from ...errors import InputError
+from ..parts import Method
+from ..registry import register
 
 if TYPE_CHECKING:
-    from ..training.label_noise import LabelNoise
-
-
-class Method:
-    """Subclass, set `name`, and `register`. Torch is imported only once a run needs it."""
-
-    name: ClassVar[str]
-    revision: ClassVar[int | str] = 1
-    """Part of every run id: raise it with any change of code that alters the method's results."""
-
-    has_classifier: ClassVar[bool] = True
-    """Without one, the GAN sees P alone, and knows only the K positive classes."""
-    has_gan: ClassVar[bool] = True
-    has_auxiliary_loss: ClassVar[bool] = False
-    retrains: ClassVar[bool] = True
-    """Phase 3."""
-
-    group: ClassVar[str] = ""
-    """The name under which sweep files give `Settings`. They reach the method as `config.own`."""
-    Settings: ClassVar[type[Group]] = Group
-
-    def check(self, config: RunConfig) -> None:
-        """Raise InputError for settings that this method cannot work with."""
-
-    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from ..training.label_noise import LabelNoise
-
-        return LabelNoise(classes)
-
-
-METHODS: dict[str, Method] = {}
-
-
-def register(method: type[Method]) -> type[Method]:
-    """A class decorator. Sweeps can then name the method."""
-    METHODS[method.name] = method()
-    return method
+    from ...training.label_noise import LabelNoise
 
 
 @register
@@ -74,7 +40,7 @@ class CganA(Method):
 
 class RcganSettings(Group):
     learning_rate: Positive = 2e-3
-    """Of the Adam that learns C."""
+    """Adam's learning rate for C."""
 
 
 @register
@@ -86,7 +52,7 @@ class RcganU(Method):
     group, Settings = "rcgan", RcganSettings
 
     def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from ..training.label_noise import LearnedNoise
+        from ...training.label_noise import LearnedNoise
 
         return LearnedNoise(classes, config.own.learning_rate)
 
@@ -115,7 +81,7 @@ class CniCgan(Method):
             )
 
     def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from ..training.label_noise import EstimatedNoise
+        from ...training.label_noise import EstimatedNoise
 
         own: ConfusionSettings = config.own
         return EstimatedNoise(

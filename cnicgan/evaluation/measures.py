@@ -1,0 +1,108 @@
+"""The built-in metrics of a finished run."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.metrics import f1_score, pairwise_distances, recall_score, roc_auc_score
+from torch import nn
+from torchmetrics.functional.classification import multiclass_calibration_error
+from torchmetrics.image.fid import FrechetInceptionDistance
+from torchmetrics.image.kid import KernelInceptionDistance
+
+from .metrics import Metrics, evenly_spaced
+from .trained import TrainedRun
+
+CALIBRATION_BINS = 15
+MOST_COMPARED = 2000
+NEIGHBOURS = 3
+INCEPTION_BATCH = 50
+
+
+def of_classifier(labels: np.ndarray, chances: np.ndarray, names: Sequence[str]) -> Metrics:
+    predicted, classes, positive = chances.argmax(1), np.unique(labels), labels != len(names) - 1
+    recalls = recall_score(labels, predicted, labels=classes, average=None)
+    calibration_error = multiclass_calibration_error(
+        torch.from_numpy(chances), torch.from_numpy(labels), len(names), CALIBRATION_BINS
+    )
+    found = {
+        "macro_f1": f1_score(labels, predicted, average="macro", zero_division=0),
+        "calibration_error": calibration_error.item(),
+    }
+    if 0 < positive.sum() < len(labels):
+        found["auc"] = roc_auc_score(positive, -chances[:, -1])
+    return found | {f"recall_{names[c]}": r for c, r in zip(classes, recalls, strict=True)}
+
+
+def of_generator(run: TrainedRun) -> Metrics:
+    """In the oracle's features. The floors are those of real training images in place of samples."""
+    sets = _positives_to_compare(run)
+    if min(map(len, sets)) <= NEIGHBOURS:
+        return {}
+    real, fake, other_real = map(run.features, sets)
+    return {
+        "frechet_distance": frechet_distance(real, fake),
+        "frechet_distance_floor": frechet_distance(real, other_real),
+        "kernel_distance": kernel_distance(real, fake),
+        "kernel_distance_floor": kernel_distance(real, other_real),
+        "generator_precision": share_within(fake, real),
+        "generator_recall": share_within(real, fake),
+    }
+
+
+def with_inception(run: TrainedRun) -> Metrics:
+    """The usual FID, but on the same few images as `of_generator`, and so biased upwards."""
+    distance, (real, fake, _) = FrechetInceptionDistance(), _positives_to_compare(run)
+    for images in (real, fake):
+        for batch in torch.tensor(images).permute(0, 3, 1, 2).split(INCEPTION_BATCH):
+            distance.update(batch.expand(-1, 3, -1, -1), real=images is real)
+    return {"frechet_distance_inception_v3": distance.compute().item()}
+
+
+def frechet_distance(one: np.ndarray, other: np.ndarray) -> float:
+    """Heusel et al. 2017, between two sets of features."""
+    return _fed(FrechetInceptionDistance(_AsTheyAre(one)), one, other).compute().item()
+
+
+def kernel_distance(one: np.ndarray, other: np.ndarray) -> float:
+    """Bińkowski et al. 2018: the unbiased squared MMD with a cubic kernel, on all of the images."""
+    size = min(len(one), len(other))
+    with warnings.catch_warnings(action="ignore"):  # It warns that it keeps the features.
+        distance = KernelInceptionDistance(_AsTheyAre(one), subsets=1, subset_size=size)
+    return _fed(distance, one, other).compute()[0].item()
+
+
+def share_within(points: np.ndarray, others: np.ndarray) -> float:
+    """Kynkäänniemi et al. 2019: nearer to one of `others` than its third nearest neighbour is."""
+    radii = np.partition(pairwise_distances(others), NEIGHBOURS)[:, NEIGHBOURS]
+    return float((pairwise_distances(points, others) <= radii).any(1).mean())
+
+
+def _positives_to_compare(run: TrainedRun) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Test images, and as many samples and training images of each positive class."""
+    positives = np.flatnonzero(run.test_labels != len(run.class_names) - 1)
+    chosen = evenly_spaced(positives, MOST_COMPARED)
+    fake, other_real = [run.test_images[:0]], [run.test_images[:0]]
+    for label, count in enumerate(np.bincount(run.test_labels[chosen])):
+        fake.append(run.sample(label, count))
+        members = np.flatnonzero(run.train_labels == label)
+        other_real.append(run.train_images[evenly_spaced(members, count)])
+    return run.test_images[chosen], np.concatenate(fake), np.concatenate(other_real)
+
+
+class _AsTheyAre(nn.Identity):
+    """Torchmetrics takes a feature extractor, and we have the features."""
+
+    def __init__(self, features: np.ndarray) -> None:
+        super().__init__()
+        self.num_features = features.shape[1]
+
+
+def _fed(
+    distance: FrechetInceptionDistance | KernelInceptionDistance, one: np.ndarray, other: np.ndarray
+) -> Any:
+    distance.update(torch.from_numpy(one), real=True)
+    distance.update(torch.from_numpy(other), real=False)
+    return distance

@@ -1,0 +1,135 @@
+"""A finished run, ready to classify and to generate. On disk it is JSON and safetensors."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from ..config import AS_BEFORE
+from ..data.pictures import as_square, read_square, with_channels
+from ..errors import DamagedFileError, InputError, blame, choose
+from ..names import class_names
+from ..nn.hardware import CPU
+from ..nn.inference import sample_batches
+from ..nn.inputs import from_bytes, to_bytes
+from ..planning.parts import ClassifierNetwork, Method, Part
+from ..planning.records import dataset_of
+from ..planning.registry import find, generator_parts
+from ..randomness import stream
+from ..storage.atomic import write_atomically
+from ..storage.folder import MEASURES_FILE, RECORD_FILES, WEIGHTS, with_measures
+from ..storage.formats import Document, dump_document, load_arrays, load_document
+from .weights import load_networks
+
+RECORD = RECORD_FILES["done"]
+
+Picture = str | Path | Image.Image | np.ndarray
+
+
+class StoredRun:
+    def __init__(self, record: Document, weights: bytes) -> None:
+        arrays, notes = load_arrays(weights)
+        if notes["run_id"] != record["run_id"]:
+            raise InputError(f"{WEIGHTS} belongs to another run than {RECORD}.")
+        self.record, self.weights, self.classes = record, weights, class_names(record)
+        self.settings, self.data = record["settings"], dataset_of(record)
+        encoder = record.get("encoder")
+        self.networks = load_networks(self.settings, self.data, arrays, notes, encoder)
+        self.seen_side = encoder["side"] if encoder else self.data.side
+        self.seen_channels = 3 if encoder else self.data.channels
+        self._warn_of_edits(notes)
+
+    def save(self, folder: Path) -> None:
+        holds(folder, self.record["run_id"])
+        write_atomically(folder / WEIGHTS, self.weights)
+        write_atomically(folder / RECORD, dump_document(self.record))
+
+    def require(self, network: str) -> None:
+        if network not in self.networks:
+            raise InputError(f"this model has no {network}: {self.settings['method']} trains none.")
+
+    def square(self, image: Picture) -> np.ndarray:
+        if isinstance(image, str | Path):
+            return read_square(Path(image), self.seen_side)
+        if isinstance(image, np.ndarray):
+            if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
+                raise InputError(
+                    f"an image is {image.dtype} of shape {image.shape}. Give a sequence of uint8 "
+                    "arrays of (height, width) or (height, width, 3)."
+                )
+            image = Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
+        return as_square(image, self.seen_side)
+
+    @torch.no_grad()
+    def probabilities(self, squares: Sequence[np.ndarray]) -> np.ndarray:
+        self.require("classifier")
+        if not squares:
+            return np.empty((0, len(self.classes)))
+        batch = from_bytes(torch.tensor(with_channels(np.stack(squares), self.seen_channels)))
+        if "encoder" in self.networks:
+            batch = self.networks["encoder"](batch)
+        return self.networks["classifier"](batch).double().softmax(1).numpy()
+
+    @property
+    def generated_classes(self) -> list[str]:
+        self.require("generator")
+        return self.classes[: len(self.record["confusion"])]
+
+    def samples(self, class_name: str, count: int, seed: int) -> Iterator[np.ndarray]:
+        classes = self.generated_classes
+        label = classes.index(choose(str(class_name), classes, "class"))
+        if count < 0 or seed < 0:
+            raise InputError("the count and the seed cannot be negative.")
+        generator, latent_size = self.networks["generator"], self.settings["gan.latent_size"]
+        random = stream(seed, "sample latents", label)
+        for batch in sample_batches(generator, latent_size, label, count, random, CPU):
+            yield from to_bytes(batch)
+
+    def _warn_of_edits(self, notes: Document) -> None:
+        settings, parts = AS_BEFORE | self.settings, list[Part]()
+        if "classifier" in self.networks:
+            parts.append(find(ClassifierNetwork, settings["classifier.architecture"]))
+        if "generator" in self.networks:
+            parts += generator_parts(
+                settings, notes.get("generative_model", Method.generative_model)
+            )
+        for part in parts:
+            if self.record.get("part_revisions", {}).get(part.kind, 1) != part.revision:
+                warnings.warn(
+                    f"the {part.kind} {part.name!r} has been edited since this model was trained.",
+                    stacklevel=1,
+                )
+
+
+def read_model(folder: Path) -> tuple[Document, bytes]:
+    """The record and the weights."""
+    with blame(str(folder)):
+        try:
+            record = load_document((folder / RECORD).read_bytes())
+            if (folder / MEASURES_FILE).exists():
+                measures = load_document((folder / MEASURES_FILE).read_bytes())["measures"]
+                record = with_measures(record, measures)
+            load_arrays(weights := (folder / WEIGHTS).read_bytes())
+        except OSError as error:
+            raise InputError(
+                f"cannot read {Path(error.filename).name}: {error.strerror}. A model is the --out "
+                "of a `cnicgan fit` that has finished, or runs/<id> in a results folder."
+            ) from None
+        except DamagedFileError as error:
+            raise InputError(f"the model is damaged: {error}.") from None
+    return record, weights
+
+
+def holds(folder: Path, run_id: str) -> bool:
+    """Whether the folder has this very model. It is an error if it has another."""
+    if not (folder / RECORD).exists():
+        return False
+    if read_model(folder)[0]["run_id"] != run_id:
+        raise InputError(
+            f"{folder} holds a model from other images or settings. Choose another folder, or "
+            "delete that one."
+        )
+    return True

@@ -1,0 +1,71 @@
+"""A run's networks as stored arrays, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..config import AS_BEFORE, RunConfig
+from ..data.catalog import DatasetInfo
+from ..data.loading import Dataset
+from ..errors import InputError
+from ..evaluation.oracle import new_oracle
+from ..nn.classifiers import Classifier
+from ..nn.encoder import Encoder
+from ..nn.hardware import Hardware
+from ..planning.parts import ClassifierNetwork, Method, Shape
+from ..planning.registry import find, generator_parts
+from ..planning.settings import as_config
+from ..storage.formats import Arrays, Document
+from ..training.networks import build_classifier, build_generator
+
+
+def arrays_of(state: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.cpu().numpy() for name, tensor in state.items()}
+
+
+def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def load_networks(
+    settings: Mapping[str, Any],
+    dataset: DatasetInfo,
+    arrays: Arrays,
+    notes: Document,
+    encoder: Document | None = None,
+) -> nn.ModuleDict:
+    """Those of a finished run, on the CPU. Of its parts, only the networks have to be registered."""
+    settings, has = AS_BEFORE | dict(settings), {name.partition(".")[0] for name in arrays}
+    positives, networks = as_config(settings, ()).positive_class_count, nn.ModuleDict()
+    shape = Shape(dataset.channels, dataset.side, positives + ("classifier" in has))
+    with torch.random.fork_rng([]):
+        if encoder:
+            networks["encoder"] = Encoder(encoder)
+        if "classifier" in has:
+            config = as_config(
+                settings, [find(ClassifierNetwork, settings["classifier.architecture"])]
+            )
+            encoded_size = arrays["classifier.head.weight"].shape[1] if encoder else None
+            networks["classifier"] = build_classifier(config, shape, encoded_size)
+        if "generator" in has:
+            name = notes.get("generative_model", Method.generative_model)
+            config = as_config(settings, generator_parts(settings, name))
+            networks["generator"] = build_generator(config, shape, name)
+    try:
+        networks.load_state_dict(tensors_of(arrays))
+    except RuntimeError as error:
+        raise InputError(
+            "the weights do not fit the network. If it is a plugin's, use the file as it was in "
+            f"training. {' '.join(str(error).split())[:300]}"
+        ) from None
+    return networks.eval().requires_grad_(False)
+
+
+def load_oracle(
+    config: RunConfig, dataset: Dataset, arrays: Arrays, hardware: Hardware
+) -> Classifier:
+    oracle = new_oracle(config.oracle, dataset, hardware).eval()
+    oracle.load_state_dict(tensors_of({name: arrays[name] for name in oracle.state_dict()}))
+    return oracle

@@ -1,0 +1,50 @@
+"""The conditional GAN, as a generative model."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ...config import AdversarialSettings, RunConfig
+from ..parts import GanNetworks, GenerativeModel, Method, Shape
+from ..registry import find, register
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from ...training.generative import Context, GeneratorTraining
+
+
+@register
+class ConditionalGan(GenerativeModel):
+    """It has two updates, and owns C and the auxiliary loss."""
+
+    name = "gan"
+    group, Settings = "gan", AdversarialSettings
+
+    def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
+        read = super().reads(settings, method)
+        if settings["gan.loss"] != "wgan-gp":
+            read -= {"gan.penalty_weight"}
+        if not method.has_auxiliary_loss:
+            read -= {"gan.aux_weight"}
+        if not (method.has_auxiliary_loss and settings["gan.aux_weight"]):
+            read -= {"gan.aux_threshold", "gan.aux_start"}
+        return read
+
+    def new_generator(self, config: RunConfig, shape: Shape) -> "nn.Module":
+        networks = find(GanNetworks, config.gan.architecture)
+        return networks.generator(shape, config.gan.latent_size, networks.settings_in(config))
+
+    def new_training(self, generator: "nn.Module", context: "Context") -> "GeneratorTraining":
+        from ...training.gan import Gan
+
+        config, shape = context.config, context.shape
+        networks = find(GanNetworks, config.gan.architecture)
+        discriminator = partial(networks.discriminator, shape, networks.settings_in(config))
+        label_noise = partial(context.method.label_noise, config, shape.classes)
+        return Gan(
+            generator,
+            context.initialise(discriminator, "discriminator weights"),
+            context.initialise(label_noise, "label noise"),
+            context,
+        )

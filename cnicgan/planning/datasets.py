@@ -1,0 +1,52 @@
+"""From the `dataset` setting to its source: a registered one, or a user's folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..data.catalog import DatasetInfo
+from ..data.folders import read_folder
+from ..data.loading import Dataset
+from ..data.sources import Opened
+from .parts import DataSource
+from .registry import find, of_kind
+from .settings import group_of
+
+
+class Datasets:
+    """Opens each data set once, however many runs name it."""
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` is where downloads are kept."""
+        self.folder = folder
+        self.opened: dict[tuple[Any, ...], Opened] = {}
+
+    def describe(self, settings: Mapping[str, Any]) -> DatasetInfo:
+        if (key := data_key(settings)) not in self.opened:
+            name, side = key[:2]
+            if source := of_kind(DataSource).get(name):
+                self.opened[key] = source.open(name, side, self.folder, group_of(source, settings))
+            else:
+                self.opened[key] = open_path(Path(name), side)
+        return self.opened[key].info
+
+    def load(self, info: DatasetInfo) -> Dataset:
+        return next(found for found in self.opened.values() if found.info == info).load()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for found in self.opened.values() for warning in found.warnings]
+
+
+def data_key(settings: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The values of the settings that decide what the data is."""
+    source = of_kind(DataSource).get(settings["dataset"])
+    own = group_of(source, settings).model_dump_json() if source and source.group else ""
+    return settings["dataset"], settings.get("image_size"), own
+
+
+def open_path(path: Path, side: int | None) -> Opened:
+    if not path.is_absolute():  # Paths have been resolved, so this is a name from a record.
+        find(DataSource, str(path))
+    found = read_folder(path, side)
+    return Opened(found.info, lambda: found.dataset, found.warnings)

@@ -1,0 +1,78 @@
+"""Finds the mistakes in a user's class that would otherwise pass without a sound."""
+
+import difflib
+import inspect
+import json
+import linecache
+import re
+import sys
+
+from ..config import Group, frozen
+from ..errors import InputError
+from .parts import KINDS, Method, Metric, Part
+
+METRIC_NEEDS = ("classifier", "generator", "oracle")
+
+
+def source_around(defined: type) -> str:
+    """The file or notebook cell that defines the class, as far as Python knows it."""
+    files = [f.__code__.co_filename for f in vars(defined).values() if inspect.isfunction(f)]
+    files.append(getattr(sys.modules.get(defined.__module__), "__file__", None) or "")
+    return "".join(linecache.getlines(files[0]))
+
+
+def check_hooks(defined: type, base: type) -> None:
+    """Refuse a member that neither we nor the class's own file ever use."""
+    known, source = [name for name in dir(base) if name[0] != "_"], source_around(defined)
+    known += [name for parent in base.__mro__ for name in getattr(parent, "__annotations__", ())]
+    for name, member in vars(defined).items():
+        if name[0] == "_" or name in known or re.search(rf"\.{name}\b|[=(] ?{name}\b", source):
+            continue
+        near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        if near or (source and inspect.isfunction(member)):
+            mend = f"Did you mean {near[0]!r}?" if near else "Start a helper's name with _."
+            raise InputError(
+                f"{defined.__name__}.{name} would never be used: {base.__name__} has no such hook. "
+                + mend
+            )
+
+
+def check_definition(defined: type[Part]) -> None:
+    """For a part from outside this package."""
+    base, title = next(kind for kind in KINDS if issubclass(defined, kind)), defined.__name__
+    if not (isinstance(getattr(defined, "name", None), str) and defined.name.strip()):
+        raise InputError(f"{title} needs a `name`, by which sweeps choose it.")
+    for ancestor in defined.__mro__[: defined.__mro__.index(base)]:
+        if not ancestor.__module__.startswith("cnicgan."):
+            check_hooks(ancestor, base)
+    for hook in base.hooks:
+        if getattr(defined, hook) is getattr(base, hook):
+            raise InputError(f"{title} lacks `{hook}`, which every {base.__name__} needs.")
+    if issubclass(defined, Metric) and not set(defined.needs) <= set(METRIC_NEEDS):
+        raise InputError(f"{title}.needs is a tuple of any of {', '.join(METRIC_NEEDS)}.")
+    if (
+        issubclass(defined, Method)
+        and defined.has_auxiliary_loss
+        and defined.generative_model != "gan"
+    ):
+        raise InputError(f"{title}: only the GAN has an auxiliary loss.")
+    _check_settings(defined)
+
+
+def _check_settings(defined: type[Part]) -> None:
+    title = defined.__name__
+    if not (isinstance(defined.Settings, type) and issubclass(defined.Settings, Group)):
+        raise InputError(f"{title}.Settings must be a subclass of cnicgan.Group.")
+    if defined.Settings.model_fields and not re.fullmatch(r"[^.]+", defined.group):
+        raise InputError(f"{title} has Settings, and so needs a `group`: a name without dots.")
+    for name, field in defined.Settings.model_fields.items():
+        if field.is_required():
+            raise InputError(f"the setting {defined.group}.{name} of {title} needs a default.")
+        default = frozen(field.get_default(call_default_factory=True))
+        try:
+            hash(default), json.dumps(default)
+        except TypeError:
+            raise InputError(
+                f"the setting {defined.group}.{name} of {title} must be a number, a text, true or "
+                "false, or a list of those."
+            ) from None

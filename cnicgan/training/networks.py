@@ -1,0 +1,23 @@
+"""Builds a run's networks from its parts, for training and for loading alike."""
+
+from torch import nn
+
+from ..config import RunConfig
+from ..nn.classifiers import Classifier
+from ..planning.parts import ClassifierNetwork, GenerativeModel, Shape
+from ..planning.registry import find
+
+
+def build_classifier(config: RunConfig, shape: Shape, encoded_size: int | None) -> Classifier:
+    """With `encoded_size`, it is a linear one on that many features of an encoder."""
+    if encoded_size:
+        return Classifier(
+            nn.BatchNorm1d(encoded_size, affine=False), (encoded_size,), shape.classes
+        )
+    network = find(ClassifierNetwork, config.classifier.architecture)
+    backbone = network.backbone(shape, network.settings_in(config))
+    return Classifier(backbone, (shape.channels, shape.side, shape.side), shape.classes)
+
+
+def build_generator(config: RunConfig, shape: Shape, generative_model: str) -> nn.Module:
+    return find(GenerativeModel, generative_model).new_generator(config, shape)
