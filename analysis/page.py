@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cnicgan import __version__
-from cnicgan.storage.atomic import write_atomically
+from cnicgan.errors import notify
+from cnicgan.names import unlike
 
 from . import text
 from .figures.style import NothingToDraw, collecting_omissions, house_style
+from .writing import INDEX, write_files
 
 # The page stays readable however large the sweep. The CSV files have every row.
 MAX_ROWS = 200
 DOTS_PER_INCH = 160
 # Without a date in it, the same records give the same PDF.
 FIGURE_METADATA: dict[str, dict[str, Any]] = {"png": {}, "pdf": {"CreationDate": None}}
-# The names that the last report wrote. Those that the next does not write again are outdated.
-WRITTEN = ".written"
-ASKED_FOR = "plot-"
 
 
 @dataclass
@@ -38,10 +38,22 @@ class Section:
 
 
 class Page:
-    def __init__(self, place: Path) -> None:
-        self.place = place
+    def __init__(self, place: Path, is_default_place: bool = False) -> None:
+        self.place, self.is_default_place = place, is_default_place
         self.sections: list[Section] = []
         self.notices: list[str] = []
+        self.files: dict[str, bytes] = {}
+
+    @contextmanager
+    def attempting(self, title: str) -> Iterator[None]:
+        """One item that fails must not cost the page."""
+        try:
+            yield
+        except NothingToDraw:
+            pass
+        except Exception as error:
+            self.notices.append(f"{title} could not be made: {type(error).__name__}: {error}")
+            notify(self.notices[-1])
 
     def add(self, title: str, caption: str, table: pd.DataFrame | None = None) -> Section:
         self.sections.append(Section(title, caption, table))
@@ -56,22 +68,20 @@ class Page:
         table: pd.DataFrame | None = None,
     ) -> None:
         """Adds nothing if there are no runs for it."""
-        try:
-            with collecting_omissions() as omissions:
-                figure = draw()
-        except NothingToDraw:
-            return
-        section = self.add(title, " ".join([caption, *omissions]), table)
-        for kind, metadata in FIGURE_METADATA.items():
-            with house_style():
-                figure.savefig(
-                    drawn := io.BytesIO(), format=kind, dpi=DOTS_PER_INCH, metadata=metadata
-                )
-                # Laying out is half of the time, and once is enough.
-                figure.set_layout_engine(None)
-            self._attach(section, f"{name}.{kind}", drawn.getvalue())
-            if kind == "png":
-                section.png = base64.b64encode(drawn.getvalue()).decode()
+        with self.attempting(title), collecting_omissions() as omissions:
+            figure, drawn = draw(), {}
+            for kind, metadata in FIGURE_METADATA.items():
+                with house_style():
+                    figure.savefig(
+                        file := io.BytesIO(), format=kind, dpi=DOTS_PER_INCH, metadata=metadata
+                    )
+                    # Laying out is half of the time, and once is enough.
+                    figure.set_layout_engine(None)
+                drawn[kind] = file.getvalue()
+            section = self.add(title, " ".join([caption, *dict.fromkeys(omissions)]), table)
+            section.png = base64.b64encode(drawn["png"]).decode()
+            for kind, content in drawn.items():
+                self._attach(section, f"{name}.{kind}", content)
 
     def add_table(
         self,
@@ -99,22 +109,11 @@ class Page:
         html = templates.get_template("index.html.jinja").render(
             page=self, max_rows=MAX_ROWS, version=__version__, counted=text.counted, **heading
         )
-        write_atomically(self.place / "index.html", html.encode())
-        self._remove_outdated()
-        return self.place / "index.html"
+        write_files(self.place, self.files | {INDEX: html.encode()}, self.is_default_place)
+        return self.place / INDEX
 
     def _attach(self, section: Section, name: str, content: bytes) -> None:
-        name = name.replace("/", "-")
-        write_atomically(self.place / name, content)
+        stem, _, kind = name.replace("/", "-").rpartition(".")
+        stems = [n.removesuffix(f".{kind}") for n in self.files if n.endswith(f".{kind}")]
+        self.files[name := f"{unlike(stem, stems, '_')}.{kind}"] = content
         section.files.append(name)
-
-    def _remove_outdated(self) -> None:
-        names = {
-            n for section in self.sections for n in section.files if not n.startswith(ASKED_FOR)
-        }
-        listing = self.place / WRITTEN
-        before = listing.read_text("utf-8", "replace").splitlines() if listing.exists() else []
-        for file in self.place.iterdir():
-            if file.name in before and file.name not in names:
-                file.unlink(missing_ok=True)
-        write_atomically(listing, "\n".join(sorted(names)).encode())

@@ -4,14 +4,15 @@ A point is a run as one sweep planned it. Its `departures` are the settings that
 recipe's, and its `conditions` spell those out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from cnicgan.errors import InputError, choose
 
 from .results import METRICS, cell, describe
-from .text import DATASET_LABELS, in_order
+from .text import DATASET_LABELS, by_value, dataset_titles, in_order, short_names
 
 # Runs that share these may be averaged over seeds, and compared across methods and rates.
 BLOCK = ["dataset", "recipe", "conditions"]
@@ -38,7 +39,13 @@ def points_of(results: pd.DataFrame) -> pd.DataFrame:
     for name in ("sweep", "shows", "position", "series", "departures"):
         rows[name] = pd.Series([plan[name] for plan in plans], dtype=object)
     rows.loc[rows["status"] != "done", METRICS] = float("nan")
-    return rows.assign(conditions=rows["departures"].map(describe))
+    jpeg = set(rows.loc[rows["data_encoding"] == "jpeg", "dataset"])
+    recipes = {n: short.removesuffix(".yaml") for n, short in short_names(rows["recipe"]).items()}
+    return rows.assign(
+        conditions=rows["departures"].map(describe),
+        dataset_title=rows["dataset"].map(dataset_titles(rows["dataset"], jpeg)),
+        recipe_title=rows["recipe"].map(recipes),
+    )
 
 
 def points_for(results: pd.DataFrame, item: str) -> pd.DataFrame:
@@ -77,7 +84,11 @@ def blocks(points: pd.DataFrame, also: Sequence[str] = ()) -> Iterator[pd.DataFr
     """The points of each data set, recipe and set of conditions; the default recipe first."""
     for dataset in in_order(points["dataset"], DATASET_LABELS):
         groups = [rows for _, rows in points[points["dataset"] == dataset].groupby([*BLOCK, *also])]
-        yield from sorted(groups, key=lambda rows: rows["recipe"].iloc[0] != "compact")
+        yield from sorted(groups, key=lambda rows: block_order(rows.iloc[0]))
+
+
+def block_order(point: Mapping[str, Any]) -> tuple[Any, ...]:
+    return point["recipe"] != "compact", point["recipe"], by_value(point["conditions"])
 
 
 def at_lowest_rate(rows: pd.DataFrame) -> pd.DataFrame:
@@ -125,4 +136,4 @@ def varying_settings(points: pd.DataFrame) -> list[str]:
     departed = sorted({name for departures in points["departures"] for name in departures})
     by_dataset = points.groupby("dataset")
     names = ["positive_rate", "recipe", *departed]
-    return [name for name in names if by_dataset[name].nunique().gt(1).any()]
+    return [name for name in names if by_dataset[name].nunique(dropna=False).gt(1).any()]

@@ -3,26 +3,26 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from cnicgan.errors import InputError, StorageError, blame
+from cnicgan.storage.folder import RESULTS_TABLE
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import planned_runs
 
 from . import sections
 from .figures.against import plot
-from .page import ASKED_FOR, MAX_ROWS, Page
+from .page import MAX_ROWS, Page
 from .results import Results, describe
 from .tables import core_hours, summary_for_reading, table
-from .text import metric_label, percent
+from .text import as_csv, metric_label, percent
 
 
 def write_report(
     results: Results, to: Path | None = None, plots: Sequence[str] = (), tables: Sequence[str] = ()
 ) -> Path:
     """With `to`, the results folder is only read, and results.csv goes there too."""
-    page = Page(to or results.folder.path / "report")
+    page = Page(to or results.folder.path / "report", is_default_place=not to)
     page.notices += results.warnings
     for asked in plots:
         with blame(f"--plot {asked}"):
@@ -32,21 +32,22 @@ def write_report(
             numbers = table(results.frame, asked)
         metric, caption = numbers["metric"].iloc[0], f"The cells are {sections.CELLS}."
         readable = summary_for_reading(numbers)
-        page.add_table(f"{ASKED_FOR}{metric}", metric_label(metric), caption, readable, numbers)
+        page.add_table(f"plot-{metric}", metric_label(metric), caption, readable, numbers)
+    for title, add in sections.CONTENT.items():
+        with page.attempting(title):
+            add(page, results)
     try:
-        results.write_csv((to or results.folder.path) / "results.csv")
+        if to:
+            page.files[RESULTS_TABLE] = as_csv(results.runs).encode()
+        else:
+            results.write_csv(results.folder.path / RESULTS_TABLE)
+        return page.write(
+            counts=Counter(results.runs["status"]),
+            core_hours=core_hours(results.records.values()),
+            unfinished=list(unfinished(results)),
+        )
     except StorageError as error:
         raise InputError(f"{error} `cnicgan report --to DIR` writes elsewhere.") from None
-    sections.add_paper_items(page, results)
-    sections.add_sweeps(page, results)
-    sections.add_searches(page, results)
-    sections.add_provenance(page, results)
-    sections.add_claims(page, results)
-    return page.write(
-        counts=Counter(results.runs["status"]),
-        core_hours=core_hours(results.records.values()),
-        unfinished=list(unfinished(results)),
-    )
 
 
 def unfinished(results: Results) -> Iterator[Document]:
@@ -71,9 +72,9 @@ def _add_plot(page: Page, results: Results, asked: str) -> None:
     metric, colon, setting = (part.strip() for part in asked.partition(":"))
     if not colon:
         raise InputError("write it as METRIC:SETTING, such as pu_accuracy:gan.aux_weight.")
-    draw = partial(plot, results.frame, metric, setting)
+    figure = plot(results.frame, metric, setting)  # Here, so that a mistake in it is an error.
     title = f"{metric} against {setting}"
-    page.add_figure(f"{ASKED_FOR}{metric}-{setting}", title, sections.SPREAD, draw)
+    page.add_figure(f"plot-{metric}-{setting}", title, sections.SPREAD, lambda: figure)
 
 
 def _title(point: Document) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from cnicgan.config import AS_BEFORE
 from cnicgan.storage.atomic import write_atomically
-from cnicgan.storage.folder import SAMPLES, ResultsFolder, with_measures
+from cnicgan.storage.folder import SAMPLES, ResultsFolder, refuse_foreign_table, with_measures
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import current_manifests
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests
 
 from .text import as_csv
 
@@ -52,7 +53,9 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run that has ended, with a column for every setting that varies."""
-        records = self.records.values()
+        records = [
+            record | {"settings": _filled(record["settings"])} for record in self.records.values()
+        ]
         values: dict[str, set[Any]] = defaultdict(set)
         for record in records:
             for name, value in record["settings"].items():
@@ -107,9 +110,11 @@ class Results:
 
     def importance(self, search: Document) -> dict[str, float]:
         stored = self.folder.read(f"searches/{search['key']}.importance.json")
-        return stored["importance"] if stored else {}
+        enough = (self.trials(search)["status"] == "done").sum() >= MIN_TRIALS_FOR_IMPORTANCE
+        return stored["importance"] if stored and enough else {}
 
     def write_csv(self, file: Path) -> None:
+        refuse_foreign_table(file)
         write_atomically(file, as_csv(self.runs).encode())
 
     def _plans(self) -> dict[str, list[Document]]:
@@ -130,11 +135,17 @@ class Results:
 
 
 def cell(value: Any) -> Any:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
 
 
 def describe(settings: Document) -> str:
     return ", ".join(f"{name}={cell(value)}" for name, value in sorted(settings.items()))
+
+
+def _filled(settings: Document) -> Document:
+    """With the value that a run had for each setting that was added to its group afterwards."""
+    groups = {name.rpartition(".")[0] for name in settings}
+    return {n: v for n, v in AS_BEFORE.items() if n.rpartition(".")[0] in groups} | settings
 
 
 def _outcome(record: Document) -> Document:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
 from .paper.tables import for_reading, table1, table2
 from .points import distinct, points_of, summary_metrics, varying_settings
 from .results import Results, describe
-from .text import SETTING_LABELS, recipe_title
+from .text import SETTING_LABELS
 
 # The report stays quick to draw however large the folder.
 MAX_SEARCHES, MAX_SWEEP_PLOTS = 12, 12
@@ -153,7 +154,16 @@ def add_claims(page: Page, results: Results) -> None:
         overview = verdicts.for_reading(own)
         name, title = "verdicts", "Does the paper hold?"
         if recipe != "compact":
-            stem = recipe_title(recipe)
+            stem = PurePath(recipe).stem
             name, title = f"{name}-{stem}", f"{title} Under the recipe {stem}"
         caption = "A claim is supported if every comparison is, and not supported if any is not."
         page.add_table(name, title, f"{caption} {verdicts.advice(own)}".strip(), overview, overview)
+
+
+CONTENT = {
+    "The paper's figures and tables": add_paper_items,
+    "The sweeps": add_sweeps,
+    "The searches": add_searches,
+    "The provenance": add_provenance,
+    "The claims": add_claims,
+}

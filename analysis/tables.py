@@ -1,6 +1,6 @@
 """The tables: each as numbers, a row for a cell, and laid out for reading."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
@@ -8,6 +8,7 @@ from cnicgan.storage.formats import Document
 
 from .points import (
     BLOCK,
+    block_order,
     distinct,
     summary_metrics,
     with_metric,
@@ -16,13 +17,12 @@ from .statistics import over_seeds
 from .text import (
     DATASET_LABELS,
     METHOD_LABELS,
-    dataset_title,
+    dataset_titles,
     decimals_of,
     in_order,
     method_label,
     metric_label,
     percent,
-    recipe_title,
     scale_of,
     variant_label,
 )
@@ -41,24 +41,28 @@ def sweep_summary(points: pd.DataFrame, metrics: Sequence[str] = ()) -> pd.DataF
     points = distinct(points)
     metrics = metrics or summary_metrics(points)
     tables = [over_seeds(points, CELL, metric).assign(metric=metric) for metric in metrics]
-    jpeg = points.loc[points["data_encoding"] == "jpeg", "dataset"]
-    return joined(tables).assign(jpeg=lambda table: table["dataset"].isin(jpeg))
+    titles = points[["dataset", "recipe", "dataset_title", "recipe_title"]].drop_duplicates()
+    ranks = {
+        column: {name: rank for rank, name in enumerate(in_order(points[column], usual))}
+        for column, usual in (("dataset", DATASET_LABELS), ("method", METHOD_LABELS))
+    }
+
+    def place(cell: Document) -> tuple:
+        dataset, method = (ranks[column][cell[column]] for column in ranks)
+        return dataset, *block_order(cell), cell["positive_rate"], method
+
+    return pd.DataFrame(sorted(joined(tables).merge(titles).to_dict("records"), key=place))
 
 
 def summary_for_reading(summary: pd.DataFrame) -> pd.DataFrame:
     rows: dict[tuple, Document] = {}
-    ranks = {
-        name: rank
-        for column, usual in (("dataset", DATASET_LABELS), ("method", METHOD_LABELS))
-        for rank, name in enumerate(in_order(summary[column], usual))
-    }
     for cell in summary.to_dict("records"):
         dataset, recipe, conditions, method, rate = map(cell.__getitem__, CELL)
         row = rows.setdefault(
-            (ranks[dataset], recipe, conditions, rate, ranks[method]),
+            (dataset, recipe, conditions, rate, method),
             {
-                "Data set": dataset_title(dataset, cell["jpeg"]),
-                "Recipe": recipe_title(recipe),
+                "Data set": cell["dataset_title"],
+                "Recipe": cell["recipe_title"],
                 "Conditions": variant_label(conditions),
                 "Positive rate": percent(rate),
                 "Method": method_label(method),
@@ -66,7 +70,7 @@ def summary_for_reading(summary: pd.DataFrame) -> pd.DataFrame:
         )
         if cell["seeds_done"]:
             row[metric_label(cell["metric"])] = cell_text(cell, cell["metric"])
-    table = pd.DataFrame([rows[key] for key in sorted(rows)]).fillna("")
+    table = pd.DataFrame(list(rows.values())).fillna("")
     return table.drop(columns=[n for n in ("Recipe", "Conditions") if table[n].nunique() == 1])
 
 
@@ -75,10 +79,13 @@ def best_trials(trials: pd.DataFrame, count: int = 5) -> pd.DataFrame:
     return best.map(lambda value: f"{value:.4g}" if isinstance(value, float) else value)
 
 
-def evaluators(records: Iterable[Document]) -> pd.DataFrame:
+def evaluators(records: Collection[Document]) -> pd.DataFrame:
+    data = [record["data"] for record in records]
+    jpeg = {one["name"] for one in data if one["encoding"] == "jpeg"}
+    titles = dataset_titles((one["name"] for one in data), jpeg)
     rows = {
         (
-            dataset_title(record["data"]["name"], record["data"]["encoding"] == "jpeg"),
+            titles[record["data"]["name"]],
             str(record["settings"]["positive_classes"]),
             judge["id"],
             f"{judge['oracle_accuracy']:.2%}",

@@ -1,13 +1,13 @@
 """Names for people, and tables as CSV, Markdown and LaTeX in which users' text stays text."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
-from cnicgan.names import inert
+from cnicgan.names import in_natural_order, inert
 
 METHOD_LABELS = {
     "pu": "Original PU",
@@ -105,10 +105,6 @@ def decimals_of(metric: str) -> int:
     return 2 if known else 4
 
 
-def recipe_title(recipe: str) -> str:
-    return PurePath(recipe).stem
-
-
 def metric_label(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric) + (" (%)" if scale_of(metric) == 100 else "")
 
@@ -123,24 +119,39 @@ def counted(number: int, thing: str) -> str:
 
 def in_order(names: Iterable[str], usual: Mapping[str, str]) -> list[str]:
     present = set(names)
-    return [name for name in usual if name in present] + sorted(present - set(usual))
+    return [name for name in usual if name in present] + sorted(present - set(usual), key=by_value)
 
 
 def percent(rate: float) -> str:
     return f"{rate * 100:.4g}%"
 
 
-def dataset_title(dataset: str, jpeg: bool) -> str:
-    return DATASET_LABELS.get(dataset, PurePath(dataset).name) + (" (JPEG)" if jpeg else "")
+def by_value(value: Any) -> list[Any]:
+    """A key that sorts numbers as numbers, also within a text or beside one."""
+    return in_natural_order(str(value), r"\d+\.?\d*(?:e[+-]?\d+)?")
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, as little of its end as tells it from the others."""
+    parts = {path: PurePath(path).parts for path in set(paths)}
+
+    def short(own: tuple[str, ...]) -> str:
+        ends = (own[-length:] for length in range(1, len(own)))
+        unique = (e for e in ends if sum(other[-len(e) :] == e for other in parts.values()) == 1)
+        return str(PurePath(*next(unique, own)))
+
+    return {path: short(own) for path, own in parts.items()}
+
+
+def dataset_titles(datasets: Iterable[str], jpeg: Container[str] = ()) -> dict[str, str]:
+    names = short_names(datasets).items()
+    return {n: DATASET_LABELS.get(n, short) + " (JPEG)" * (n in jpeg) for n, short in names}
 
 
 def block_title(rows: pd.DataFrame) -> str:
     """The data set, and all that sets these runs apart from the usual ones on it."""
-    dataset, recipe, conditions = rows.iloc[0][["dataset", "recipe", "conditions"]]
-    title = dataset_title(dataset, "jpeg" in set(rows["data_encoding"]))
-    return ", ".join(
-        filter(None, [title, "" if recipe == "compact" else recipe_title(recipe), conditions])
-    )
+    title, recipe, conditions = rows.iloc[0][["dataset_title", "recipe_title", "conditions"]]
+    return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
 
 
 def as_csv(table: pd.DataFrame) -> str:

@@ -220,6 +220,8 @@ class RunConfig(Group):
     """`digits`, `mnist`, `fashion-mnist`, `cifar10`, a plugin's, or the path of a folder of images."""
     image_size: Annotated[Integer, Field(ge=8, le=128, multiple_of=4)] | None = None
     """The side that a folder's images are scaled to. By default their own, up to 64."""
+    image_fit: Literal["squash", "pad", "crop"] = added("squash")
+    """How a folder's images that are not square are made so."""
     method: str = "cni-cgan"
     """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
     recipe: str = "compact"

@@ -4,6 +4,7 @@ import difflib
 import re
 import reprlib
 import unicodedata
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -47,6 +48,14 @@ class DivergedError(CniCganError):
     """A loss is no longer a finite number."""
 
 
+class Notice(UserWarning):
+    """Something that a user should know. The command line shows only its message."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=2)
+
+
 @contextmanager
 def blame(place: str) -> Iterator[None]:
     """Put `place`, a file or a setting, in front of any InputError raised inside."""
@@ -75,3 +84,15 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
 
 def plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Torch has a class for its own allocator on GPUs, but elsewhere raises a plain RuntimeError.
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
+
+
+def is_gpu_fault(error: BaseException) -> bool:
+    """After most of these, every later use of the GPU in that process fails too."""
+    signs = ("cuda error", "cuda driver error", "cublas_status", "cudnn_status", "cudnn error")
+    return isinstance(error, RuntimeError) and any(sign in str(error).lower() for sign in signs)

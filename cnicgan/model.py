@@ -1,19 +1,16 @@
 """A trained classifier and generator. Pickles name this module, so it stays where it is."""
 
-import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from .errors import blame
+from .errors import InputError, blame
 from .execution.stored_run import Picture, StoredRun, read_model
 from .names import expanded
 from .planning.plugins import load_plugins
 from .storage.formats import Document
-
-IMAGES_AT_ONCE = 64
 
 
 class Model:
@@ -36,9 +33,11 @@ class Model:
         """
         if isinstance(images, str | Path | Image.Image):
             images = [images]
-        squares, found = map(self._run.square, images), [np.empty((0, len(self.classes)))]
-        while batch := list(itertools.islice(squares, IMAGES_AT_ONCE)):
-            found.append(self._run.probabilities(batch))
+        found = [np.empty((0, len(self.classes)))]
+        for batch in self._run.squares(images):
+            for error in (square for square in batch if isinstance(square, InputError)):
+                raise error
+            found.append(self._run.probabilities([s for s in batch if isinstance(s, np.ndarray)]))
         return np.concatenate(found)
 
     def predict(self, images: Iterable[Picture]) -> list[str]:

@@ -1,11 +1,13 @@
 """What classes are called, and how users' names stay text."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 NEGATIVE, UNLABELED = "other", "unlabeled"
+MAX_FILE_NAME = 50
 
 
 def class_names(record: dict[str, Any]) -> list[str]:
@@ -16,7 +18,32 @@ def class_names(record: dict[str, Any]) -> list[str]:
 def names_of_classes(settings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
     positives = [names[number] for number in settings["positive_classes"]]
     merged = settings["merge_positives"] and len(positives) > 1
-    return [*(["positive"] if merged else positives), NEGATIVE]
+    names = ["positive"] if merged else positives
+    return [*names, unlike(NEGATIVE, names, " (negative)")]
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """A different one for each, which any file system takes."""
+    found: list[str] = []
+    for name in names:
+        found.append(unlike(re.sub(r"[^\w -]", "_", name)[:MAX_FILE_NAME], found, "_"))
+    return found
+
+
+def unlike(name: str, others: Iterable[str], suffix: str) -> str:
+    """The name, with the suffix as often as it takes to differ from the others."""
+    taken = {other.casefold() for other in others}
+    while name.casefold() in taken:
+        name += suffix
+    return name
+
+
+def in_natural_order(text: str, number: str = r"\d+") -> list[Any]:
+    """A key that sorts 2 before 10. `number` is the pattern of what counts as one."""
+    pieces = re.split(f"({number})", text.casefold())
+    # A digit stands in for each number, so that it sorts among other characters as digits do.
+    texts = [piece + "0" for piece in pieces[:-1:2]] + pieces[-1:]
+    return list(zip(texts, [*map(float, pieces[1::2]), 0], strict=True))
 
 
 def inert(value: Any) -> Any:

@@ -29,7 +29,7 @@ def titled(table, runs):
     """The table with the data sets' titles in its index, and in their usual order."""
     jpeg = set(runs.loc[runs["data_encoding"] == "jpeg", "dataset"])
     table = table.loc[text.in_order(runs["dataset"], text.DATASET_LABELS)]
-    return table.rename(lambda name: text.dataset_title(name, name in jpeg), level="dataset")
+    return table.rename(lambda name: text.dataset_titles([name], jpeg)[name], level="dataset")
 
 
 def headline(results):

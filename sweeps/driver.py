@@ -11,7 +11,7 @@ from cnicgan.data.loading import Dataset
 from cnicgan.errors import Interrupted, RunError
 from cnicgan.execution.runner import Runner, lacking_measures
 from cnicgan.planning.jobs import Job
-from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.folder import RESULTS_TABLE, ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import OwnedFolder, own
 
@@ -109,15 +109,22 @@ def take_charge(plan: Plan, out: Path, command: str, console: Console) -> Iterat
     reader.read_all("sweeps")
     reader.statuses()
     with own(out, command) as folder:
+        refuse_foreign_table(folder.path / RESULTS_TABLE)
+        plan.take_free_names(folder)
+        jobs = {job.id: job for job in plan.jobs_so_far(folder)}
+        for run_id in jobs:
+            folder.check_weights(run_id)
         records = folder.records()
         statuses = {run_id: record["status"] for run_id, record in records.items()}
         done, to_do = plan.tally(folder, statuses)
         shared = plan.shared_to_do(folder, statuses)
         monitor = Monitor(console, folder, done, to_do, shared, plan.titles)
         folder.warnings += plan.warnings
+        for line in plan.contents:
+            monitor.say(line)
         monitor.say_warnings()
-        lacking = (lacking_measures(job, folder, plan.metrics) for job in plan.jobs_so_far(folder))
-        measuring = list({job.id: job for job in lacking if job}.values())
+        lacking = (lacking_measures(job, folder, plan.metrics) for job in jobs.values())
+        measuring = [job for job in lacking if job]
         needed = {sort[0] for sort in (*to_do, *(job.sort for job in measuring))}
         datasets = {
             key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed

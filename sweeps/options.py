@@ -2,18 +2,24 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from cnicgan.errors import InputError
 from cnicgan.execution.checkpointing import CHECKPOINT_SECONDS
 
+SILENT_SECONDS = 60.0
 
-def _checkpoint_seconds() -> float:
-    given = os.environ.get("CNICGAN_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS)
-    try:
-        return float(given)
-    except ValueError:
-        raise InputError(f"CNICGAN_CHECKPOINT_SECONDS is {given!r}. Give a number.") from None
+
+def _seconds(variable: str, default: float) -> Any:
+    def read() -> float:
+        with suppress(ValueError):
+            if 0 <= (seconds := float(os.environ.get(variable, default))) <= math.inf:
+                return min(seconds, 1e9)
+        raise InputError(f"{variable} is {os.environ[variable]!r}. Give a number.")
+
+    return field(default_factory=read)
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,8 @@ class Options:
     cpus_per_run: float | None = None
     gpus_per_run: float | None = None
     max_concurrent: int | None = None
-    checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
+    checkpoint_seconds: float = _seconds("CNICGAN_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS)
+    silent_seconds: float = _seconds("CNICGAN_SILENT_SECONDS", SILENT_SECONDS)
 
     def __post_init__(self) -> None:
         cpus, gpus = self.cpus_per_run, self.gpus_per_run

@@ -1,6 +1,7 @@
 """A metric against a setting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..points import (
     varying_settings,
     with_metric,
 )
-from ..text import METHOD_LABELS, SETTING_LABELS, block_title, in_order, percent
+from ..text import METHOD_LABELS, SETTING_LABELS, block_title, by_value, in_order, percent
 from .style import (
     NothingToDraw,
     add_method_legend,
@@ -51,11 +52,12 @@ def against(points: pd.DataFrame, metrics: Sequence[str], setting: str) -> Figur
     """A panel for each metric and each combination of the other settings."""
     points = apart_from(done(points), (setting,))
     if setting in ("dataset", "recipe"):  # What `blocks` would keep apart is the axis here.
-        points = points.assign(value=points[setting], data_encoding=None, **{setting: ""})
+        title = f"{setting}_title"
+        points = points.assign(value=points[title], **{setting: "", title: ""})
     else:
-        points = points.assign(value=points[setting])
+        points = points.assign(value=_as_axis(points[setting]))
     by_rate = [] if setting in RATES else ["positive_rate"]
-    facets = list(blocks(points.dropna(subset="value"), by_rate))
+    facets = list(blocks(points, by_rate))
     columns = some([rows for rows in facets if rows["value"].nunique() > 1] or facets)
     metrics = [metric for metric in metrics if points[metric].notna().any()]
     if not metrics:
@@ -79,7 +81,7 @@ def draw_against(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> N
         say_in_place(axis, "No such run")
         label_metric(axis, metric, rows)
         return
-    places = _places(setting, sorted(rows[setting].unique()))
+    places = _places(setting, _in_order(rows[setting].unique()))
     methods = in_order(rows["method"], METHOD_LABELS)
     spread = scaled(rows, metric).groupby([rows["method"], rows[setting]])
     summary = spread.agg(["mean", "min", "max", "count"])
@@ -95,6 +97,20 @@ def draw_against(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> N
     axis.set_xticks(labelled, [f"{_tick(setting, v)}\n{counts[v]}" for v in labelled.index])
     axis.set_xlim(-0.15, 1.15)
     label_metric(axis, metric, rows)
+
+
+def _as_axis(values: pd.Series) -> pd.Series:
+    """Numbers if all of them are, and otherwise texts."""
+    numeric = [
+        isinstance(v, Real) and not isinstance(v, bool) and pd.notna(v) for v in values.tolist()
+    ]
+    if all(numeric):
+        return pd.Series(values.tolist(), values.index)
+    return pd.Series(["default" if pd.isna(v) else str(v) for v in values.tolist()], values.index)
+
+
+def _in_order(values: Iterable[Any]) -> list[Any]:
+    return sorted(values, key=lambda value: by_value(value) if isinstance(value, str) else value)
 
 
 def _places(setting: str, values: list[Any]) -> pd.Series:

@@ -6,6 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
+
 from ..text import metric_label
 from .style import house_style, look, panels, say_in_place, wrapped
 
@@ -34,7 +36,7 @@ def search_history(trials: pd.DataFrame, objective: str, importance: Mapping[str
         names = sorted(importance, key=importance.__getitem__)
         bars.barh(names, [importance[name] for name in names], color=color)
     else:
-        say_in_place(bars, "Too few finished trials")
+        say_in_place(bars, f"Shown from {MIN_TRIALS_FOR_IMPORTANCE} finished trials")
     bars.set(title="Importance", xlabel="Share of the total")
 
     for setting, axis in zip(settings, slices, strict=False):

@@ -1,16 +1,19 @@
 """One look for all figures: each method has its colour, marker and dashes everywhere."""
 
 import textwrap
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -21,6 +24,10 @@ from ..text import METHOD_LABELS, in_order, method_label, metric_label, scale_of
 
 # A figure stays legible, and quick to draw, however large the sweep.
 MAX_PANELS = 6
+EAST_ASIAN_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans", "WenQuanYi Zen Hei"),
+    *("Droid Sans Fallback", "Arial Unicode MS", "Hiragino Sans", "Microsoft YaHei", "Yu Gothic"),
+)
 
 Panel = TypeVar("Panel")
 _omissions: ContextVar[list[str] | None] = ContextVar("omissions", default=None)
@@ -63,13 +70,20 @@ def house_style() -> Iterator[None]:
         "text.parse_math": False,
         "pdf.fonttype": 42,
         "grid.color": "#e6e6e6",
-        "font.family": "DejaVu Sans",  # It comes with matplotlib, so figures are alike everywhere.
+        # The first comes with matplotlib, so figures are alike everywhere.
+        "font.family": ["DejaVu Sans", *_fonts_for_other_scripts()],
         "axes.formatter.useoffset": False,
     }
     with mpl.rc_context(
         {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", 1.1), **own}
     ):
         yield
+
+
+@cache
+def _fonts_for_other_scripts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [name for name in EAST_ASIAN_FONTS if name in installed][:2]
 
 
 def panels(
@@ -90,11 +104,21 @@ def some(candidates: Iterable[Panel], most: int = MAX_PANELS) -> list[Panel]:
 
 @contextmanager
 def collecting_omissions() -> Iterator[list[str]]:
-    """Gathers what the figures drawn inside had no room for."""
+    """Gathers what the figures drawn inside had no room or no font for."""
     omissions: list[str] = []
     token = _omissions.set(omissions)
+
+    def show(message: Any, *rest: Any) -> None:
+        if "missing from font" in str(message) or "does not support" in str(message):
+            omissions.append("No installed font has some of its characters: install Noto Sans.")
+        else:
+            usual(message, *rest)
+
     try:
-        yield omissions
+        with warnings.catch_warnings():
+            warnings.filterwarnings("always", "Glyph|Matplotlib currently does not support")
+            usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+            yield omissions
     finally:
         _omissions.reset(token)
 

@@ -5,15 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..points import accuracy_metric, distinct, done
-from ..text import (
-    DATASET_LABELS,
-    METHOD_LABELS,
-    dataset_title,
-    in_order,
-    percent,
-    recipe_title,
-    variant_label,
-)
+from ..text import DATASET_LABELS, METHOD_LABELS, in_order, percent, variant_label
 from .style import (
     add_method_legend,
     house_style,
@@ -59,8 +51,7 @@ def variants(points: pd.DataFrame) -> Figure:
         pair[1].set_visible(rows["generator_label_accuracy"].notna().any())
         seeds = rows.groupby(["variant", "method"]).size().groupby(level=0).agg(seed_counts)
         pair[0].set_yticklabels([wrapped(f"{name} ({seeds[name]})", 28) for name in order])
-        title = dataset_title(rows["dataset"].iloc[0], "jpeg" in set(rows["data_encoding"]))
-        pair[0].set_title(wrapped(title))
+        pair[0].set_title(wrapped(rows["dataset_title"].iloc[0]))
     add_method_legend(figure, points["method"])
     return figure
 
@@ -68,7 +59,7 @@ def variants(points: pd.DataFrame) -> Figure:
 def _labels(rows: pd.DataFrame) -> pd.Series:
     labels = rows["conditions"].map(variant_label)
     if rows["recipe"].nunique() > 1:
-        labels = rows["recipe"].map(recipe_title) + ", " + labels
+        labels = rows["recipe_title"] + ", " + labels
     if rows["positive_rate"].nunique() > 1:
         labels = rows["positive_rate"].map(percent) + ", " + labels
     return labels

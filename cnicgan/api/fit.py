@@ -13,11 +13,13 @@ import torch
 
 from ..config import Settings
 from ..data.catalog import DatasetInfo
-from ..data.folders import ImageFolder, is_partly_labelled, read_folder
+from ..data.folders import ImageFolder, read_images
+from ..data.layout import list_folder
 from ..data.pictures import read_square
 from ..errors import InputError
 from ..execution.runner import Runner
-from ..model import IMAGES_AT_ONCE, load_model
+from ..execution.stored_run import IMAGES_AT_ONCE
+from ..model import load_model
 from ..names import UNLABELED
 from ..nn import hardware
 from ..nn.encoder import Encoded, Encoder, load_encoder
@@ -50,13 +52,15 @@ class Fit:
 
     @classmethod
     def of(cls, folder: Path, settings: Settings, encoder_name: str | None) -> "Fit":
-        if not is_partly_labelled(folder):
+        if UNLABELED not in (layout := list_folder(folder)).class_names:
             raise InputError(
                 f"{folder} has no folder named {UNLABELED}. Put the images that are not sorted "
                 "into classes there."
             )
         encoder = load_encoder(encoder_name) if encoder_name else None
-        images = read_folder(folder, settings.get("image_size"))
+        images = read_images(
+            layout, settings.get("image_size"), settings.get("image_fit", "squash")
+        )
         info, positives = images.info, sum(images.info.class_counts[:-1])
         holdout = round(min(0.2, MOST_HELD_OUT_POSITIVES / positives), 3)
         usual = recipes.FIT | {"holdout": holdout * (positives >= LEAST_POSITIVES_TO_HOLD_OUT)}
@@ -75,7 +79,10 @@ class Fit:
         dataset = self.images.dataset
         if self.encoder:
             features = np.concatenate(list(self._features(self.encoder, folder, runner.report)))
-            dataset = replace(dataset, encoded=Encoded(self.encoder, features))
+            dataset = replace(
+                dataset,
+                encoded=Encoded(self.encoder, *np.split(features, [len(dataset.train_labels)])),
+            )
         runner.carry_out(self.job, dataset)
 
     def deliver(self, folder: ResultsFolder, out: Path) -> None:
@@ -102,7 +109,17 @@ class Fit:
                     report({"id": "features", "step": start, "steps": len(files)})
                     with ThreadPoolExecutor() as pool:
                         batch = files[start : start + IMAGES_AT_ONCE]
-                        squares = list(pool.map(partial(read_square, side=encoder.side), batch))
+                        squares = list(
+                            pool.map(
+                                partial(
+                                    read_square,
+                                    side=encoder.side,
+                                    scale=self.images.info.scale,
+                                    fit=self.job.settings["image_fit"],
+                                ),
+                                batch,
+                            )
+                        )
                     found.append(encoder(from_bytes(machine.put(np.stack(squares)))).cpu().numpy())
                 stored = dump_arrays({"features": np.concatenate(found)}, {})
                 folder.save_shared("features", name, stored)

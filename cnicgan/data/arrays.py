@@ -1,14 +1,16 @@
 """Images and labels that a user has as arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from .folders import MAX_CLASSES
+from .layout import MAX_CLASSES
 from .loading import Dataset, describe_arrays, working_side
 from .pictures import as_square, with_channels
+from .scale import Scale, as_bytes, extremes_of, kind_of, scale_for
 from .sources import Opened
 
 
@@ -33,11 +35,16 @@ def open_arrays(
     if unseen := set(np.unique(test[1]).tolist()) - set(present.tolist()):
         raise InputError(f"the test set has the label {min(unseen)}, which no training image has.")
     side = side or working_side(min(train[0].shape[1:3]))
+    scale: Scale = ()
+    if deep := [images for images, _ in (train, test) if images.dtype != np.uint8]:
+        scale = scale_for(
+            [(kind_of(image), extremes_of(image)) for images in deep for image in images]
+        )
     dataset = Dataset(
-        *(_squares(train[0], side), np.searchsorted(present, train[1])),
-        *(_squares(test[0], side), np.searchsorted(present, test[1])),
+        *(_squares(train[0], side, scale), np.searchsorted(present, train[1])),
+        *(_squares(test[0], side, scale), np.searchsorted(present, test[1])),
     )
-    return Opened(describe_arrays(name, names, dataset), lambda: dataset)
+    return Opened(replace(describe_arrays(name, names, dataset), scale=scale), lambda: dataset)
 
 
 def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,11 +53,11 @@ def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> tuple[np.ndar
     if (
         images.ndim != 4
         or images.shape[3] not in (1, 3)
-        or images.dtype != np.uint8
+        or images.dtype.kind not in "iuf"
         or not images.size
     ):
         raise InputError(
-            f"the {part} images are {images.dtype} of shape {images.shape}. Give uint8 of "
+            f"the {part} images are {images.dtype} of shape {images.shape}. Give numbers of "
             "(count, height, width) or (count, height, width, 3)."
         )
     if labels.shape not in ((len(images),), (len(images), 1)):
@@ -61,7 +68,9 @@ def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> tuple[np.ndar
     return images, labels.ravel()
 
 
-def _squares(images: np.ndarray, side: int) -> np.ndarray:
+def _squares(images: np.ndarray, side: int, scale: Scale) -> np.ndarray:
+    if images.dtype != np.uint8:
+        images = np.stack([as_bytes(image, scale) for image in images])
     if images.shape[1:3] == (side, side):
         return np.ascontiguousarray(images)
     squares = [as_square(Image.fromarray(image.squeeze()), side) for image in images]

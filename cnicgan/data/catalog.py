@@ -9,6 +9,7 @@ import platformdirs
 
 from ..errors import InputError, choose
 from ..names import UNLABELED, expanded
+from .scale import Scale
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class DatasetInfo:
     channels: int = 1
     encoding: str = "original"
     """`jpeg` for a lossy copy, whose results are marked as such."""
+    scale: Scale = ()
+    """What images of more than eight bits were read by."""
+
+    @property
+    def contents(self) -> str:
+        return ", ".join(map("{} {:,}".format, self.class_names, self.class_counts))
 
     @property
     def size(self) -> int:
@@ -30,7 +37,7 @@ class DatasetInfo:
 
     @property
     def partly_labelled(self) -> bool:
-        """Its last class is U itself, whose labels nobody knows. It has no test set."""
+        """Its last class is U itself, whose labels nobody knows."""
         return self.class_names[-1] == UNLABELED
 
 
@@ -107,15 +114,21 @@ def jpeg_files(info: DatasetInfo, folder: Path, part: str) -> list[list[Path]]:
 
 
 def class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
-    names = dataset.class_names
-    numbers = set()
-    for given in classes:
-        if str(given) in names or not str(given).removeprefix("-").isdecimal():
-            numbers.add(names.index(choose(str(given), names, f"class of {dataset.name}")))
-        elif 0 <= int(given) < len(names):
+    """A number is a class's name if there is one like it, and otherwise its place from 0."""
+    names, numbers = dataset.class_names, set()
+    digits = {str(given) for given in classes if str(given).removeprefix("-").isdecimal()}
+    numbered = {int(name): place for place, name in enumerate(names) if name.isdecimal()}
+    by_name = len(numbered) >= len(names) - dataset.partly_labelled or bool(digits & set(names))
+    for given in map(str, classes):
+        if given in names or given not in digits:
+            numbers.add(names.index(choose(given, names, f"class of {dataset.name}")))
+        elif by_name and int(given) in numbered:
+            numbers.add(numbered[int(given)])
+        elif not by_name and 0 <= int(given) < len(names):
             numbers.add(int(given))
         else:
-            raise InputError(f"{dataset.name} has classes 0 to {len(names) - 1}, and no {given}.")
+            low, high = (min(numbered), max(numbered)) if by_name else (0, len(names) - 1)
+            raise InputError(f"{dataset.name} has classes {low} to {high}, and no {given}.")
     if dataset.partly_labelled and len(names) - 1 in numbers:
         raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
     if not 0 < len(numbers) < len(names):

@@ -1,41 +1,40 @@
-"""A user's folder of images as a data set.
-
-    FOLDER/<class>/*  and  FOLDER/unlabeled/*      partly labelled
-    FOLDER/<class>/*                               labelled; a fifth becomes the test set
-    FOLDER/train/<class>/*  and  FOLDER/test/<class>/*
+"""Decodes a user's image files into a data set.
 
 Images are put in the order of their pixels, so names, formats and nesting change no result.
 """
 
 import hashlib
-import itertools
 import statistics
-import unicodedata
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..names import NEGATIVE, UNLABELED
 from .catalog import DatasetInfo
+from .layout import Entry, Layout, list_folder
 from .loading import Dataset, describe_arrays, working_side
-from .pictures import TooLargeError, UnreadableImageError, read_square, shorter_side, visible, walk
+from .pictures import (
+    BLANK,
+    FIRST_PAGE,
+    Header,
+    NoScaleError,
+    TooLargeError,
+    UnreadableImageError,
+    about,
+    is_blank,
+    measure_scale,
+    read_header,
+    read_square,
+)
+from .scale import Scale
 
-MAX_FILES, MAX_CLASSES = 200_000, 100
 TEST_ONE_IN = 5
-
-
-class Entry(NamedTuple):
-    file: Path
-    class_name: str
-    in_test: bool
-    stamp: tuple[int, int] | None
-    """Size and time, so that a changed file is read again."""
+FILES_IN_A_TASK = 32
 
 
 @dataclass(frozen=True)
@@ -43,132 +42,131 @@ class ImageFolder:
     info: DatasetInfo
     dataset: Dataset
     files: list[Path]
-    """Of the training images."""
+    """Of the training images, and then of the test images."""
     warnings: list[str]
 
 
-def is_partly_labelled(folder: Path) -> bool:
-    return any(_class_name(entry) == UNLABELED for entry in visible(folder) if entry.is_dir())
+def read_folder(folder: Path, side: int | None = None, fit: str = "squash") -> ImageFolder:
+    return read_images(list_folder(folder), side, fit)
 
 
-def read_folder(folder: Path, side: int | None = None) -> ImageFolder:
+def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:
     """Without a `side`, that of the typical image, up to the largest working size."""
-    inside = {entry.name.casefold(): entry for entry in visible(folder) if entry.is_dir()}
-    parts = [inside["train"], inside["test"]] if inside.keys() == {"train", "test"} else [folder]
-    places = [(place, part is not parts[0]) for part in parts for place in visible(part)]
-    loose = tuple(place for place, _ in places if not place.is_dir())
-    places = [(place, in_test) for place, in_test in places if place.is_dir()]
-    names = _class_names(folder, [place for place, _ in places])
-    found = ((file, place, in_test) for place, in_test in places for file in walk(place))
-    listed = list(itertools.islice(found, MAX_FILES + 1))
-    if len(listed) > MAX_FILES:
-        raise InputError(f"{folder} is over the limit of {MAX_FILES:,} files. Take a part of it.")
-    entries = tuple(Entry(f, _class_name(place), test, _stamp(f)) for f, place, test in listed)
-    return _decode(folder, names, entries, loose, side)
-
-
-def _class_name(place: Path) -> str:
-    name = unicodedata.normalize("NFC", place.name).strip()  # macOS stores accents apart.
-    name = name.encode(errors="replace").decode()
-    return UNLABELED if name.casefold() in (UNLABELED, "unlabelled") else name
-
-
-def _class_names(folder: Path, places: list[Path]) -> tuple[str, ...]:
-    """In alphabetical order, with the unlabeled images last."""
-    names = sorted(set(map(_class_name, places)), key=lambda n: (n == UNLABELED, n.casefold(), n))
-    if len(names) < 2:
-        raise InputError(
-            f"{folder} has {'only ' + names[0] if names else 'no folders'}. It needs a folder for "
-            f"each class, and either a folder named {UNLABELED} or at least two classes."
-        )
-    if len(names) > MAX_CLASSES + (UNLABELED in names):
-        raise InputError(
-            f"{folder} has {len(names):,} folders. The limit is {MAX_CLASSES} classes."
-        )
-    for name in names if UNLABELED in names else ():
-        if name.casefold() == NEGATIVE:
-            raise InputError(
-                f"{folder / name}: `{NEGATIVE}` is the name for all that is in no class. Move its "
-                f"images into {UNLABELED}, or rename it if it is a class of its own."
-            )
-    return tuple(names)
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        return (found := file.stat()).st_size, found.st_mtime_ns
-    return None
-
-
-@lru_cache(maxsize=4)
-def _decode(
-    folder: Path,
-    names: tuple[str, ...],
-    entries: tuple[Entry, ...],
-    loose: tuple[Path, ...],
-    side: int | None,
-) -> ImageFolder:
-    typical_side = _typical_side(entries)
-    side = side or working_side(typical_side)
-    warnings = [f"skipped {file}: it is in no class's folder" for file in loose]
-
-    def read(entry: Entry) -> np.ndarray | None:
-        try:
-            return read_square(entry.file, side)
-        except UnreadableImageError as error:
-            warnings.append(f"skipped {error}")
-            return None
-
-    pool = ThreadPoolExecutor()
-    try:
-        decoded = zip(entries, pool.map(read, entries), strict=True)
-        kept = [(entry, image) for entry, image in decoded if image is not None]
-    finally:
-        pool.shutdown(cancel_futures=True)
-    kept.sort(key=lambda pair: (hashlib.sha256(pair[1].tobytes()).digest(), pair[0].class_name))
-    labels = np.array([names.index(entry.class_name) for entry, _ in kept], np.int64)
-    test = _test_set(labels, np.array([entry.in_test for entry, _ in kept], bool), names)
-    for label in set(range(len(names))) - set(labels[~test]):
-        raise InputError(
-            f"{folder}: the folder {names[label]} has no readable image to train on. Put some there"
-            + ("." if names[label] == UNLABELED else ", or remove it.")
-        )
-
-    images = np.stack([image for _, image in kept])
-    if all((image == image[..., :1]).all() for image in images):
-        images = images[..., :1]
-    dataset = Dataset(images[~test], labels[~test], images[test], labels[test])
-    files = [entry.file for (entry, _), in_test in zip(kept, test, strict=True) if not in_test]
-    return ImageFolder(
-        describe_arrays(str(folder), names, dataset), dataset, files, sorted(warnings)
+    folder, names, entries, warnings = layout
+    headers = _headers(entries)
+    typical_side = statistics.median_low(
+        [header.shorter_side for header in headers.values()] or [0]
     )
+    scale = measure_scale(file for file, header in headers.items() if header.is_deep)
+    images, skipped = _decode(entries, side or working_side(typical_side), scale, fit)
+    pixels = {
+        i: hashlib.sha256(images[i]).digest() for i in range(len(entries)) if i not in skipped
+    }
+    order = sorted(pixels, key=lambda i: (pixels[i], entries[i].class_name))
+    train, test, leaks = _split(layout, order, pixels)
+    warnings = [*warnings, *sorted(skipped.values()), *leaks, *_contradictions(entries, pixels)]
+    warnings += about([file for file, header in headers.items() if header.has_pages], FIRST_PAGE)
+    warnings += about([entries[i].file for i in order if is_blank(images[i])], BLANK)
+
+    numbers = {name: number for number, name in enumerate(names)}
+    # Known negatives have the last label, as the unlabeled images do.
+    labels = np.array([numbers.get(entries[i].class_name, len(names) - 1) for i in train + test])
+    for name in sorted(set(names) - {entries[i].class_name for i in train}):
+        raise InputError(
+            f"{folder}: the folder {name} has no readable image to train on. Put some there"
+            + ("." if name == UNLABELED else ", or remove it.")
+        )
+    if UNLABELED in names and test and labels[len(train) :].max() < len(names) - 1:
+        warnings.append(f"the test set of {folder} has no {NEGATIVE}, so it tests positives only")
+
+    images = _reordered(images, train + test)
+    if all((image == image[..., :1]).all() for image in images):
+        images = np.ascontiguousarray(images[..., :1])
+    known = [place for place, i in enumerate(train) if entries[i].class_name not in numbers]
+    cut = len(train)
+    dataset = Dataset(
+        images[:cut], labels[:cut], images[cut:], labels[cut:], known_negatives=tuple(known)
+    )
+    info = replace(describe_arrays(str(folder), names, dataset), scale=scale)
+    return ImageFolder(info, dataset, [entries[i].file for i in train + test], warnings)
 
 
-def _typical_side(entries: tuple[Entry, ...]) -> int:
-    """From the headers, so that all images past the limit are named before any is decoded."""
-    sides, too_large = [], []
+def _headers(entries: list[Entry]) -> dict[Path, Header]:
+    """So that all images past the limit are named before any is decoded."""
+    headers, too_large = {}, []
     for entry in entries:
         try:
             with suppress(UnreadableImageError):
-                sides.append(shorter_side(entry.file))
+                headers[entry.file] = read_header(entry.file)
         except TooLargeError as error:
             too_large.append(str(error))
     if too_large:
         raise InputError("\n".join([*too_large, "Scale those down, or move them away."]))
-    return statistics.median_low(sides or [0])
+    return headers
 
 
-def _test_set(labels: np.ndarray, given: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    if UNLABELED in names:
-        return np.zeros_like(given)
-    if given.any():
-        return given
-    test = np.zeros_like(given)
-    for label, name in enumerate(names):
-        members = np.flatnonzero(labels == label)
-        if 0 < len(members) < TEST_ONE_IN:
-            raise InputError(
-                f"the class {name} needs {TEST_ONE_IN} images, so that one can be tested."
-            )
-        test[members[TEST_ONE_IN - 1 :: TEST_ONE_IN]] = True
-    return test
+def _decode(
+    entries: list[Entry], side: int, scale: Scale, fit: str
+) -> tuple[np.ndarray, dict[int, str]]:
+    """All images in one array, and a warning for each place in it that stays empty."""
+    images, skipped = np.empty((len(entries), side, side, 3), np.uint8), {}
+
+    def read_from(first: int) -> None:
+        for index, entry in enumerate(entries[first : first + FILES_IN_A_TASK], first):
+            try:
+                images[index] = read_square(entry.file, side, scale, fit)
+            except UnreadableImageError as error:
+                skipped[index] = f"skipped {error}"
+            except NoScaleError:
+                skipped[index] = f"skipped {entry.file}: it changed while it was being read"
+
+    pool = ThreadPoolExecutor()
+    try:
+        list(pool.map(read_from, range(0, len(entries), FILES_IN_A_TASK)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return images, skipped
+
+
+def _split(
+    layout: Layout, order: list[int], pixels: dict[int, bytes]
+) -> tuple[list[int], list[int], list[str]]:
+    """The training and the test images, with twins on one side, and warnings."""
+    entries = layout.entries
+    test = [i for i in order if entries[i].in_test]
+    tested = {pixels[i] for i in test}
+    leaked = [entries[i].file for i in order if pixels[i] in tested and not entries[i].in_test]
+    if not test and UNLABELED not in layout.class_names:
+        distinct: dict[str, dict[bytes, None]] = defaultdict(dict)
+        for i in order:
+            distinct[entries[i].class_name][pixels[i]] = None
+        for name, own in distinct.items():
+            if len(own) < TEST_ONE_IN:
+                raise InputError(
+                    f"the class {name} needs {TEST_ONE_IN} different images, so that one can be tested."
+                )
+            tested.update(list(own)[TEST_ONE_IN - 1 :: TEST_ONE_IN])
+        test = [i for i in order if pixels[i] in tested]
+    train = [i for i in order if pixels[i] not in tested]
+    return train, test, about(leaked, "also in the test set, and so left out of training.")
+
+
+def _contradictions(entries: list[Entry], pixels: dict[int, bytes]) -> list[str]:
+    first: dict[bytes, Entry] = {}
+    found = []
+    for index, content in pixels.items():
+        if (entry := entries[index]).class_name != UNLABELED:
+            twin = first.setdefault(content, entry)
+            if twin.class_name != entry.class_name:
+                found.append(f"{twin.file} and {entry.file} are one image in two classes.")
+    return [found[0] + f" So are {len(found) - 1:,} more." * (len(found) > 1)] if found else []
+
+
+def _reordered(images: np.ndarray, order: list[int]) -> np.ndarray:
+    """`images[order]`, but in place: a copy of a folder at the limit would be 2.5 GB more."""
+    position, occupant = list(range(len(images))), list(range(len(images)))
+    for target, wanted in enumerate(order):
+        source, displaced = position[wanted], occupant[target]
+        images[[target, source]] = images[[source, target]]
+        position[displaced], occupant[source] = source, displaced
+    return images[: len(order)]

@@ -32,6 +32,8 @@ class Dataset:
     train_labels: np.ndarray
     test_images: np.ndarray
     test_labels: np.ndarray
+    known_negatives: tuple[int, ...] = ()
+    """In a partly labelled set, the training images that are known to be in no class."""
     encoded: Any = None
     """An encoder with its features, which the classifier sees in place of the training images."""
 
@@ -50,7 +52,8 @@ def working_side(side: int) -> int:
 def describe_arrays(name: str, class_names: tuple[str, ...], dataset: Dataset) -> DatasetInfo:
     _, side, _, channels = dataset.train_images.shape
     counts = tuple(np.bincount(dataset.train_labels).tolist())
-    content = json.dumps([dataset.checksum(), class_names, counts, side])
+    known = [dataset.known_negatives] if dataset.known_negatives else []
+    content = json.dumps([dataset.checksum(), class_names, counts, side, *known])
     fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]
     return DatasetInfo(name, class_names, counts, fingerprint, side, channels)
 

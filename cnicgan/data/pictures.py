@@ -1,15 +1,20 @@
 """Finds image files as people keep them, and turns each into a square of RGB bytes."""
 
+import io
 import os
+import re
+import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from ..errors import InputError
+from .scale import SIXTEEN_BITS, Scale, as_bytes, extremes_of, kind_of, scale_for
 
 MAX_PIXELS = 80_000_000
 # Pillow knows more, but hands some of them, such as EPS, to other programs.
@@ -20,6 +25,19 @@ SYSTEM_NAMES = {
 }
 # A large JPEG is decoded at a fraction of its size, but at no less than this.
 DRAFT_SIDE = 512
+# By EXIF orientation.
+TURNS: dict[Any, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SIXTEEN_BIT_COLOUR = re.compile(r"RGBA?;16[BLN]")
+BLANK = "all of one colour once read, as a white drawing on transparency is."
+FIRST_PAGE = "only the first page or frame is read."
 
 
 class UnreadableImageError(InputError):
@@ -40,35 +58,96 @@ def visible(folder: Path) -> list[Path]:
 
 
 def walk(place: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The files at any depth. Links are followed, but not in circles."""
+    """The files at any depth. Links are followed, but not up to a folder that holds them.
+
+    `above` has real paths of folders that `place` lies in, even if only through a link.
+    """
     if not place.is_dir():
         yield place
-    elif (real := place.resolve()) not in above:
-        for entry in visible(place):
-            yield from walk(entry, (*above, real))
+        return
+    above = (*above, place.resolve())
+    for entry in visible(place):
+        leads_up = entry.is_symlink() and any(
+            a.is_relative_to(os.path.realpath(entry)) for a in above
+        )
+        if not (leads_up or (entry.is_dir() and entry.resolve() in above)):
+            yield from walk(entry, above)
 
 
-def shorter_side(file: Path) -> int:
-    """Reads only the header."""
+class Header(NamedTuple):
+    shorter_side: int
+    has_pages: bool
+    is_deep: bool
+    """It has more than eight bits in a channel."""
+
+
+class NoScaleError(Exception):
+    """An image is deep, and the scale has nothing for its kind."""
+
+
+def read_header(file: Path) -> Header:
     with _opened(file) as image:
-        return min(image.size)
+        # The second picture in a camera's JPEG is a preview or a depth map.
+        has_pages = getattr(image, "is_animated", False) and image.format != "MPO"
+        return Header(min(image.size), has_pages, _is_deep(image))
 
 
-def read_square(file: Path, side: int) -> np.ndarray:
+def measure_scale(images: Iterable[Path | Image.Image]) -> Scale:
+    """Of those that are deep and readable."""
+    measured = []
+    for source in images:
+        with (
+            suppress(UnreadableImageError, TooLargeError),
+            _opened(source) if isinstance(source, Path) else nullcontext(source) as image,
+        ):
+            if _is_deep(image):
+                values = _deep_values(image)
+                measured.append((kind_of(values), extremes_of(values)))
+    return scale_for(measured)
+
+
+def is_blank(square: np.ndarray) -> bool:
+    return bool((square == square[0, 0]).all())
+
+
+def about(files: Sequence[Path], what: str) -> list[str]:
+    """One warning for all files that have something in common."""
+    more = f" and {len(files) - 1:,} more" * (len(files) > 1)
+    return [f"{min(files)}{more}: {what}"] if files else []
+
+
+def read_square(file: Path, side: int, scale: Scale = (), fit: str = "squash") -> np.ndarray:
     with _opened(file) as image:
         image.draft(None, (DRAFT_SIDE, DRAFT_SIDE))
-        return as_square(image, side)
+        return as_square(image, side, scale, fit)
 
 
-def as_square(image: Image.Image, side: int) -> np.ndarray:
-    """Upright, on white where it is transparent, and scaled without cropping."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Converting 16 bits would clip them, and not scale them.
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+def as_square(image: Image.Image, side: int, scale: Scale = (), fit: str = "squash") -> np.ndarray:
+    """Upright, on white where it is transparent, and squashed, padded or cropped to a square."""
+    original = image
+    if _is_deep(image) and not (scale == SIXTEEN_BITS and image.mode.startswith("RGB")):
+        values = _deep_values(image)
+        if kind_of(values) not in [kind for kind, *_ in scale]:
+            raise NoScaleError
+        image = Image.fromarray(as_bytes(values, scale))
+        if original.mode == "RGBA":
+            image.putalpha(original.getchannel("A"))
+    original.load()  # A TIFF turns itself as it loads.
+    # `exif_transpose` would write the other tags anew, and fail on those that a camera got wrong.
+    if (turn := TURNS.get(original.getexif().get(ExifTags.Base.Orientation))) is not None:
+        image = image.transpose(turn)
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC))
+    image, size = image.convert("RGB"), (side, side)
+    if fit == "crop":
+        return np.asarray(ImageOps.fit(image, size))
+    if fit == "pad":
+        reach = max(image.size)
+        inner = image.resize([max(1, round(side * length / reach)) for length in image.size])
+        corner: Any = image.getpixel((0, 0))  # Most often the background.
+        return np.asarray(ImageOps.pad(inner, size, color=corner))
+    return np.asarray(image.resize(size, Image.Resampling.BICUBIC))
 
 
 def with_channels(images: np.ndarray, channels: int) -> np.ndarray:
@@ -77,6 +156,29 @@ def with_channels(images: np.ndarray, channels: int) -> np.ndarray:
         return images
     grey = Image.fromarray(images.reshape(-1, *images.shape[2:])).convert("L")
     return np.asarray(grey).reshape(*images.shape[:3], 1)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", ())
+    return image.mode[0] in "IF" or any(SIXTEEN_BIT_COLOUR.search(str(t.args)) for t in tiles)
+
+
+def _deep_values(image: Image.Image) -> np.ndarray:
+    if image.mode[0] in "IF":
+        return np.asarray(image)
+    # Of 16-bit colour Pillow keeps the high bytes. Told the other byte order, it keeps the low.
+    assert isinstance(image, ImageFile.ImageFile) and image.fp is not None
+    image.fp.seek(0)
+    with Image.open(io.BytesIO(image.fp.read()), formats=FORMATS) as low:
+        low.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in low.tile]
+        return (np.asarray(image).astype(np.uint16) << 8 | np.asarray(low))[..., :3]
+
+
+def _other_byte_order(arguments: Any) -> Any:
+    if not isinstance(arguments, str):
+        return (_other_byte_order(arguments[0]), *arguments[1:])
+    order = arguments[-1].replace("N", sys.byteorder[0].upper())
+    return arguments[:-1] + {"B": "L", "L": "B"}[order]
 
 
 @contextmanager
@@ -91,7 +193,11 @@ def _opened(file: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise TooLargeError(f"{file} is over the limit of {MAX_PIXELS:,} pixels.") from None
     except Image.UnidentifiedImageError:
+        if file.suffix.casefold() in (".heic", ".heif", ".hif"):
+            raise UnreadableImageError(f"{file}: HEIC is not read. Export it as JPEG") from None
         raise UnreadableImageError(f"{file}: it is no image in a known format") from None
+    except NoScaleError:
+        raise
     except Exception as error:  # Decoders raise many kinds on a damaged file.
         raise UnreadableImageError(f"{file}: {error}") from None
 

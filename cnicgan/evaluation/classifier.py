@@ -1,5 +1,6 @@
 """A classifier's accuracy on the test set and on held-out images."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,13 +22,22 @@ MOST_UNLABELED_PREDICTED = 5000
 
 class ClassifierEvaluator:
     def __init__(
-        self, config: RunConfig, dataset: Dataset, data: PUData, held: HeldOut, hardware: Hardware
+        self,
+        config: RunConfig,
+        dataset: Dataset,
+        knows_labels: bool,
+        data: PUData,
+        held: HeldOut,
+        hardware: Hardware,
     ) -> None:
         table = relabelling(config, int(dataset.train_labels.max()) + 1)
-        self.test = Images(dataset.test_images, hardware)
+        self.test: Images | Features = Images(dataset.test_images, hardware)
+        if encoded := dataset.encoded:
+            self.test = Features(replace(encoded, features=encoded.test_features), hardware)
         self.train_labels = table[dataset.train_labels]
         self.test_labels = table[dataset.test_labels]
-        self.knows_labels = len(self.test_labels) > 0
+        self.has_test_set, self.knows_labels = len(self.test_labels) > 0, knows_labels
+        """The second is whether the labels of U are known."""
         self.data, self.held, self.hardware = data, held, hardware
         self.negative = config.positive_class_count
 

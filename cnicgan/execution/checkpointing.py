@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from ..data.loading import Dataset
-from ..errors import FolderError, StorageError
+from ..errors import FolderError, StorageError, is_gpu_fault, is_out_of_memory
 from ..planning.jobs import Job
 from ..planning.records import record_of
 from ..storage.folder import CHECKPOINT, SAMPLES, WEIGHTS
@@ -35,6 +35,8 @@ class Update:
     state: Literal["running", "done", "stopped", "failed", "lost"]
     """`lost` is a failure that may pass, such as a lack of memory, and is worth another try."""
     findings: Document = field(default_factory=dict)
+    spoiled: bool = False
+    """This process can no longer be trusted with a job."""
 
 
 def work(
@@ -73,10 +75,11 @@ def work(
     except (Exception, SystemExit) as error:  # A plugin may call `exit`.
         if isinstance(error, StorageError | FolderError):
             raise  # The sweep's trouble, such as a full disk, and not this run's.
-        lost = _is_out_of_memory(error)
-        cause = f"{'out of memory: ' if lost else ''}{type(error).__name__}: {error}"
+        exhausted, spoiled = is_out_of_memory(error), is_gpu_fault(error)
+        cause = f"{'out of memory: ' if exhausted else ''}{type(error).__name__}: {error}"
         findings = {"error": cause, "traceback": traceback.format_exc()}
-        yield Update("lost" if lost else "failed", findings | (task.history() if task else {}))
+        findings |= task.history() if task else {}
+        yield Update("lost" if exhausted or spoiled else "failed", findings, spoiled)
 
 
 def _resume(job: Job, dataset: Dataset, store: Store, device: str) -> "Task":
@@ -119,9 +122,3 @@ def _progress(task: "Task") -> Document:
         "device": task.hardware.device.type,
         "accuracy": next((latest[name] for name in ACCURACIES if name in latest), None),
     }
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    # Torch has a class for this on GPUs, but raises a plain RuntimeError on CPUs.
-    signs = ("out of memory", "can't allocate memory", "not enough memory")
-    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)

@@ -53,7 +53,7 @@ class PUTask(Task):
         told = [notes["prior"] for _, notes in self.shared.values() if "prior" in notes]
         self.data = replace(data, prior=told[0] if told else data.prior, encoded=dataset.encoded)
         self.classifier_evaluator = ClassifierEvaluator(
-            config, dataset, self.data, held, self.hardware
+            config, dataset, not info.partly_labelled, self.data, held, self.hardware
         )
 
 
@@ -77,7 +77,7 @@ class PretrainTask(PUTask):
     def conclude(self) -> Outcome:
         network = self.training.classifier.ema
         findings: Document = {"prior": self.data.prior}
-        if self.classifier_evaluator.knows_labels:
+        if self.classifier_evaluator.has_test_set:
             findings["pu_accuracy"] = self.classifier_evaluator.on_test_set(network)[0]
         findings |= self.history()
         return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)
@@ -144,17 +144,17 @@ class RunTask(PUTask):
             return {name: last[name] for name in names if name in last}
         classifier = self.training.classifier.ema
         point = self.classifier_evaluator.on_holdout(classifier)
-        if self.classifier_evaluator.knows_labels:
+        if self.classifier_evaluator.has_test_set:
             point["pu_accuracy"] = self.classifier_evaluator.on_test_sample(classifier)
         return point
 
     def _evaluate_classifier(self, classifier: nn.Module, findings: Document) -> None:
         found, pretraining = findings["metrics"], self.shared["pretrain"][1]
-        if self.classifier_evaluator.knows_labels:
+        if self.classifier_evaluator.has_test_set:
             found["pu_accuracy_initial"] = pretraining["pu_accuracy"]
             found["pu_accuracy"], confusion = self.classifier_evaluator.on_test_set(classifier)
             findings["test_confusion"] = confusion.round(4).tolist()
-        else:
+        if self.job.dataset.partly_labelled:
             findings["called_shares"] = self.classifier_evaluator.on_unlabeled(classifier)
         found |= self.classifier_evaluator.on_holdout(classifier) | {
             "learner_prior": self.data.prior

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import torch
 
 from ..data.split import relabelling
+from ..errors import is_gpu_fault, is_out_of_memory
 from ..evaluation.metrics import Metrics
 from ..evaluation.trained import TrainedRun
 from ..names import names_of_classes
@@ -56,6 +57,8 @@ class MeasureTask(Task):
             try:
                 values = _checked(metric.measure(self.run, group_of(metric, self.job.settings)))
             except (Exception, SystemExit) as error:
+                if is_gpu_fault(error) or is_out_of_memory(error):
+                    raise  # No fault of the metric's, and worth another try.
                 errors.append(f"{metric.name} raised {type(error).__name__}: {error}")
             else:
                 version = version_of(metric, self.job.settings)

@@ -65,18 +65,16 @@ class Runner:
 
     def carry_out(self, job: Job, dataset: Dataset) -> None:
         """Raises RunError if the job fails, or work that it needs. A run then has a failed record."""
-        from ..nn.hardware import callers_torch_restored
+        from ..nn.hardware import callers_torch_restored, usable_device
 
-        store = self.store
+        store, device = self.store, usable_device(self.device)
         for stage in stages(job):
             if stage is not job and store.arrays(stage.kind, stage.id, WEIGHTS):
                 continue
             if stage is not job and stage.kind == "run":
                 raise RunError(f"the weights of {stage.title} are gone.")
             with callers_torch_restored():
-                *_, end = work(
-                    stage, dataset, store, self.device, self.report, self.checkpoint_seconds
-                )
+                *_, end = work(stage, dataset, store, device, self.report, self.checkpoint_seconds)
             if end.state == "stopped":
                 raise Interrupted
             self.announce(stage, "done" if end.state == "done" else "failed", end.findings)

@@ -1,7 +1,8 @@
 """A finished run, ready to classify and to generate. On disk it is JSON and safetensors."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from PIL import Image
 
 from ..config import AS_BEFORE
-from ..data.pictures import as_square, read_square, with_channels
-from ..errors import DamagedFileError, InputError, blame, choose
+from ..data.pictures import NoScaleError, as_square, measure_scale, read_square, with_channels
+from ..data.scale import Scale
+from ..errors import DamagedFileError, InputError, blame, choose, notify
 from ..names import class_names
 from ..nn.hardware import CPU
 from ..nn.inference import sample_batches
@@ -19,12 +21,14 @@ from ..planning.parts import ClassifierNetwork, Method, Part
 from ..planning.records import dataset_of
 from ..planning.registry import find, generator_parts
 from ..randomness import stream
-from ..storage.atomic import write_atomically
+from ..storage.atomic import refuse_foreign, write_atomically
 from ..storage.folder import MEASURES_FILE, RECORD_FILES, WEIGHTS, with_measures
 from ..storage.formats import Document, dump_document, load_arrays, load_document
 from .weights import load_networks
 
 RECORD = RECORD_FILES["done"]
+
+IMAGES_AT_ONCE = 64
 
 Picture = str | Path | Image.Image | np.ndarray
 
@@ -44,6 +48,7 @@ class StoredRun:
 
     def save(self, folder: Path) -> None:
         holds(folder, self.record["run_id"])
+        refuse_foreign(folder / WEIGHTS, self.weights.startswith, "Choose another folder.")
         write_atomically(folder / WEIGHTS, self.weights)
         write_atomically(folder / RECORD, dump_document(self.record))
 
@@ -51,17 +56,30 @@ class StoredRun:
         if network not in self.networks:
             raise InputError(f"this model has no {network}: {self.settings['method']} trains none.")
 
-    def square(self, image: Picture) -> np.ndarray:
-        if isinstance(image, str | Path):
-            return read_square(Path(image), self.seen_side)
-        if isinstance(image, np.ndarray):
-            if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
-                raise InputError(
-                    f"an image is {image.dtype} of shape {image.shape}. Give a sequence of uint8 "
-                    "arrays of (height, width) or (height, width, 3)."
-                )
-            image = Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
-        return as_square(image, self.seen_side)
+    def squares(self, images: Iterable[Picture]) -> Iterator[list[np.ndarray | InputError]]:
+        """In batches, as the classifier takes them. A file that cannot be read gives its error."""
+        sources: Iterator[Path | Image.Image] = map(_as_source, images)
+        scale, fit = self.data.scale, self.settings.get("image_fit", "squash")
+
+        def square(source: Path | Image.Image) -> np.ndarray | InputError:
+            if isinstance(source, Image.Image):
+                return as_square(source, self.seen_side, scale, fit)
+            try:
+                return read_square(source, self.seen_side, scale, fit)
+            except InputError as error:
+                return error
+
+        with ThreadPoolExecutor() as pool:
+            while batch := list(itertools.islice(sources, IMAGES_AT_ONCE)):
+                # A caller's image may be listed twice, and Pillow cannot load it in two threads.
+                each = pool.map if all(isinstance(source, Path) for source in batch) else map
+                try:
+                    squares = list(each(square, batch))
+                except NoScaleError:
+                    sources = iter(rest := list(sources))
+                    scale = (*scale, *_scale_of_their_own(batch + rest, scale))
+                    squares = list(each(square, batch))
+                yield squares
 
     @torch.no_grad()
     def probabilities(self, squares: Sequence[np.ndarray]) -> np.ndarray:
@@ -98,10 +116,34 @@ class StoredRun:
             )
         for part in parts:
             if self.record.get("part_revisions", {}).get(part.kind, 1) != part.revision:
-                warnings.warn(
-                    f"the {part.kind} {part.name!r} has been edited since this model was trained.",
-                    stacklevel=1,
+                notify(
+                    f"the {part.kind} {part.name!r} has been edited since this model was trained."
                 )
+
+
+def _as_source(image: Picture) -> Path | Image.Image:
+    if isinstance(image, str | Path):
+        return Path(image)
+    if not isinstance(image, np.ndarray):
+        return image
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
+        raise InputError(
+            f"an image is {image.dtype} of shape {image.shape}. Give a sequence of uint8 "
+            "arrays of (height, width) or (height, width, 3)."
+        )
+    return Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
+
+
+def _scale_of_their_own(images: list[Path | Image.Image], known: Scale) -> Scale:
+    scale = tuple(
+        own for own in measure_scale(images) if own[0] not in [kind for kind, *_ in known]
+    )
+    for kind, black, white in scale:
+        notify(
+            f"the model has seen no {kind} images of more than eight bits. Going by these, "
+            f"{black:g} is taken for black and {white:g} for white."
+        )
+    return scale
 
 
 def read_model(folder: Path) -> tuple[Document, bytes]:

@@ -1,8 +1,12 @@
 """A frozen pretrained network from timm, whose features the classifier sees in place of pixels."""
 
+import json
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +21,10 @@ from .hardware import Hardware
 
 # For networks that take any size: a third of the cost of their usual 224.
 SIDE = 128
+LARGEST_OWN_SIDE, PATCHES_ALONG_A_SIDE = 448, 8
 KEPT_FEATURES = 0.5
+# With one of these, timm would read or download what a stored model tells it to.
+NAMES_A_FILE = "pretrained|checkpoint|cache_dir|path|file"
 
 
 class Encoder(nn.Module):
@@ -31,7 +38,10 @@ class Encoder(nn.Module):
         if not (re.fullmatch(r"\w+", architecture) and _timm().is_model(architecture)):
             raise InputError(f"this timm has no network named {architecture!r}. Upgrade timm.")
         self.description = description
-        self.network = _timm().create_model(architecture, pretrained=False, num_classes=0)
+        arguments = description.get("arguments", {})
+        for name in (name for name in arguments if re.search(NAMES_A_FILE, name)):
+            raise InputError(f"an encoder cannot take the argument {name!r}.")
+        self.network = _timm().create_model(architecture, **arguments | {"num_classes": 0})
         for name in ("mean", "deviation"):
             self.register_buffer(name, torch.tensor(description[name]).view(1, -1, 1, 1))
         self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
@@ -42,23 +52,36 @@ class Encoder(nn.Module):
         return self.network(((images + 1) / 2 - self.mean) / self.deviation).float()
 
 
-def load_encoder(name: str) -> Encoder:
+def load_encoder(name: str, side: int | None = None) -> Encoder:
     """`name` is timm's, or a folder with timm's config.json and model.safetensors."""
-    folder = expanded(name)
-    source = f"local-dir:{folder}" if folder.is_dir() else name
     timm = _timm()
+    source = f"local-dir:{expanded(name)}" if os.path.isdir(expanded(name)) else name  # noqa: PTH112
     try:
+        arguments = _model_arguments(source)
         network = timm.create_model(source, pretrained=True, num_classes=0)
         known = network.pretrained_cfg
-        encoder = Encoder(
-            {
-                "architecture": known["architecture"],
-                "side": known["input_size"][-1] if known.get("fixed_input_size") else SIDE,
-                "mean": list(known["mean"]),
-                "deviation": list(known["std"]),
-            }
-        )
+        own_side = int(np.max(arguments.get("img_size", known["input_size"][-1])))
+        if not known.get("fixed_input_size") and "img_size" not in arguments:
+            side = max(side or SIDE, known.get("min_input_size", [0])[-1])
+        elif (side := side or _side_for(network, own_side)) != own_side:
+            # Timm resamples the position embeddings as it loads them.
+            arguments |= {"img_size": side}
+            network = timm.create_model(source, pretrained=True, num_classes=0, img_size=side)
+        description = {
+            "architecture": known["architecture"],
+            "side": side,
+            "mean": list(known["mean"]),
+            "deviation": list(known["std"]),
+        }
+        with torch.random.fork_rng([]):
+            encoder = Encoder(description | ({"arguments": arguments} if arguments else {}))
         encoder.network.load_state_dict(network.state_dict())
+        # A stored model has only the description, so that must give the very same network.
+        probe = torch.linspace(-1, 1, 3 * side * side).view(1, 3, side, side)
+        with torch.no_grad():
+            torch.testing.assert_close(
+                encoder.network(probe), network.eval()(probe), atol=1e-3, rtol=1e-3
+            )
     except Exception as error:  # An unknown name, no network, or a folder that lacks a file.
         raise InputError(
             f"cannot load the encoder {name} ({' '.join(str(error).split())[:200]}). Give a timm "
@@ -67,11 +90,28 @@ def load_encoder(name: str) -> Encoder:
     return encoder
 
 
+def _model_arguments(source: str) -> dict[str, Any]:
+    """What a folder or a repository on the hub adds to its architecture's name."""
+    kind, _, place = source.partition(":")
+    if kind == "local-dir":
+        return json.loads(Path(place, "config.json").read_bytes()).get("model_args", {})
+    return (
+        _timm().models.load_model_config_from_hf(place)[2] if kind in ("hf-hub", "hf_hub") else {}
+    )
+
+
+def _side_for(network: nn.Module, own_side: int) -> int:
+    """A transformer made for large images, as DINOv2 is, does well on far fewer patches."""
+    patch = getattr(getattr(network, "patch_embed", None), "patch_size", None)
+    return PATCHES_ALONG_A_SIDE * patch[0] if patch and own_side > LARGEST_OWN_SIDE else own_side
+
+
 @dataclass(frozen=True)
 class Encoded:
     encoder: Encoder
     features: np.ndarray
     """Of the training images, computed once."""
+    test_features: np.ndarray
 
 
 class Features:

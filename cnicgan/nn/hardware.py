@@ -3,13 +3,17 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from ..errors import InputError, choose, is_out_of_memory, notify
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Hardware:
     def name(self) -> str:
         if self.device.type == "cuda":
             return torch.cuda.get_device_name(self.device)
-        return str(torch.cpu.get_capabilities().get("cpu_name", platform.machine()))
+        return str(_processor().get("cpu_name", platform.machine()))
 
 
 CPU = Hardware(torch.device("cpu"))
@@ -61,23 +65,51 @@ def set_up(device: str, precision: str, threads: int) -> Hardware:
     """`device` and `precision` may be `auto`."""
     torch.set_num_threads(threads)
     _keep_freed_memory()
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device == "cuda":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    if (device := usable_device(device)) == "cuda":
         torch.use_deterministic_algorithms(True, warn_only=True)
     if precision == "auto":
         precision = "bfloat16" if _gains_from_bfloat16(device) else "float32"
     return Hardware(torch.device(device), precision)
 
 
+def usable_device(device: str) -> str:
+    """`cpu` or `cuda`, for either of those or `auto`."""
+    if (device := choose(device, ("auto", "cpu", "cuda"), "device")) == "cpu":
+        return device
+    if not (trouble := gpu_trouble()):
+        return "cuda"
+    if device == "cuda":
+        raise InputError(f"the device cuda cannot be used: {trouble}.")
+    if torch.cuda.device_count():
+        notify(f"the GPU cannot be used ({trouble}). The CPU takes its place.")
+    return "cpu"
+
+
+@cache
+def gpu_trouble() -> str:
+    """Why CUDA does not work, if so. A card that torch has no kernels for still counts as available."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Read at the first product.
+    try:
+        if not torch.cuda.is_available():
+            return f"torch {torch.__version__} finds no CUDA device and driver that suit it"
+        (torch.ones(2, 2, device="cuda") @ torch.ones(2, 2, device="cuda")).sum().item()
+    except Exception as error:  # Drivers and builds fail in many ways.
+        return "" if is_out_of_memory(error) else str(error).partition("\n")[0]
+    return ""
+
+
 def _gains_from_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
+    capabilities = _processor()
     # Intel's AVX-512 instructions for it, without AMX, are slower than float32.
     on_amd = "AMD" in str(capabilities.get("cpu_name"))
     return bool(capabilities.get("amx_bf16") or (on_amd and capabilities.get("avx512_bf16")))
+
+
+def _processor() -> Mapping[str, Any]:
+    """Older releases of torch do not tell, and then compute in float32."""
+    return getattr(torch.cpu, "get_capabilities", dict)()
 
 
 def _keep_freed_memory() -> None:

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from torch import Tensor
 
 from ..config import AugmentSettings
@@ -45,9 +46,11 @@ def to_bytes(images: Tensor) -> np.ndarray:
     return ((images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
 
 
-def as_png(picture: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(picture.squeeze()).save(file, "PNG", optimize=True)
+def as_png(picture: np.ndarray, software: str = "") -> bytes:
+    file, notes = io.BytesIO(), PngInfo()
+    if software:
+        notes.add_text("Software", software)
+    Image.fromarray(picture.squeeze()).save(file, "PNG", optimize=True, pnginfo=notes)
     return file.getvalue()
 
 

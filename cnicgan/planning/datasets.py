@@ -23,11 +23,11 @@ class Datasets:
 
     def describe(self, settings: Mapping[str, Any]) -> DatasetInfo:
         if (key := data_key(settings)) not in self.opened:
-            name, side = key[:2]
+            name, side, fit, _ = key
             if source := of_kind(DataSource).get(name):
                 self.opened[key] = source.open(name, side, self.folder, group_of(source, settings))
             else:
-                self.opened[key] = open_path(Path(name), side)
+                self.opened[key] = open_path(Path(name), side, fit)
         return self.opened[key].info
 
     def load(self, info: DatasetInfo) -> Dataset:
@@ -42,11 +42,11 @@ def data_key(settings: Mapping[str, Any]) -> tuple[Any, ...]:
     """The values of the settings that decide what the data is."""
     source = of_kind(DataSource).get(settings["dataset"])
     own = group_of(source, settings).model_dump_json() if source and source.group else ""
-    return settings["dataset"], settings.get("image_size"), own
+    return settings["dataset"], settings.get("image_size"), settings.get("image_fit", "squash"), own
 
 
-def open_path(path: Path, side: int | None) -> Opened:
+def open_path(path: Path, side: int | None, fit: str) -> Opened:
     if not path.is_absolute():  # Paths have been resolved, so this is a name from a record.
         find(DataSource, str(path))
-    found = read_folder(path, side)
+    found = read_folder(path, side, fit)
     return Opened(found.info, lambda: found.dataset, found.warnings)

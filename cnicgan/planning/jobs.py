@@ -25,9 +25,9 @@ JobKind = Literal["oracle", "prior", "pretrain", "run", "measure"]
 REVISIONS: dict[JobKind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 1}
 
 # These describe a run, but all that follows from them is in other settings.
-DESCRIPTIVE = ("recipe", "positive_rate", "negative_share", "image_size")
+DESCRIPTIVE = ("recipe", "positive_rate", "negative_share", "image_size", "image_fit")
 
-EVERY_JOB = ("dataset", "image_size", "seed", "precision", "threads", "holdout")
+EVERY_JOB = ("dataset", "image_size", "image_fit", "seed", "precision", "threads", "holdout")
 POSITIVES = ("positive_classes", "merge_positives", "positive_count")
 UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size")
 
@@ -42,6 +42,11 @@ class Job:
     plugins: tuple[Plugin, ...] = ()
     metrics: tuple[str, ...] = ()
     """What a job of the kind `measure` measures."""
+
+    @property
+    def estimate(self) -> "Job | None":
+        """The estimate of π behind a run."""
+        return next((first for need in self.needs for first in need.needs), None)
 
     @property
     def sort(self) -> tuple[str, str]:
@@ -65,7 +70,10 @@ class Job:
         return f"{data} {what[self.kind]} {rate} seed {settings['seed']}"
 
 
-def run_job(resolved: Resolved, plugins: tuple[Plugin, ...] = ()) -> Job:
+def run_job(
+    resolved: Resolved, plugins: tuple[Plugin, ...] = (), estimate: Job | None = None
+) -> Job:
+    """`estimate` is another run's estimate of π, to be used in place of its own."""
     settings, dataset, parts = resolved.settings, resolved.dataset, parts_of(resolved.settings)
     method = resolved.method
 
@@ -79,8 +87,9 @@ def run_job(resolved: Resolved, plugins: tuple[Plugin, ...] = ()) -> Job:
         needs.append(oracle_job(settings, dataset))
     if method.has_classifier:
         network, objective = classifier_parts(settings)
-        estimates = settings["prior"] == "estimate"
-        first = [job("prior", _estimation(settings, method), [network], [])] if estimates else []
+        first = []
+        if settings["prior"] == "estimate":
+            first = [estimate or job("prior", _estimation(settings, method), [network], [])]
         needs.append(job("pretrain", _pretraining(settings, method), [network, objective], first))
     return job("run", _run(settings, method), parts, needs)
 

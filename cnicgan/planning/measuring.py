@@ -31,7 +31,7 @@ def measure_job(
     run: Job, record: Document, metrics: Sequence[str], measured: Document
 ) -> Job | None:
     """`measured` is what the run has so far. Without a test set nothing can be measured."""
-    has = {"oracle"}
+    has = set() if run.dataset.partly_labelled else {"oracle"}
     has |= {"classifier"} if "test_confusion" in record else set()
     has |= {"generator"} if "confusion" in record else set()
     lacking = [
@@ -40,7 +40,7 @@ def measure_job(
         if set(metric.needs) <= has
         and measured.get(metric.name, {}).get("version") != version_of(metric, run.settings)
     ]
-    if not lacking or run.dataset.partly_labelled:
+    if not (lacking and has & {"oracle", "classifier"}):
         return None
     needs = [replace(run, needs=())]  # Its weights are all that is needed of it.
     if any("oracle" in metric.needs for metric in lacking):

@@ -1,15 +1,18 @@
 """Reads the files that users write, and says where a mistake in them is."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ..errors import InputError, choose
 
 MAX_FILE_BYTES = 1_000_000
+# With its aliases written out.
+MAX_EXPANDED_CHARACTERS = 4_000_000
 
 
 def read_yaml_file(file: Path) -> Any:
@@ -19,16 +22,24 @@ def read_yaml_file(file: Path) -> Any:
 
 def read_file(file: Path) -> bytes:
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{file.name} is over the limit of {MAX_FILE_BYTES:,} bytes.")
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}.") from None
+        with file.open("rb") as opened:
+            content = opened.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{file.name} is over the limit of {MAX_FILE_BYTES:,} bytes.")
+    return content
 
 
 def read_yaml(text: bytes | str) -> Any:
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        yaml = YAML(typ="safe", pure=True)
+        if (root := yaml.compose(text)) is None:
+            return None
+        _expanded_size(root, {})
+        return yaml.constructor.construct_document(root)
+    except InputError:
+        raise
     except MarkedYAMLError as error:
         marks = [(error.problem_mark, error.problem), (error.context_mark, error.context)]
         (line, problem), *contexts = [(mark.line + 1, what) for mark, what in marks if mark]
@@ -47,3 +58,22 @@ def sections_of(document: Any, known: Sequence[str]) -> dict[str, Any]:
     if len(sections) < len(document):
         raise InputError("a section is given twice, in two spellings. Remove one.")
     return sections
+
+
+def _expanded_size(node: Node, sizes: dict[int, int | None]) -> int:
+    """Aliases of aliases grow exponentially, and one inside its own anchor never ends."""
+    if isinstance(node, ScalarNode):
+        return 1 + len(node.value)
+    if id(node) not in sizes:
+        sizes[id(node)] = None
+        inside = itertools.chain(*node.value) if isinstance(node, MappingNode) else node.value
+        sizes[id(node)] = 1 + sum(_expanded_size(child, sizes) for child in inside)
+    line, size = node.start_mark.line + 1, sizes[id(node)]
+    if size is None:
+        raise InputError(f"line {line}: this anchor contains an alias of itself. Remove that.")
+    if size > MAX_EXPANDED_CHARACTERS:
+        raise InputError(
+            f"line {line}: with its aliases written out, this is over the limit of "
+            f"{MAX_EXPANDED_CHARACTERS:,} characters."
+        )
+    return size

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from ..config import AS_BEFORE, Settings, frozen
 from ..data.catalog import DatasetInfo
+from ..data.scale import SIXTEEN_BITS
 from ..storage.formats import Document
 from . import recipes
 from .jobs import Job, revisions_of, settings_read
@@ -26,7 +27,9 @@ def record_of(job: Job, status: str, findings: Document) -> Document:
 
 
 def dataset_of(record: Document) -> DatasetInfo:
-    return DatasetInfo(**{name: frozen(value) for name, value in record["data"].items()})
+    stored = {name: frozen(value) for name, value in record["data"].items()}
+    stored.setdefault("scale", SIXTEEN_BITS)
+    return DatasetInfo(**stored)
 
 
 def settings_of(record: Document) -> Settings:

@@ -69,6 +69,10 @@ class Resolver:
         counts = _counts(settings, dataset)
         if dataset.partly_labelled and not given.keys() & {"positive_rate", "positive_count"}:
             settings["positive_count"] = sum(counts[:-1])
+        elif "positive_rate" not in given:  # The default was chosen for other classes.
+            settings["positive_rate"] = min(
+                settings["positive_rate"], sum(counts[:-1]) / dataset.size
+            )
         _size_positives(settings, counts, dataset)
         _share_unlabeled(settings, len(counts))
         largest = _largest_unlabeled_size(settings, counts, dataset)

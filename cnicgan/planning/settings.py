@@ -22,7 +22,7 @@ BUILT_IN_RECIPES = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
 
 # These say what the problem is, and not how it is solved.
 PROBLEM = (
-    *("dataset", "image_size", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
+    *("dataset", "image_", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
     *("negative_", "positive_", "unlabeled_"),
 )
 

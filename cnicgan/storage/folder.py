@@ -13,18 +13,25 @@ another never puts a failure in place of a success.
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import DamagedFileError, FolderError, InputError, blame
 from ..names import expanded
-from .atomic import PARTIAL, write_atomically
-from .formats import Document, dump_document, is_intact, load_arrays, load_document
+from .atomic import PARTIAL, refuse_foreign, write_atomically
+from .formats import Document, dump_document, has_its_length, is_intact, load_arrays, load_document
 
 RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
 
 MEASURES_FILE = "measures.json"
+
+RESULTS_TABLE, TABLE_OPENING = "results.csv", b"run_id,status,"
+# Where commands write files whose names have no id in them, and which a user may have too.
+OWN_NAMES = ("format.json", "live.json", RESULTS_TABLE, "runs", "report", "optuna", "winners")
+# What has another name is a user's, and is neither read nor tidied.
+AN_ID = "[0-9a-f]" * 16
 
 Content = TypeVar("Content")
 
@@ -39,7 +46,7 @@ class ResultsFolder:
 
     @classmethod
     def existing(cls, path: Path) -> "ResultsFolder":
-        if not any((expanded(path) / name).exists() for name in ("format.json", "runs")):
+        if not is_results_folder(expanded(path)):
             raise InputError(f"{path} is not a results folder. Name the --out of a sweep.")
         return cls(path)
 
@@ -51,7 +58,8 @@ class ResultsFolder:
         return self._load(self.path / name, load_document)
 
     def read_all(self, directory: str) -> list[Document]:
-        files = sorted((self.path / directory).glob("[!.]*.json"))
+        files = sorted((self.path / directory).glob(f"*{AN_ID}.json"))
+        files = [file for file in files if not file.name.startswith(".")]
         return [document for file in files if (document := self.read(file))]
 
     def write(self, name: str | Path, document: Document) -> None:
@@ -87,6 +95,11 @@ class ResultsFolder:
     def has_weights(self, run_id: str) -> bool:
         return (self.place("run", run_id) / WEIGHTS).exists()
 
+    def check_weights(self, run_id: str) -> None:
+        """Quick, so it finds only a file that was cut short. Reading it finds any other damage."""
+        if self.has_weights(run_id) and not has_its_length(self.place("run", run_id) / WEIGHTS):
+            self.arrays("run", run_id, WEIGHTS)
+
     def measures(self, run_id: str) -> Document:
         """For each metric that has been taken of the run, its `version` and its `values`."""
         return (self.read(f"runs/{run_id}/{MEASURES_FILE}") or {}).get("measures", {})
@@ -112,16 +125,16 @@ class ResultsFolder:
 
     def tidy(self) -> None:
         """Remove what a kill or a merge left behind."""
-        for partial in self.path.rglob(f".*{PARTIAL}"):
+        for partial in self.path.rglob(f".{AN_ID * 2}{PARTIAL}"):
             # `report` takes no lock, and may be writing.
             if partial.relative_to(self.path).parts[0] in ("runs", "shared", "sweeps", "searches"):
                 partial.unlink()
-        for checkpoint in self.path.glob(f"runs/*/{CHECKPOINT}"):
+        for checkpoint in self.path.glob(f"runs/{AN_ID}/{CHECKPOINT}"):
             if self.read(checkpoint.with_name(RECORD_FILES["done"])):
                 _remove_outdated(checkpoint.parent)
 
     def _run_ids(self) -> list[str]:
-        return sorted(place.name for place in (self.path / "runs").glob("[!.]*"))
+        return sorted(place.name for place in (self.path / "runs").glob(AN_ID))
 
     def _load(self, file: Path, parse: Callable[[bytes], Content]) -> Content | None:
         try:
@@ -142,7 +155,23 @@ class ResultsFolder:
         target = self.path / "damaged" / name
         target.parent.mkdir(exist_ok=True)
         file.replace(target)
+        if file.name == WEIGHTS and (record := file.with_name(RECORD_FILES["done"])).exists():
+            record.replace(f"{target}.record.json")  # Or the run would still count as done.
         return f"It is set aside as {target}, and will be redone."
+
+
+def is_results_folder(path: Path) -> bool:
+    """Any whole document of ours shows it, so that a torn format.json is no obstacle."""
+    for pattern in ("format.json", f"sweeps/*{AN_ID}.json", f"runs/{AN_ID}/*.json"):
+        for file in path.glob(pattern):
+            with suppress(OSError, DamagedFileError), blame(str(file)):
+                load_document(file.read_bytes())
+                return True
+    return False
+
+
+def refuse_foreign_table(file: Path) -> None:
+    refuse_foreign(file, lambda head: head.startswith(TABLE_OPENING), "Move it away.")
 
 
 def _verified(data: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,15 @@ def load_arrays(data: bytes) -> tuple[Arrays, Document]:
     if document["arrays"] != array_checksum(arrays):
         raise DamagedFileError("it does not match its checksum")
     return arrays, document["notes"]
+
+
+def has_its_length(arrays: Path) -> bool:
+    """Whether the file is as long as its header says."""
+    try:
+        with safetensors.safe_open(arrays, "numpy"):
+            return True
+    except (safetensors.SafetensorError, OSError):
+        return False
 
 
 def _squeezed(data: bytes) -> bytes:

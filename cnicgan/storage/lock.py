@@ -10,7 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, StorageError
-from .folder import ResultsFolder
+from .atomic import refuse_foreign
+from .folder import OWN_NAMES, ResultsFolder, is_results_folder
 from .formats import Document
 
 LOCK, LIVE = ".lock", "live.json"
@@ -35,6 +36,7 @@ class OwnedFolder(ResultsFolder):
 def own(path: Path, command: str) -> Iterator[OwnedFolder]:
     """The lock is the kernel's, so it ends with the process, however that ends."""
     reader = ResultsFolder(path)
+    _refuse_unrelated(reader.path)
     lock = FileLock(reader.path / LOCK)
     try:
         reader.path.mkdir(parents=True, exist_ok=True)
@@ -46,7 +48,8 @@ def own(path: Path, command: str) -> Iterator[OwnedFolder]:
         live = reader.read(LIVE)
         raise InputError(
             f"{path} is in use by {describe_driver(live) if live else 'another driver'}. "
-            "Wait for it, stop it, or choose another --out."
+            "Wait for it, stop it, or choose another --out. On a file system without flock, the lock "
+            f"outlives a job that was killed: if that one has ended, delete {reader.path / LOCK}."
         ) from None
     except (OSError, StorageError) as error:
         lock.release()
@@ -59,6 +62,24 @@ def own(path: Path, command: str) -> Iterator[OwnedFolder]:
     finally:
         (folder.path / LIVE).unlink(missing_ok=True)
         lock.release()
+
+
+def _refuse_unrelated(path: Path) -> None:
+    if {"runtime_resources", "working_dir_files"} <= set(path.resolve().parts):
+        raise InputError(
+            f"{path} lies in the working directory of a Ray job, which Ray deletes afterwards. "
+            "Give --out an absolute path outside it."
+        )
+    taken = [name for name in OWN_NAMES if os.path.lexists(path / name)]
+    if taken and not is_results_folder(path):
+        raise InputError(
+            f"{path} is no results folder, but already has {', '.join(taken)}, where results would "
+            "go. Choose another --out."
+        )
+    # A driver that was killed leaves ours behind, at worst zeroed by a power cut.
+    refuse_foreign(
+        path / LIVE, lambda head: head.startswith((b'{\n"format"', b"\0")), "Move it away."
+    )
 
 
 def live_state(folder: ResultsFolder) -> Document | None:

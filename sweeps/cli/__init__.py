@@ -27,6 +27,7 @@ from .arguments import (
     Plugins,
     SweepName,
 )
+from .output import plain_notices, say
 
 app = typer.Typer(
     help="CNI-CGAN: a classifier and a conditional GAN train each other, from a few labelled "
@@ -41,7 +42,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"cnicgan {__version__}")
+        say(f"cnicgan {__version__}")
         raise typer.Exit
 
 
@@ -110,7 +111,7 @@ def plan(
 
     Options(address, cpus_per_run, gpus_per_run, max_concurrent)
     planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
-    print(*plan_lines(planned, ResultsFolder(out)), sep="\n")
+    say("\n".join(plan_lines(planned, ResultsFolder(out))))
 
 
 @app.command()
@@ -127,7 +128,7 @@ def prepare(sweep: SweepName, data_dir: DataDir = None, overrides: Overrides = N
     for info in planned.datasets.values():
         planned.sources.load(info)
         place = f"in {data_dir}" if info.name in TORCHVISION else "nothing to download"
-        print(f"{info.name}: {info.size:,} training images ({info.encoding}), {place}")
+        say(f"{info.name}: {info.size:,} training images ({info.encoding}), {place}")
 
 
 @app.command()
@@ -135,7 +136,7 @@ def status(folder: Folder) -> None:
     """Show what is done, running, failed and missing. Works while a sweep runs."""
     from .listing import status_lines
 
-    print(*status_lines(folder), sep="\n")
+    say("\n".join(status_lines(folder)))
 
 
 @app.command()
@@ -157,11 +158,11 @@ def report(
 
     results = Results(folder)
     for warning in results.warnings:
-        print(f"warning: {warning}")
+        say(f"warning: {warning}")
     page = write_report(results, to, plots or [], tables or [])
     for sweep in unfinished(results):
-        print("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
-    print(f"Report: {page}")
+        say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
+    say(f"Report: {page}")
 
 
 @app.command()
@@ -188,7 +189,7 @@ def train(
     with take_charge(planned, out, command, new_console()) as driver:
         driver.run_here(options, device)
         Results(out).write_csv(out / "results.csv")
-    print(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
+    say(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
     raise typer.Exit(1 if driver.failures else 0)
 
 
@@ -214,7 +215,7 @@ def evaluate(
     given = single_run(overrides or [], plugins or [])
     whole = evaluate_folder(folder, given, metrics or [], data_folder(data_dir), device)
     Results(folder).write_csv(table := folder / "results.csv")
-    print(f"Results: {table}")
+    say(f"Results: {table}")
     raise typer.Exit(0 if whole else 1)
 
 
@@ -236,9 +237,10 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:
-        app()
+        with plain_notices():
+            app()
     except (CniCganError, Interrupted) as error:
-        print(error if isinstance(error, Interrupted) else f"error: {error}", file=sys.stderr)
+        say(error if isinstance(error, Interrupted) else f"error: {error}", aside=True)
         sys.exit(error.exit_status)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):

@@ -20,6 +20,7 @@ MAX_FAILURES_SHOWN = 20
 
 def plan_lines(plan: "Plan", folder: ResultsFolder) -> Iterator[str]:
     statuses = folder.statuses()
+    yield from plan.contents
     for run_id, title in plan.titles.items():
         status = statuses.get(run_id)
         state = "done" if status == "done" else "to do"

@@ -1,14 +1,15 @@
 """The commands for one's own images: `fit`, `predict` and `sample`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cnicgan.names import expanded
+from cnicgan.storage.atomic import is_standard_output
 
 from .arguments import Device, Plugins
+from .output import say
 
 if TYPE_CHECKING:
     from cnicgan.execution.stored_run import StoredRun
@@ -61,12 +62,9 @@ def predict(
     """Write each image's path, its class, and the probability of every class."""
     from cnicgan.api.predict import write_predictions
 
-    def skip(error: Exception) -> None:
-        print(f"warning: skipped {error}", file=sys.stderr)
-
-    counts = write_predictions(_open(model, plugins), expanded(images), expanded(out), skip)
+    counts = write_predictions(_open(model, plugins), expanded(images), expanded(out))
     each = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
-    print(f"{counts.total():,} images ({each}): {out}")
+    say(f"{counts.total():,} images ({each}): {out}", aside=is_standard_output(out))
 
 
 def sample(
@@ -82,10 +80,10 @@ def sample(
     plugins: Plugins = None,
 ) -> None:
     """Generate images."""
-    from cnicgan.api.predict import write_samples
+    from cnicgan.api.sample import write_samples
 
     written = write_samples(_open(model, plugins), expanded(out), class_name, count, seed)
-    print(f"{written:,} images: {out}")
+    say(f"{written:,} images: {out}", aside=is_standard_output(out))
 
 
 def _open(folder: Path, plugins: list[Path] | None) -> "StoredRun":

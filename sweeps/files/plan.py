@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cnicgan.config import Settings, frozen
-from cnicgan.data.catalog import DatasetInfo
+from cnicgan.data.catalog import CATALOG, DatasetInfo
 from cnicgan.errors import InputError, blame
 from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.jobs import Job, digest, run_job, settings_read
@@ -20,6 +20,7 @@ from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import asked_trials
 
+from .naming import free_name, origin_of
 from .space import Dimension, Search, extremes, point_count
 from .sweep import Sweep
 
@@ -87,6 +88,8 @@ class Plan:
     def titles(self) -> dict[str, str]:
         """By run id. Each also has what tells its run from the others in this sweep."""
         axes = [name for name in self.sweep.axes if name not in TITLED]
+        if len({Path(info.name).name for info in self.datasets.values()}) < len(self.datasets):
+            axes.append("dataset")
 
         def title(point: Point) -> str:
             own = (f"{name}={point.job.settings[name]}" for name in axes if name in point.given)
@@ -103,12 +106,16 @@ class Plan:
         yield from (point.job for point in self.runs.values())
         for search in self.searches:
             for trial in self.trials_so_far(search, folder):
-                params = {name: frozen(value) for name, value in trial["params"].items()}
-                yield self.point(search.point.given | params).job
+                yield self.trial(search, trial["params"])
 
     def point(self, given: Settings) -> Point:
         resolved = self.resolver(given)
         return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
+
+    def trial(self, search: PointSearch, params: Settings) -> Job:
+        """All trials share the estimate of π, since their objective depends on it."""
+        given = search.point.given | {name: frozen(value) for name, value in params.items()}
+        return run_job(self.resolver(given), self.sweep.plugins, search.point.job.estimate)
 
     def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
         return asked_trials(folder, search.key, search.space)
@@ -142,12 +149,24 @@ class Plan:
                     jobs.append(need)
         return Counter(job.sort for job in lacking.values())
 
+    @property
+    def contents(self) -> list[str]:
+        """What was found in each data set that is the user's own."""
+        own = (info for info in self.datasets.values() if info.name not in CATALOG)
+        return [f"{info.name}: {info.contents}" for info in own]
+
+    def take_free_names(self, folder: ResultsFolder) -> None:
+        manifests = folder.read_all("sweeps")
+        for study in self.sweep.studies:
+            study.name = free_name(study, manifests, folder.path)
+
     def write_manifests(self, folder: ResultsFolder, command: str) -> None:
         for study in self.sweep.studies:
             content = self._manifest(study)
             if not (content["points"] or content["searches"]):
                 continue  # --set has left nothing of this study.
             manifest = {"name": study.name, "command": command, "written": time.time(), **content}
+            manifest["origin"] = origin_of(study, folder.path)
             name = study.name.lstrip(".") or "sweep"
             folder.write(f"sweeps/{name}.{digest(content)}.json", manifest)
 
@@ -164,7 +183,7 @@ class Plan:
         return {
             "axes": sweep.axes,
             "shows": sweep.shows,
-            "points": [grid_entry(point) for point in self.by_study.get(sweep.name, ())],
+            "points": [grid_entry(point) for point in self.by_study.get(sweep.stem, ())],
             "searches": [
                 {
                     "key": search.key,
@@ -197,7 +216,7 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
                 in_order = sorted(distinct, key=lambda given: given.get("seed", 0))
                 plan.searches += [_search_at(plan, given, study.search) for given in in_order]
             else:
-                plan.by_study[study.name] = list(map(plan.point, distinct))
+                plan.by_study[study.stem] = list(map(plan.point, distinct))
     plan.searches = list({search.key: search for search in plan.searches}.values())
     plan.warnings += sources.warnings
     plan.warnings = list(dict.fromkeys(plan.warnings))
@@ -228,7 +247,10 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
                 read.update(settings_read(plan.resolver(given | {name: value}).settings))
     space = {name: dimension for name, dimension in search.space.items() if name in read}
     point = plan.point(given)
-    key = digest([point.job.id, search.objective, sorted(space)])
+    # Where each trial once had an estimate of π of its own, those trials are not this search's.
+    corners = (plan.point(given | {n: v}).job for n, d in space.items() for v in extremes(d))
+    estimates = {job.estimate.id for job in corners if job.estimate}
+    key = digest([point.job.id, search.objective, sorted(space), *["one π"] * (len(estimates) > 1)])
     return PointSearch(key, point, int(min(search.trials, point_count(space))), space)
 
 

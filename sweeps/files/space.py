@@ -13,7 +13,7 @@ PRUNERS = ("median", "none")
 RANGE_KEYS = ("low", "high", "log")
 
 # These would change the problem or the yardstick, so trials could not be compared.
-FIXED = (*PROBLEM, "threads", "oracle.", "evaluation.")
+FIXED = (*PROBLEM, "threads", "estimate.", "oracle.", "evaluation.")
 
 Dimension = list[Any] | dict[str, Any]
 """A list of choices, or a range with `low`, `high` and `log`."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,6 +36,7 @@ class Sweep:
     name: str
     source: str
     """What to blame for a mistake: the file, as the user named it."""
+    file: Path | None = None
     base: Settings = field(default_factory=dict)
     grids: list[Axes] = field(default_factory=lambda: [{}])
     search: Search | None = None
@@ -45,6 +47,11 @@ class Sweep:
     """The report's items that these runs are for. None leaves that to the report."""
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
+
+    @property
+    def stem(self) -> str:
+        """Its own name. In a results folder that has another of that name, `name` gets a number."""
+        return self.file.stem if self.file else self.name
 
     @property
     def studies(self) -> list["Sweep"]:
@@ -87,7 +94,7 @@ def single_run(overrides: Sequence[str], plugins: Sequence[Path] = ()) -> Sweep:
 def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Sweep, Any]:
     """The sweep and its `search:` section. `within` has the files that include this one."""
     file = near / expanded(source)
-    if not file.is_file():
+    if not os.path.isfile(file):  # noqa: PTH113 (it never raises)
         if file.suffix or len(Path(source).parts) > 1:
             raise InputError(f"{source} is no file. The built-in sweeps: {', '.join(BUILT_IN)}.")
         file = BUILT_IN[choose(source, BUILT_IN, "sweep")]
@@ -97,7 +104,7 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
         sections = sections_of(read_yaml_file(file), SECTIONS)
         if "include" in sections:
             return _including(source, file, sections, (*within, file.resolve())), None
-        sweep, near = Sweep(file.stem, source), file.parent
+        sweep, near = Sweep(file.stem, source, file.parent.resolve() / file.name), file.parent
         with blame("plugins"):
             sweep.plugins = load_plugins(map(str, _listed(sections.get("plugins"))), near)
         with blame("metrics"):

@@ -13,12 +13,11 @@ from ruamel.yaml import YAML
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
 
 from ..files.plan import Plan
 from .grid import GridStudy
 from .search import SearchStudy, as_settings
-
-MIN_TRIALS_FOR_IMPORTANCE = 5
 
 
 def export_searches(

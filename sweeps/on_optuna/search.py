@@ -121,7 +121,7 @@ class SearchStudy:
         return None
 
     def _job(self, trial: optuna.Trial) -> Job:
-        return self.plan.point(self.search.point.given | as_settings(trial.params)).job
+        return self.plan.trial(self.search, as_settings(trial.params))
 
     def _start(self, trial: optuna.Trial, job: Job) -> Job:
         self.trials[job.id], self.reported[job.id] = trial, -1

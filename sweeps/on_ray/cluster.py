@@ -18,6 +18,8 @@ from cnicgan.errors import InputError
 from ..options import Options
 from .autoscaler import Resources
 
+GPU_TRIAL_SECONDS = 60
+
 
 @dataclass(frozen=True)
 class Request:
@@ -56,6 +58,26 @@ def request_for(options: Options, threads: int, launchable: list[Resources]) -> 
             "Lower --cpus-per-run or --gpus-per-run."
         )
     return request
+
+
+def gpu_trouble_on_every_node() -> str:
+    """Empty if there is no GPU, if one works, or if that cannot be told because all are busy."""
+
+    def ask() -> str:
+        from cnicgan.nn.hardware import gpu_trouble
+
+        return gpu_trouble()
+
+    task = ray.remote(num_cpus=0, num_gpus=0.01, max_calls=1)(ask)
+    nodes = [node["NodeID"] for node in _live_nodes() if node["Resources"].get("GPU")]
+    answers = [task.options(scheduling_strategy=on_node(node)).remote() for node in nodes]
+    try:
+        troubles = ray.get(answers, timeout=GPU_TRIAL_SECONDS)
+    except ray.exceptions.RayError:
+        for answer in answers:
+            ray.cancel(answer)
+        return ""
+    return troubles[0] if troubles and all(troubles) else ""
 
 
 @cache

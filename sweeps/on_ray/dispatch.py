@@ -1,7 +1,9 @@
 """Runs an agenda on Ray Tune, which places the trials, and reuses or replaces their workers."""
 
+import math
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from ..progress.monitor import Monitor
 from ..scheduling.agenda import Agenda
 from ..scheduling.signals import StopRequest
 from .autoscaler import launchable_nodes
-from .cluster import Request, check_nodes, code_identity, request_for
+from .cluster import Request, check_nodes, code_identity, gpu_trouble_on_every_node, request_for
 from .store_actor import RemoteStore
 from .trainable import Run, Surroundings
 
@@ -37,6 +39,9 @@ def run_on_ray(
     scratch: Path,
 ) -> None:
     launchable = launchable_nodes() if options.address else []
+    if options.gpus_per_run is None and (trouble := gpu_trouble_on_every_node()):
+        monitor.say_once(f"Ray counts a GPU, but {trouble}. The runs take the CPU.")
+        options = replace(options, gpus_per_run=0)
     request = request_for(options, threads, [node for node, _ in launchable])
     if options.address:
         check_nodes(request)
@@ -94,6 +99,7 @@ class Dispatcher:
         self.monitor, self.stop = monitor, stop
         self.in_flight: dict[str, Job] = {}
         self.training: set[str] = set()
+        self.frozen: set[str] = set()
         self.trouble: CniCganError | None = None
         self.polled = self.counted = -COUNT_NODES_SECONDS
         self._count_slots()
@@ -122,12 +128,19 @@ class Dispatcher:
     def on_lost(self, trial: Trial) -> None:
         if trial.trial_id in self.in_flight:
             state = "stopped" if self.stop else "lost"
-            self._end(trial.trial_id, state, {"error": _cause_of_loss(trial)})
+            job_id, cause = self.in_flight[trial.trial_id].id, _cause_of_loss(trial)
+            if job_id in self.frozen:
+                self.frozen.remove(job_id)
+                cause = f"its worker gave no sign of life for {self.options.silent_seconds:g} s"
+            self._end(trial.trial_id, state, {"error": cause})
 
     def on_turn(self) -> None:
         now = time.monotonic()
         if now - self.counted >= COUNT_NODES_SECONDS:
             self._count_slots()
+            patience = math.ceil(self.options.silent_seconds / COUNT_NODES_SECONDS)
+            job_ids = [job.id for job in self.in_flight.values()]
+            self.frozen.update(self.store.call("end_silent", job_ids, patience))
         if now - self.polled >= POLL_SECONDS or self.stop:
             self.poll()
 

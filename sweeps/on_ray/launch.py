@@ -7,6 +7,7 @@ import logging
 import os
 import secrets
 import signal
+import site
 import socket
 import sys
 import tempfile
@@ -80,7 +81,9 @@ def _start_private() -> Iterator[Path]:
 
         others = _descendants()
         try:
-            with _environment({"HOME": str(scratch)}), _signals_held():
+            # Python finds what `pip install --user` has installed through the home, too.
+            moved = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
+            with _environment(moved), _signals_held():
                 ray.init(
                     address="local",
                     include_dashboard=False,

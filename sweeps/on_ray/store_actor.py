@@ -20,6 +20,22 @@ class StoreActor(ResultsFolder):
         super().__init__(path, owner=True)
         self.progress: dict[str, Document] = {}
         self.stopping = False
+        self.workers: dict[str, tuple[Any, int]] = {}
+        """For each job, its worker, and the checks since that last gave a sign of life."""
+
+    def beat(self, job_id: str, worker: Any) -> None:
+        self.workers[job_id] = worker, 0
+
+    def end_silent(self, in_flight: list[str], patience: int) -> list[str]:
+        """Kill the workers that have been silent for so many calls of this, and name their jobs.
+
+        Calls and not seconds, so that suspending the whole sweep makes no worker look frozen.
+        """
+        self.workers = {job: (w, n + 1) for job, (w, n) in self.workers.items() if job in in_flight}
+        silent = [job for job, (_, calls) in self.workers.items() if calls > patience]
+        for job in silent:
+            ray.kill(self.workers.pop(job)[0])
+        return silent
 
     def report(self, progress: Document) -> bool:
         """From a worker. The answer is whether it should save and stop."""

@@ -1,6 +1,7 @@
 """The Ray Tune trainable: one whole alternating run, or one piece of the work that runs share."""
 
 import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from cnicgan.planning.jobs import Job
 
 from .cluster import check_this_node
 from .store_actor import RemoteStore
+
+BEAT_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,16 @@ class Run(tune.Trainable):
         self.surroundings = surroundings
         if not surroundings.use_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all visible.
+        self.job_id, self.ended = config["job"].id, threading.Event()
+        me = ray.get_runtime_context().current_actor
+        threading.Thread(target=self._beat, args=[me], daemon=True).start()
         self.reset_config(config)
 
+    def cleanup(self) -> None:
+        self.ended.set()
+
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.updates = self._work(new_config["job"])
+        self.job_id, self.updates = new_config["job"].id, self._work(new_config["job"])
         return True
 
     def step(self) -> dict[str, Any]:
@@ -46,7 +55,17 @@ class Run(tune.Trainable):
             update = next(self.updates)
         except CniCganError as error:
             return {"done": True, "update": Update("stopped"), "trouble": error}
+        if update.spoiled:
+            # Tune does not reuse the actor of a trial that raised, and the job counts as lost.
+            raise RuntimeError(" ".join(update.findings["error"].split()))
         return {"done": update.state != "running", "update": update, "trouble": None}
+
+    def _beat(self, me: Any) -> None:
+        """From a thread of its own, so that a long step is not taken for a frozen process."""
+        while True:
+            self.surroundings.store.actor.beat.remote(self.job_id, me)
+            if self.ended.wait(BEAT_SECONDS):
+                return
 
     def _work(self, job: Job) -> Iterator[Update]:
         shared = self.surroundings

@@ -17,10 +17,16 @@ HEADLINE_METRICS = {
 }
 
 
+class _Unbreakable(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit, and a run would lose what it has not saved."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def new_console() -> Console:
     """It writes to a copy of standard output, which stays put while Ray's output goes to a log."""
     file = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
-    return Console(file=file, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return _Unbreakable(file=file, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def duration(seconds: float) -> str:

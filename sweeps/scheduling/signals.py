@@ -9,7 +9,6 @@ from contextlib import contextmanager
 
 from cnicgan.errors import Interrupted
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Whatever hangs, the process is gone by then. Every write is atomic, so that does no harm.
 LAST_RESORT_SECONDS = 18
 
@@ -40,8 +39,10 @@ def stop_on_signals(last_words: Callable[[], None]) -> Iterator[StopRequest]:
 
     request, timer = StopRequest(), threading.Timer(LAST_RESORT_SECONDS, give_up)
     timer.daemon = True
-    # Under `nohup` a hang-up stays ignored.
-    heeded = [n for n in SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    heeded = [signal.SIGINT, signal.SIGTERM]
+    # Windows has no hang-up, and under `nohup` it stays ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        heeded.append(signal.SIGHUP)
     before = {number: signal.signal(number, handle) for number in heeded}
     try:
         yield request

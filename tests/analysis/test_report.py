@@ -1,12 +1,20 @@
 """The analysis, on made-up records whose right table is known."""
 
+import shutil
+
 import pandas as pd
 import pytest
 from helpers import METHODS
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from pictures import labelled
 
 from cnicgan_analysis import plot, text
 from cnicgan_analysis.paper.tables import table1
 from cnicgan_analysis.points import points_of
+from cnicgan_analysis.results import Results
+from cnicgan_analysis.sections import FIGURES
+from cnicgan_analysis.tables import summary_for_reading, sweep_summary
 
 
 def test_a_cell_shows_finished_and_planned_seeds_beside_the_paper(invent, cli, tmp_path):
@@ -101,3 +109,79 @@ def test_a_share_is_drawn_in_proportion_up_to_its_end(invent):
     results = invent("main", [0.6, 0.9, 0.8, 0.5], negative_share=[0.05, 0.5, 0.8, 0.95])
     (axis,) = plot(results.frame, "pu_accuracy", "negative_share").axes
     assert axis.get_xticks().tolist() == pytest.approx([0, 1 / 2, 5 / 6, 1])
+
+
+# One for each type of setting, and for each mixture of types that one setting takes.
+AXES = {
+    "pretrain.augment": [True, False],
+    "prior": ["estimate", 0.3, 0.5],
+    "steps": [100, 1200, 400],
+    "gan.aux_weight": [0, 1e-5, 2.5],
+    "gan.loss": ["hinge", "wgan-gp"],
+    "gan.betas": [[0, 0.9], [0.5, 0.99]],
+    "positive_classes": [[1, 2], ["3"], [0, 1, 2, 3, 4]],
+    "positive_count": [60, 600],
+    "unlabeled_size": [500, "50%", "100%"],
+    "unlabeled_shares": [[1, 1, 1, 1, 1, 1], [1, 2, 3, 4, 5, 6]],
+    "negative_share": [0.2, 0.5],
+    "classifier.estimator": ["nnpu", "dist-pu"],
+    "recipe": ["compact", "best"],
+    "dataset": ["mnist", "fashion-mnist"],
+}
+
+
+@pytest.mark.parametrize("name", AXES)
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(data=st.data())
+def test_every_type_of_setting_is_an_axis(invent, tmp_path, name, data):
+    """With a second sweep beside it, in which the setting has its default."""
+    shutil.rmtree(tmp_path / "results", ignore_errors=True)
+    values = data.draw(st.permutations(AXES[name]))[: data.draw(st.integers(2, 3))]
+    if data.draw(st.booleans()):
+        invent("plain", [0.5], method="pu")
+    results = invent("main", [0.6, 0.7, 0.8], **{name: values})
+    axis = {"positive_count": "positive_rate"}.get(name, name)
+    drawn = {
+        y
+        for panel in plot(results.frame, "pu_accuracy", axis).axes
+        for line in panel.lines
+        for y in line.get_ydata()
+    }
+    assert drawn & {60, 70}
+    table = summary_for_reading(sweep_summary(points_of(results.frame).query("sweep == 'main'")))
+    assert len(table) == len(values)
+
+
+def test_rows_sort_by_value(invent):
+    table = sweep_summary(points_of(invent("main", [0.1, 0.2, 0.3], steps=[100, 1200, 400]).frame))
+    assert table["mean"].dropna().tolist() == [0.1, 0.3, 0.2]
+
+
+def test_a_figure_that_fails_does_not_cost_the_page(invent, cli, tmp_path, monkeypatch):
+    invent("main", [0.9, 0.8], **{"pretrain.augment": [True, False]})
+    monkeypatch.setitem(FIGURES, "figure1", (lambda _: 1 / 0, "Figure 1", ""))
+    status, output = cli("report", "results")
+    assert status == 0 and output.count("could not be made") == 1
+    page = (tmp_path / "results/report/index.html").read_text()
+    assert "Figure 1 could not be made" in page and "sweep-main-pretrain.augment.png" in page
+
+
+def test_folders_of_one_name_stay_apart_in_any_script(invent, cli, tmp_path, recwarn):
+    folders = [labelled(tmp_path / v / "画像", "ab", each) for v, each in (("v1", 10), ("v2", 15))]
+    results = invent("main", [0.9, 0.8], dataset=list(map(str, folders)))
+    assert [title.split(",")[0] for title in table1(results.frame)["title"]] == [
+        "v1/画像",
+        "v2/画像",
+    ]
+    assert cli("report", "results") == (0, "Report: results/report/index.html\n")
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+
+
+def test_a_setting_that_an_old_record_lacks_has_the_value_that_its_run_had(invent, tmp_path):
+    results = invent("main", [0.9] * 4, seed=[0, 1], **{"retrain.confidence": [0, 0.5]})
+    old = next(
+        r for r in results.folder.records().values() if not r["settings"]["retrain.confidence"]
+    )
+    del old["settings"]["retrain.confidence"]
+    results.folder.save_record(old)
+    assert sorted(Results(tmp_path / "results").runs["retrain.confidence"]) == [0, 0, 0.5, 0.5]

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from helpers import TINY, digits, records, write_sweep
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -12,6 +13,7 @@ import cnicgan
 import cnicgan_analysis
 import cnicgan_sweeps
 from cnicgan import InputError, PUClassifier, RunError
+from cnicgan.nn.hardware import gpu_trouble, usable_device
 
 QUICK = TINY | {"pretrain.steps": 100}
 
@@ -85,3 +87,22 @@ def test_a_sweep_from_python_gives_a_data_frame(tmp_path):
     sweep = write_sweep(tmp_path / "own.yaml", {"method": "pu"})
     folder = cnicgan_sweeps.run_sweep(sweep, tmp_path / "results", settings={"seed": [0, 1]})
     assert cnicgan_analysis.load_results(folder)["status"].tolist() == ["done", "done"]
+
+
+def test_training_leaves_the_callers_torch_as_it_was():
+    torch.set_num_threads(2)
+    state = torch.get_rng_state()
+    cnicgan.train(TINY)
+    assert torch.get_num_threads() == 2 and torch.equal(torch.get_rng_state(), state)
+    torch.set_num_threads(1)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine where CUDA fails")
+def test_a_gpu_that_cannot_run_a_kernel_gives_way_to_the_cpu(monkeypatch):
+    monkeypatch.setattr("cnicgan.nn.hardware.gpu_trouble", gpu_trouble.__wrapped__)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    with pytest.warns(UserWarning, match="The CPU takes its place"):
+        assert usable_device("auto") == "cpu"
+    with pytest.raises(InputError, match="cuda cannot be used"):
+        cnicgan.train(TINY, device="cuda")

@@ -1,6 +1,7 @@
 """`fit`, `predict` and `sample`."""
 
 import copy
+import json
 import shutil
 import signal
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import TINY, Command, as_options, digits, records, resumed_from
 from pictures import partly_labelled, save
 from PIL import Image
@@ -15,8 +17,9 @@ from PIL import Image
 from cnicgan import load_model, train
 from cnicgan.api.fit import Fit
 from cnicgan.api.train import finished
+from cnicgan.errors import InputError
 from cnicgan.execution.runner import MemoryStore, Runner
-from cnicgan.nn.encoder import Encoded
+from cnicgan.nn.encoder import Encoded, Encoder, load_encoder
 from cnicgan.storage.formats import load_document
 from cnicgan.training.prior import best_bin_estimate
 from cnicgan_sweeps.cli.fit_session import summary
@@ -70,7 +73,6 @@ def test_fit_neither_trains_twice_nor_replaces_another_model(fitted, cli):
     [
         (lambda images: shutil.rmtree(images / "unlabeled"), [], "no folder named unlabeled"),
         (lambda images: (images / "two").mkdir(), [], "two has no readable image"),
-        (lambda images: (images / "zero").rename(images / "Other"), [], "`other` is the name"),
         (lambda images: shutil.rmtree(images / "zero"), [], "It takes 50"),
         (lambda images: None, ["--prior", "1.5"], "less than 1"),
         (lambda images: None, ["--out", "images/model"], "Put it outside"),
@@ -168,7 +170,7 @@ def test_a_classifier_on_features_can_express_a_small_prior(encoder_folder, tmp_
     hidden[np.flatnonzero(hidden == 2)[:50]] = np.arange(50) % 2
     random = np.random.default_rng(0)
     features = random.normal(np.eye(3, 8)[hidden] * 3).astype(np.float32)
-    dataset = replace(fit.images.dataset, encoded=Encoded(fit.encoder, features))
+    dataset = replace(fit.images.dataset, encoded=Encoded(fit.encoder, features, features[:0]))
     called = finished(fit.job, lambda: dataset, Runner(MemoryStore()))._run.record["called_shares"]
     assert called == pytest.approx([0.05, 0.05, 0.9], abs=0.04)
 
@@ -198,3 +200,33 @@ def test_the_estimate_holds_when_the_labelled_classes_are_not_in_the_proportions
     lopsided = {"unlabeled_shares": [9, 1, 10], "prior": "estimate", "estimate.steps": 100}
     model = train(TINY | settings | lopsided)
     assert model.metrics["learner_prior"] == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "side"),
+    [
+        ("test_resnet", {"global_pool": "max", "act_layer": "gelu"}, 128),
+        ("test_vit", {"img_size": 64, "global_pool": "token"}, 64),
+    ],
+)
+def test_an_encoders_folder_gives_the_network_that_was_saved(tmp_path, name, arguments, side):
+    import timm
+
+    network = timm.create_model(name, **arguments).eval()
+    timm.models._hub.save_for_hf(network, tmp_path, model_args=arguments, safe_serialization=True)
+    encoder, images = load_encoder(str(tmp_path)), torch.randn(2, 3, side, side)
+    rebuilt = Encoder(json.loads(json.dumps(encoder.description)))
+    rebuilt.load_state_dict(encoder.state_dict())
+    expected = network.forward_head(network.forward_features(images), pre_logits=True)
+    assert encoder.side == side
+    torch.testing.assert_close(rebuilt.network(images), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_an_encoder_gets_its_least_size_and_no_stored_argument_reads_a_file(encoder_folder):
+    config = json.loads((file := encoder_folder / "config.json").read_text())
+    config["pretrained_cfg"]["min_input_size"] = [3, 160, 160]
+    file.write_text(json.dumps(config))
+    encoder = load_encoder(str(encoder_folder))
+    assert encoder.side == 160
+    with pytest.raises(InputError, match="checkpoint_path"):
+        Encoder(encoder.description | {"arguments": {"checkpoint_path": "any.pth"}})

@@ -1,11 +1,14 @@
 """What can happen to a results folder, on real files, through `cnicgan train`."""
 
 import json
+import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
-from helpers import TINY, as_options, checkpoints, job_for, numbers, records, resumed_from
+from helpers import TINY, as_options, checkpoints, job_for, numbers, records, resumed_from, wait_for
 
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
@@ -94,7 +97,7 @@ def test_train_saves_on_a_signal_and_keeps_a_second_driver_out(start, cli, tmp_p
     first.process.send_signal(signal.SIGSTOP)
     status, output = cli(*LONG)
     assert status == 2
-    assert f"process {first.process.pid}" in output
+    assert f"process {first.process.pid}" in output and "results/.lock" in output
     assert f"process {first.process.pid}" in cli("status", "results")[1]
     assert cli("report", "results")[0] == 0
     first.process.send_signal(signal.SIGINT)
@@ -105,3 +108,35 @@ def test_train_saves_on_a_signal_and_keeps_a_second_driver_out(start, cli, tmp_p
     assert numbers(tmp_path / "results") == numbers(tmp_path / "calm")
     assert resumed_from(*records(tmp_path / "results").values())
     assert not checkpoints(tmp_path / "results")
+
+
+def test_a_finished_run_whose_weights_were_cut_short_is_redone(cli, tmp_path):
+    cli(*TRAIN, "--set", "method=no-gan")
+    before = numbers(tmp_path / "results")
+    (weights,) = tmp_path.glob("results/runs/*/weights.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-100])
+    status, output = cli(*TRAIN, "--set", "method=no-gan")
+    assert status == 0 and f"{weights} is damaged" in output
+    assert numbers(tmp_path / "results") == before
+
+
+def test_a_run_saves_and_finishes_after_its_reader_has_gone(tmp_path):
+    def without_reader():
+        reading, writing = os.pipe()
+        os.close(reading)
+        command = [sys.executable, "-m", "cnicgan_sweeps", *LONG, "--set", "method=no-gan"]
+        often = os.environ | {"CNICGAN_CHECKPOINT_SECONDS": "0"}
+        with open(writing, "wb") as pipe:  # noqa: PTH123
+            return subprocess.Popen(command, cwd=tmp_path, env=often, stdout=pipe, stderr=pipe)
+
+    process = without_reader()
+    wait_for(lambda: checkpoints(tmp_path / "results") or process.poll())
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130 and checkpoints(tmp_path / "results")
+    assert without_reader().wait(120) == 0
+    assert resumed_from(*records(tmp_path / "results").values())
+
+
+def test_train_needs_no_hang_up_signal(cli, monkeypatch):
+    monkeypatch.delattr(signal, "SIGHUP")  # As on Windows.
+    assert cli(*TRAIN, "--set", "method=pu")[0] == 0

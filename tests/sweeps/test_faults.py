@@ -4,8 +4,12 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
+import torch
 from helpers import (
     checkpoints,
     numbers,
@@ -15,6 +19,8 @@ from helpers import (
     wait_for,
     write_sweep,
 )
+
+from cnicgan.errors import is_out_of_memory
 
 RUN = ("run", "sweep.yaml")
 
@@ -153,3 +159,71 @@ def test_a_full_disk_is_a_clear_error_and_harms_nothing(start, small_disk, long_
     ballast.unlink()
     start(*RUN).wait()
     assert numbers(small_disk) == long_sweep.numbers
+
+
+SPOILED_FOR_GOOD = """
+import os
+from pathlib import Path
+
+from cnicgan import Method, register
+
+@register
+class Spoiling(Method):
+    name = "spoiling"
+
+    def label_noise(self, config, classes):
+        first = Path(os.environ["FIRST_WORKER"])
+        if not first.exists():
+            first.write_text(str(os.getpid()))
+        if first.read_text() == str(os.getpid()):
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        return super().label_noise(config, classes)
+"""
+
+
+@pytest.mark.slow
+def test_a_worker_with_a_lasting_gpu_error_is_retired(start, tmp_path):
+    (tmp_path / "own.py").write_text(SPOILED_FOR_GOOD)
+    write_sweep(
+        tmp_path / "sweep.yaml", {"method": "spoiling"}, grid={"seed": [0, 1]}, plugins="own.py"
+    )
+    output = start(
+        *RUN, "--max-concurrent", "1", env={"FIRST_WORKER": str(tmp_path / "pid")}
+    ).wait()
+    assert output.count("retrying") == 1 and "illegal memory access" in output
+
+
+def test_a_failed_allocation_in_cublas_is_a_lack_of_memory():
+    assert is_out_of_memory(RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling"))
+
+
+@pytest.mark.slow
+def test_a_frozen_worker_is_replaced_and_its_run_resumes(start, folder, long_sweep):
+    command = start(*RUN, "--max-concurrent", "1", env={"CNICGAN_SILENT_SECONDS": "15"})
+    command.until(lambda: checkpoints(folder))
+    training_worker(command).suspend()
+    assert "no sign of life for 15 s" in command.wait()
+    assert numbers(folder) == long_sweep.numbers
+    assert any(map(resumed_from, records(folder).values()))
+    assert not command.processes()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine where CUDA fails")
+def test_a_gpu_that_only_ray_counts_is_left_alone(start, tmp_path):
+    write_sweep(tmp_path / "sweep.yaml", {"method": "pu"})
+    output = start(*RUN, env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}).wait()
+    assert "Ray counts a GPU, but" in output and "was given a GPU" not in output
+
+
+@pytest.mark.slow
+def test_ray_starts_from_packages_in_the_users_home(start, tmp_path):
+    """As after `pip install --user`."""
+    packages = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": tmp_path / ".local"}))
+    packages.mkdir(parents=True)
+    (packages / "all.pth").write_text(
+        f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    )
+    write_sweep(tmp_path / "sweep.yaml", {"method": "pu"})
+    outside = ["sh", "-c", f'exec {sys._base_executable} "$@"', "sh"]
+    start(*RUN, prefix=outside, env={"HOME": str(tmp_path)}).wait()

@@ -4,8 +4,10 @@ from helpers import TINY, checkpoints, records, write_sweep
 
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
+from cnicgan_analysis.results import Results
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
+from cnicgan_sweeps.on_optuna.export import export_searches
 from cnicgan_sweeps.on_optuna.search import SearchStudy
 
 SPACE = {
@@ -52,7 +54,7 @@ def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp
 
     page = (folder / "report/index.html").read_text()
     assert "a real PU user lacks" in page and "Table 1" not in page
-    assert list(folder.glob("searches/*.importance.json"))
+    assert not list(folder.glob("searches/*.importance.json"))  # From so few, it is chance.
 
 
 def studies(tmp_path, space, trials, **base):
@@ -104,3 +106,29 @@ def test_even_a_hopeless_trial_gets_some_of_phase_3(tmp_path, start_share):
     job, poor = study.ask(), [point | {"proxy_accuracy": 0.1} for point in curves]
     pruned_at = next(step for step in range(20) if study.should_prune(job, poor[: step + 1]))
     assert pruned_at == pytest.approx((start_share + (1 - start_share) / 4) * TINY["steps"], abs=1)
+
+
+def test_all_trials_share_one_estimate_of_the_prior(tmp_path):
+    space = {"augment.zoom": {"low": 0.0, "high": 0.5}}
+    base = {"prior": "estimate", "positive_count": 100}
+    file = write_sweep(tmp_path / "tune.yaml", base, search={"trials": 3, "space": space})
+    plan = make_plan(load_sweep(str(file)), tmp_path)
+    study = SearchStudy(plan, plan.searches[0], ResultsFolder(tmp_path / "results"), {})
+    jobs = [study.ask() for _ in range(3)]
+    assert len({job.id for job in jobs}) == 3 and len({job.estimate.id for job in jobs}) == 1
+
+
+@pytest.mark.parametrize(("trials", "first"), [(49, []), (50, ["gan.aux_weight"])])
+def test_importances_wait_for_enough_trials(tmp_path, trials, first):
+    space = {name: {"low": 0.1, "high": 0.9} for name in ("gan.aux_threshold", "gan.aux_weight")}
+    file = write_sweep(tmp_path / "tune.yaml", search={"trials": trials, "space": space})
+    plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
+    plan.write_manifests(folder, "")
+    study = SearchStudy(plan, plan.searches[0], folder, {})
+    while job := study.ask():
+        findings = {"metrics": {"proxy_accuracy": job.settings["gan.aux_weight"]}}
+        folder.save_record(record := record_of(job, "done", findings))
+        study.tell(job, record)
+    export_searches(folder, plan, [study])
+    results = Results(folder.path)
+    assert list(results.importance(results.manifests[0]["searches"][0]))[:1] == first

@@ -16,6 +16,12 @@ grid:
   positive_rate: [0.002, 0.01]
   seed: [0]
 """
+
+
+def nine_times(level):
+    return f"&a{level + 1} [{', '.join([f'*a{level}'] * 9)}]"
+
+
 SEARCH = "search:\n  trials: 3\n  space:\n    gan.aux_weight: {low: 1, high: 9}\n"
 
 
@@ -70,7 +76,7 @@ def test_ordinary_spellings_give_the_same_runs(plan, text):
         ("grid:\n  seed: [0, 1\n  steps: 2", "line 3"),
         ("base:\n\tseed: 1", "Indent with spaces"),
         (b"base: {dataset: \xe9}", "not YAML in UTF-8"),
-        ("", "needs `base:`"),
+        ("", "needs sections such as `base:`"),
         ("base: {seed: [0, 1]}", "Move it under `grid:`"),
         ("base: {seed: true}", "seed: True will not do"),
         ("base: {steps: 0}", "greater than or equal to 1"),
@@ -92,6 +98,11 @@ def test_ordinary_spellings_give_the_same_runs(plan, text):
             "995,007,996 runs",
         ),
         ("plugins: missing.py", "cannot read missing.py"),
+        ("base: &a {gan: *a}", "an alias of itself"),
+        ("base: {dataset: ~nouser/x}", "Or give the path of a folder"),
+        ("include: ~nouser/x.yaml", "is no file"),
+        ("plugins: ~nouser/x.py", "cannot read"),
+        ("base: {dataset: [&a0 [x], " + ", ".join(map(nine_times, range(9))) + "]}", "written out"),
         (SEARCH + "  objective: pu_accuracy", "the test set is never one"),
         (SEARCH + "base: {holdout: 0}", "Raise holdout"),
         (SEARCH + "base: {method: cgan-p}", "no classifier"),
