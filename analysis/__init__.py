@@ -1,5 +1,6 @@
 """Finished runs as a data frame, and each figure and table as a function of that frame."""
 
+from .comparisons import compare
 from .figures.against import plot
 from .figures.curves import training_curves
 from .figures.samples import confusion_matrices
@@ -12,6 +13,7 @@ from .tables import table
 
 __all__ = [
     "claims",
+    "compare",
     "confusion_matrices",
     "figure1",
     "figure2",

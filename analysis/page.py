@@ -18,6 +18,7 @@ from cnicgan.names import unlike
 
 from . import text
 from .figures.style import NothingToDraw, collecting_omissions, house_style
+from .formats import as_csv, as_latex, as_markdown
 from .writing import INDEX, write_files
 
 # The page stays readable however large the sweep. The CSV files have every row.
@@ -35,6 +36,8 @@ class Section:
     folded: bool = False
     png: str = ""
     files: list[str] = field(default_factory=list)
+    name: str = ""
+    """Of its figure."""
 
 
 class Page:
@@ -42,6 +45,7 @@ class Page:
         self.place, self.is_default_place = place, is_default_place
         self.sections: list[Section] = []
         self.notices: list[str] = []
+        self.findings: list[str] = []
         self.files: dict[str, bytes] = {}
 
     @contextmanager
@@ -79,6 +83,7 @@ class Page:
                     figure.set_layout_engine(None)
                 drawn[kind] = file.getvalue()
             section = self.add(title, " ".join([caption, *dict.fromkeys(omissions)]), table)
+            section.name = name
             section.png = base64.b64encode(drawn["png"]).decode()
             for kind, content in drawn.items():
                 self._attach(section, f"{name}.{kind}", content)
@@ -91,12 +96,15 @@ class Page:
         readable: pd.DataFrame,
         numbers: pd.DataFrame,
         folded: bool = False,
+        for_print: tuple[pd.DataFrame, str] | None = None,
     ) -> None:
+        """`for_print` is a leaner table for LaTeX, with its caption."""
         section = self.add(title, caption, readable)
         section.folded = folded
-        self._attach(section, f"{name}.csv", text.as_csv(numbers).encode())
-        self._attach(section, f"{name}.md", text.as_markdown(readable).encode())
-        self._attach(section, f"{name}.tex", text.as_latex(readable).encode())
+        self._attach(section, f"{name}.csv", as_csv(numbers).encode())
+        self._attach(section, f"{name}.md", as_markdown(readable).encode())
+        latex = as_latex(*(for_print or (readable, caption)), label=name)
+        self._attach(section, f"{name}.tex", latex.encode())
 
     def write(self, **heading: Any) -> Path:
         templates = jinja2.Environment(

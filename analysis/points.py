@@ -4,12 +4,15 @@ A point is a run as one sweep planned it. Its `departures` are the settings that
 recipe's, and its `conditions` spell those out.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from cnicgan.config import AS_BEFORE
 from cnicgan.errors import InputError, choose
+from cnicgan.storage.formats import Document
 
 from .results import METRICS, cell, describe
 from .text import DATASET_LABELS, by_value, dataset_titles, in_order, short_names
@@ -17,12 +20,24 @@ from .text import DATASET_LABELS, by_value, dataset_titles, in_order, short_name
 # Runs that share these may be averaged over seeds, and compared across methods and rates.
 BLOCK = ["dataset", "recipe", "conditions"]
 
+# With any of these changed it is another problem, and not another way to solve the same.
+TASK = {
+    *("positive_classes", "merge_positives", "positive_counts", "positive_bias", "holdout"),
+    *("unlabeled_type", "unlabeled_size", "unlabeled_shares", "negative_share", "prior"),
+    *("negative_classes", "test_negative_classes", "prior_shares", "image_size", "image_fit"),
+}
 USUAL_MEASURES = ("classification", "generation")
 
 # What an item varies on purpose, by the start of the setting's name.
 OWN_AXES = {
     "figure4": ("pretrain.",),
-    "figure5": ("unlabeled_type", "unlabeled_size", "pretrain.balanced", "evaluation."),
+    "figure5": (
+        "unlabeled_type",
+        "unlabeled_size",
+        "pretrain.balanced",
+        "pretrain.augment",
+        "evaluation.",
+    ),
 }
 
 
@@ -34,7 +49,10 @@ def points_of(results: pd.DataFrame) -> pd.DataFrame:
     plans = rows.pop("plans").tolist()
     given = [plan["departures"] | plan["settings"] for plan in plans]
     for name in {name for settings in given for name in settings}:
-        stored = rows[name] if name in rows else [None] * len(rows)
+        stored = (
+            record["settings"].get(name, AS_BEFORE.get(name)) if record else None
+            for record in rows["record"]
+        )
         rows[name] = [cell(s.get(name, value)) for s, value in zip(given, stored, strict=True)]
     for name in ("sweep", "shows", "position", "series", "departures"):
         rows[name] = pd.Series([plan[name] for plan in plans], dtype=object)
@@ -54,12 +72,50 @@ def points_for(results: pd.DataFrame, item: str) -> pd.DataFrame:
     Of those, each data set and recipe keeps the closest to the recipe. So an ablation does not
     enter a main table while its reference is there, and alone it is named by its `conditions`.
     """
+    return distinct(_closest(_eligible(results, item))[0])
+
+
+def with_tuned_methods(results: pd.DataFrame, item: str) -> tuple[pd.DataFrame, int]:
+    """As `points_for`, with tuned methods beside the others, each named by its settings.
+
+    A method counts as tuned if a sweep has it in one variant only, or if it is in no other row.
+    Also returns how many runs are still left out.
+    """
+    main, rest = _closest(_eligible(results, item))
+    blocks_by_task = {_problem(point): point["others"] for point in main.to_dict("records")}
+    cell = ["dataset", "recipe", "method", "positive_rate"]
+    alone = (
+        rest["series"].groupby([rest[name] for name in ["sweep", *cell]]).transform("nunique") == 1
+    )
+    in_main = rest.set_index(["sweep", *cell]).index.isin(main.set_index(["sweep", *cell]).index)
+    absent = ~rest.set_index(cell[:3]).index.isin(main.set_index(cell[:3]).index)
+    tuned = []
+    for point in rest[(alone & ~in_main) | absent].to_dict("records"):
+        if (shared := blocks_by_task.get(_problem(point))) is not None:
+            own = {n: value for n, value in point["others"].items() if shared.get(n) != value}
+            point["method"] += f" ({describe(own)})"
+            point["conditions"] = describe(shared)
+        tuned.append(point)
+    shown = distinct(pd.concat([main, pd.DataFrame(tuned)], ignore_index=True) if tuned else main)
+    return shown, len(set(done(rest)["run_id"]) - set(shown["run_id"]))
+
+
+def _eligible(results: pd.DataFrame, item: str) -> pd.DataFrame:
     points = points_of(results)
     eligible = [shows is None or item in shows for shows in points["shows"]]
-    points = apart_from(points.loc[eligible], OWN_AXES.get(item, ()))
+    return apart_from(points.loc[eligible], OWN_AXES.get(item, ()))
+
+
+def _closest(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those that are closest to their recipe on their data set, and the rest."""
     distance = points["others"].map(len)
-    closest = distance.groupby([points["dataset"], points["recipe"]]).transform("min")
-    return distinct(points[distance == closest])
+    closest = distance == distance.groupby([points["dataset"], points["recipe"]]).transform("min")
+    return points[closest], points[~closest]
+
+
+def _problem(point: Document) -> tuple[str, ...]:
+    task = {name: value for name, value in point["others"].items() if name in TASK}
+    return point["dataset"], point["recipe"], describe(task)
 
 
 def apart_from(points: pd.DataFrame, varied: tuple[str, ...]) -> pd.DataFrame:
@@ -99,6 +155,22 @@ def with_classifier(points: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Without the methods that have no accuracy to show."""
     lacking = points.loc[(points["status"] == "done") & points[metric].isna(), "method"]
     return points[~points["method"].isin(["cgan-p", *lacking])]
+
+
+def unlike_starts(records: Iterable[Document]) -> int:
+    """In how many cases these runs share a pretraining's id, but not its weights.
+
+    That happens when it was made more than once, on processors that round differently.
+    """
+    seen: dict[tuple[str, str], set[Any]] = defaultdict(set)
+    for record in records:
+        oracle = record.get("evaluator", {}).get("id")
+        # The pretraining comes last, after any estimate of π that it needed.
+        for shared in [job for job in record.get("shared_cpu_seconds", {}) if job != oracle][-1:]:
+            # Format 1 did not always have the checksum, but the accuracy shows most differences.
+            seen[shared, "accuracy"].add(record.get("metrics", {}).get("pu_accuracy_initial"))
+            seen[shared, "checksum"].add(record.get("shared_checksums", {}).get(shared))
+    return len({shared for (shared, _), found in seen.items() if len(found - {None}) > 1})
 
 
 def accuracy_metric(rows: pd.DataFrame) -> str:

@@ -12,10 +12,11 @@ from cnicgan.storage.manifests import planned_runs
 
 from . import sections
 from .figures.against import plot
+from .formats import as_csv
 from .page import MAX_ROWS, Page
 from .results import Results, describe
 from .tables import core_hours, summary_for_reading, table
-from .text import as_csv, metric_label, percent
+from .text import metric_label, percent
 
 
 def write_report(

@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from cnicgan.config import AS_BEFORE
+from cnicgan.evaluation.signs import warning_signs
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import SAMPLES, ResultsFolder, refuse_foreign_table, with_measures
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests
 
-from .text import as_csv
+from .formats import as_csv
 
 SETTINGS = [
     *("dataset", "method", "recipe", "positive_rate", "positive_count"),
@@ -25,10 +26,24 @@ METRICS = [
     *("inception_score", "inception_score_std", "inception_score_all", "inception_score_all_std"),
     *("macro_f1", "auc", "calibration_error", "frechet_distance", "frechet_distance_floor"),
     *("kernel_distance", "kernel_distance_floor", "generator_precision", "generator_recall"),
-    *("validation_accuracy", "proxy_accuracy", "proxy_accuracy_error", "learner_prior"),
+    *(
+        "validation_accuracy",
+        "proxy_accuracy",
+        "proxy_accuracy_error",
+        "proxy_auc",
+        "learner_prior",
+    ),
     *("seconds", "cpu_seconds", "pretrain_seconds"),
 ]
-PROVENANCE = ["evaluator", "scorer_accuracy", "data_encoding", "resolved_precision", "error"]
+PROVENANCE = [
+    "evaluator",
+    "scorer_accuracy",
+    "data_encoding",
+    "resolved_precision",
+    "hidden_labels",
+    "warning",
+    "error",
+]
 
 
 def load_results(folder: str | Path) -> pd.DataFrame:
@@ -47,7 +62,7 @@ class Results:
         for run_id, record in self.records.items():
             measures = self.folder.measures(run_id) if record["status"] == "done" else {}
             self.records[run_id] = with_measures(record, measures) | {"measures": measures}
-        self.manifests = current_manifests(self.folder, self.records)
+        self.manifests = current_manifests(self.folder)
         self.warnings = self.folder.take_warnings()
 
     @cached_property
@@ -100,10 +115,16 @@ class Results:
         """A search's trials in the order of asking. The test set's metrics are left out."""
         rows = []
         for number, trial in enumerate(search["asked"], 1):
-            record = self.records.get(trial["run_id"], {"status": "missing"})
-            last_measured = record.get("metrics") or (record.get("curves") or [{}])[-1]
-            row = {"trial": number, "run_id": trial["run_id"], "status": record["status"]}
-            row["objective"] = last_measured.get(search["objective"])
+            records = [
+                self.records.get(run_id, {"status": "missing"}) for run_id in trial["run_ids"]
+            ]
+            last_measured = (r.get("metrics") or (r.get("curves") or [{}])[-1] for r in records)
+            scores = pd.Series(
+                [found.get(search["objective"]) for found in last_measured], dtype=float
+            )
+            status = next((r["status"] for r in records if r["status"] != "done"), "done")
+            row = {"trial": number, "run_id": trial["run_id"], "status": status}
+            row["objective"] = scores.mean(skipna=False)
             rows.append(row | {name: cell(value) for name, value in trial["params"].items()})
         columns = ["trial", "run_id", "status", "objective", *search["space"]]
         return pd.DataFrame(rows, columns=columns).astype({"objective": float})
@@ -155,6 +176,8 @@ def _outcome(record: Document) -> Document:
         "status": record["status"],
         **record.get("metrics", {}),
         **{name: record.get(name) for name in ("seconds", "cpu_seconds", "pretrain_seconds")},
+        "hidden_labels": record.get("hidden_labels", False),
+        "warning": " ".join(warning_signs(record)) or None,
         "evaluator": evaluator.get("id"),
         "scorer_accuracy": evaluator.get("scorer_accuracy"),
         "data_encoding": record["data"]["encoding"],

@@ -13,18 +13,28 @@ from .figures.curves import training_curves
 from .figures.samples import confusion_matrices
 from .figures.search import search_history
 from .figures.variants import variants
+from .findings import findings
 from .page import Page
 from .paper import claims as verdicts
 from .paper.architecture import figure1
 from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
-from .paper.tables import for_reading, table1, table2
-from .points import distinct, points_of, summary_metrics, varying_settings
+from .paper.tables import for_print, for_reading, table1, table2
+from .points import (
+    distinct,
+    done,
+    points_of,
+    summary_metrics,
+    unlike_starts,
+    varying_settings,
+    with_tuned_methods,
+)
 from .results import Results, describe
-from .text import SETTING_LABELS
+from .text import SETTING_LABELS, counted, metric_label
 
 # The report stays quick to draw however large the folder.
 MAX_SEARCHES, MAX_SWEEP_PLOTS = 12, 12
 
+GONE_WRONG = "Runs that went wrong"
 CELLS = "mean ± standard deviation (finished / planned seeds)"
 BESIDE = "Where the paper has the cell: its number, and ours minus it."
 SPREAD = "Marks are means over n seeds, and bars span all of them."
@@ -56,7 +66,11 @@ FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], str, str]] = {
     "figure2": (figure2, "Figure 2: the positive rate", SPREAD),
     "figure3": (figure3, "Figure 3: samples", SAMPLES),
     "figure4": (figure4, "Figure 4: the initial PU accuracy", BANDS),
-    "figure5": (figure5, "Figure 5: the amount and distribution of unlabeled data", SPREAD),
+    "figure5": (
+        figure5,
+        "Figure 5: the amount and distribution of unlabeled data",
+        "Lines are means over n seeds, and bands span all of them.",
+    ),
     "figure6": (figure6, "Figure 6: samples on Fashion-MNIST", SAMPLES),
     "figure7": (figure7, "Figure 7: samples on CIFAR-10", SAMPLES),
     "curves": (training_curves, "Along the run", BANDS),
@@ -69,11 +83,19 @@ FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], str, str]] = {
 
 
 def add_paper_items(page: Page, results: Results) -> None:
-    for name, (make, title, caption) in TABLES.items():
-        if not (table := make(results.frame)).empty:
-            page.add_table(name, title, caption, for_reading(table), table.drop(columns="title"))
     for name, (draw, title, caption) in FIGURES.items():
         page.add_figure(name, title, caption, partial(draw, results.frame))
+    for name, (make, title, caption) in TABLES.items():
+        with page.attempting(title):
+            if (table := make(results.frame)).empty:
+                continue
+            if left_out := name == "table1" and with_tuned_methods(results.frame, name)[1]:
+                caption += (
+                    f" {counted(left_out, 'run')} with other settings are in their sweeps' tables."
+                )
+            printed = for_print(table, metric_label(table["metric"].iloc[0]))
+            numbers = table.drop(columns=["title", "task"])
+            page.add_table(name, title, caption, for_reading(table), numbers, for_print=printed)
 
 
 def add_sweeps(page: Page, results: Results) -> None:
@@ -98,7 +120,10 @@ def add_sweeps(page: Page, results: Results) -> None:
                     draw = partial(against, points, metrics, setting)
                     page.add_figure(f"{file}-{setting}", heading, SPREAD, draw)
         readable = tables.summary_for_reading(summary)
-        page.add_table(file, f"{title}, in numbers", caption, readable, summary, folded=bool(shows))
+        printed = tables.summary_for_print(summary, points)
+        page.add_table(
+            file, f"{title}, in numbers", caption, readable, summary, bool(shows), printed
+        )
     if left_out := plots[MAX_SWEEP_PLOTS:]:
         page.notices.append(f"Not plotted: {'; '.join(left_out)}. --plot METRIC:SETTING draws any.")
 
@@ -110,6 +135,7 @@ def add_searches(page: Page, results: Results) -> None:
     for name, search in searches[:MAX_SEARCHES]:
         trials, objective = results.trials(search), search["objective"]
         point = {n: search["settings"][n] for n in ("dataset", "method", "positive_rate", "seed")}
+        point["seed"] = search.get("seeds", point["seed"])
         caption = f"At {describe(point | search['departures'])}. The best trials by {objective}."
         if objective == "validation_accuracy":
             caption += " This objective uses labels of negatives, which a real PU user lacks."
@@ -130,9 +156,21 @@ def add_provenance(page: Page, results: Results) -> None:
         for column, what in {"evaluator": "evaluators", "data_encoding": "data"}.items():
             if len(kinds := runs[column].dropna().unique()) > 1:
                 page.notices.append(f"The tables mix {what} on {dataset}: {', '.join(kinds)}.")
-    columns = ["run_id", "dataset", "method", "positive_rate", "seed", "error"]
-    if not (failed := results.runs.query("status == 'failed'")[columns]).empty:
-        page.add("Failed runs", "The same command tries them again.", failed)
+    if unlike := unlike_starts(done(points)["record"]):
+        page.notices.append(
+            f"For {counted(unlike, 'pretrained classifier')}, runs that should share it began from "
+            "different weights, made on different machines. Their differences include that noise."
+        )
+    if points["hidden_labels"].eq(True).any():
+        page.notices.append("Runs marked [hidden labels] saw the labels of U. They are a ceiling.")
+    columns, runs = ["run_id", "dataset", "method", "positive_rate", "seed"], results.runs
+    if not (failed := runs[runs["status"] == "failed"]).empty:
+        page.add("Failed runs", "The same command tries them again.", failed[[*columns, "error"]])
+    if not (odd := runs[(runs["status"] == "done") & runs["warning"].notna()]).empty:
+        page.notices.append(
+            f"{counted(len(odd), 'run')} went wrong in training: see “{GONE_WRONG}”."
+        )
+        page.add(GONE_WRONG, "They finished, and count in every table.", odd[[*columns, "warning"]])
 
 
 def add_claims(page: Page, results: Results) -> None:
@@ -142,10 +180,10 @@ def add_claims(page: Page, results: Results) -> None:
         f"Differences are paired by seed, with Student's {statistics.CONFIDENCE:.0%} interval from "
         f"{statistics.LEAST_SEEDS} seeds up; accuracies are in points. A gain is supported if its "
         "interval is above 0, and not supported if it rules out a gain of "
-        f"{verdicts.MARGINS['pu_accuracy'] * 100:g} point ({verdicts.MARGINS['inception_score']:g} of "
-        "Inception Score). Robustness is supported if the interval is within "
+        f"{verdicts.MARGINS['pu_accuracy'] * 100:g} point ({verdicts.MARGINS['frechet_distance']:g} of "
+        "Fréchet distance). Robustness is supported if the interval is within "
         f"±{verdicts.TOLERANCE * 100:g} points, and not supported if it is wholly outside. "
-        "There is no correction for the number of comparisons."
+        "A claim needs all of its comparisons, so its support takes no correction for their number."
     )
     readable = verdicts.comparisons_for_reading(table)
     page.add_table("claims", "The comparisons behind the claims", caption, readable, table)
@@ -160,10 +198,21 @@ def add_claims(page: Page, results: Results) -> None:
         page.add_table(name, title, f"{caption} {verdicts.advice(own)}".strip(), overview, overview)
 
 
+def add_findings(page: Page, results: Results) -> None:
+    """Last, because it moves the figure that says most to the top."""
+    page.findings += findings(results.frame)
+    figures = {section.name: section for section in page.sections if section.png}
+    own = (name for name in figures if name.startswith("sweep-"))
+    asked = (name for name in figures if name.startswith("plot-"))
+    for name in [n for n in (*asked, "figure5", *own, "figure2") if n in figures][:1]:
+        page.sections.sort(key=lambda section: section is not figures[name])
+
+
 CONTENT = {
     "The paper's figures and tables": add_paper_items,
     "The sweeps": add_sweeps,
     "The searches": add_searches,
     "The provenance": add_provenance,
     "The claims": add_claims,
+    "The findings": add_findings,
 }

@@ -33,13 +33,21 @@ def by_seed(points: pd.DataFrame, metric: str) -> pd.Series:
     return points.set_index("seed")[metric].set_flags(allows_duplicate_labels=False)
 
 
-def interval(differences: pd.Series) -> Interval:
-    """Student's t interval for the mean, over the seeds that both sides have."""
-    paired = differences.dropna()
-    seeds, mean = len(paired), paired.mean()
+def paired(ours: pd.DataFrame, theirs: pd.DataFrame, metric: str) -> pd.Series:
+    """Their differences, by seed."""
+    return by_seed(ours, metric) - by_seed(theirs, metric)
+
+
+def interval(differences: pd.Series, comparisons: int = 1) -> Interval:
+    """Student's t interval for the mean, over the seeds that both sides have.
+
+    By Bonferroni's correction, so many `comparisons` then hold together at the same confidence.
+    """
+    shared = differences.dropna()
+    seeds, mean = len(shared), shared.mean()
     reach = math.nan
     if seeds >= LEAST_SEEDS:
-        reach = stdtrit(seeds - 1, (1 + CONFIDENCE) / 2) * paired.sem()
+        reach = stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons)) * shared.sem()
     return Interval(seeds, mean, mean - reach, mean + reach)
 
 

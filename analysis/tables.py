@@ -6,24 +6,31 @@ import pandas as pd
 
 from cnicgan.storage.formats import Document
 
+from .formats import Best
 from .points import (
     BLOCK,
+    TASK,
     block_order,
     distinct,
     summary_metrics,
     with_metric,
 )
+from .results import describe
 from .statistics import over_seeds
 from .text import (
     DATASET_LABELS,
     METHOD_LABELS,
+    SETTING_LABELS,
+    SHARES_OF_ONE,
     dataset_titles,
     decimals_of,
     in_order,
+    is_error,
     method_label,
     metric_label,
     percent,
     scale_of,
+    value_label,
     variant_label,
 )
 
@@ -40,7 +47,7 @@ def sweep_summary(points: pd.DataFrame, metrics: Sequence[str] = ()) -> pd.DataF
     """Each metric over seeds, for every combination of the settings that vary in one sweep."""
     points = distinct(points)
     metrics = metrics or summary_metrics(points)
-    tables = [over_seeds(points, CELL, metric).assign(metric=metric) for metric in metrics]
+    tables = [cells_of(points, metric) for metric in metrics]
     titles = points[["dataset", "recipe", "dataset_title", "recipe_title"]].drop_duplicates()
     ranks = {
         column: {name: rank for rank, name in enumerate(in_order(points[column], usual))}
@@ -69,7 +76,7 @@ def summary_for_reading(summary: pd.DataFrame) -> pd.DataFrame:
             },
         )
         if cell["seeds_done"]:
-            row[metric_label(cell["metric"])] = cell_text(cell, cell["metric"])
+            row[metric_label(cell["metric"])] = cell_text(cell)
     table = pd.DataFrame(list(rows.values())).fillna("")
     return table.drop(columns=[n for n in ("Recipe", "Conditions") if table[n].nunique() == 1])
 
@@ -112,12 +119,79 @@ def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
-def cell_text(cell: dict, metric: str) -> str:
-    scale, digits = scale_of(metric), decimals_of(metric)
+def summary_for_print(summary: pd.DataFrame, points: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """With a column for each setting that varies. Those that do not are in the caption."""
+    cells, rows = with_best(summary), dict[tuple, Document]()
+    departed = dict.fromkeys(name for departures in points["departures"] for name in departures)
+    firsts = points.drop_duplicates(CELL).set_index(CELL)
+    for cell in cells.to_dict("records"):
+        first = firsts.loc[tuple(cell[name] for name in CELL)]
+        own = {
+            "Data set": cell["dataset_title"],
+            "Positive rate": percent(cell["positive_rate"]),
+            "Recipe": cell["recipe_title"],
+            **{
+                SETTING_LABELS.get(n, n): value_label(n, first[n])
+                for n in departed
+                if pd.notna(first[n])
+            },
+            "Method": method_label(cell["method"]),
+        }
+        row = rows.setdefault(tuple(cell[name] for name in CELL), own)
+        if cell["seeds_done"]:
+            row[metric_label(cell["metric"])] = printed_cell(cell)
+    table = pd.DataFrame(rows.values(), dtype=object)
+    metrics = [name for name in map(metric_label, summary["metric"].unique()) if name in table]
+    settings = table.drop(columns=metrics).fillna("default")
+    constant = [name for name in settings if settings[name].nunique() == 1]
+    fixed = "; ".join(f"{name}: {settings[name].iloc[0]}" for name in constant)
+    table = pd.concat([settings.drop(columns=constant), table[metrics].fillna("–")], axis=1)
+    return table, f"{over_how_many(summary)} {fixed}{'.' * bool(fixed)}".strip()
+
+
+def with_best(cells: pd.DataFrame) -> pd.DataFrame:
+    """Marks the best mean on each problem. The supervised ceiling does not compete."""
+    lower = cells["metric"].map(is_error)
+    # More is no better for an Inception Score, and the sense of a user's metric is unknown.
+    judged = (lower | cells["metric"].isin(SHARES_OF_ONE)) & ~cells["hidden_labels"]
+    merit = cells["mean"].where(~lower, -cells["mean"]).where(judged)
+    rivals = merit.groupby([cells[name] for name in ("dataset", "positive_rate", "task", "metric")])
+    return cells.assign(best=(merit == rivals.transform("max")) & (rivals.transform("count") > 1))
+
+
+def printed_cell(cell: dict) -> str:
+    return Best(_mean_text(cell)) if cell["best"] else _mean_text(cell)
+
+
+def over_how_many(cells: pd.DataFrame) -> str:
+    counts = cells.loc[cells["seeds_done"] > 0, "seeds_done"]
+    if counts.empty or counts.max() == 1:
+        return "One seed."
+    least = f"{counts.min()} to " * bool(counts.min() < counts.max())
+    return f"Mean ± standard deviation over {least}{counts.max()} seeds."
+
+
+def cells_of(points: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """A row for each cell: the metric over its seeds, and what the cell is."""
+    described = points.assign(
+        task=points["departures"].map(lambda own: describe({n: own[n] for n in TASK & own.keys()})),
+        hidden_labels=points["hidden_labels"].eq(True),
+    )
+    about = described.groupby(CELL, dropna=False).agg(
+        task=("task", "first"), hidden_labels=("hidden_labels", "any")
+    )
+    return over_seeds(points, CELL, metric).assign(metric=metric).join(about, on=CELL)
+
+
+def _mean_text(cell: dict) -> str:
+    scale, digits = scale_of(cell["metric"]), decimals_of(cell["metric"])
     text = f"{cell['mean'] * scale:.{digits}f}" if cell["seeds_done"] else "–"
-    if cell["seeds_done"] > 1:
-        text += f" ± {cell['std'] * scale:.{digits}f}"
-    text += f" ({cell['seeds_done']}/{cell['seeds_planned']})"
+    return text + f" ± {cell['std'] * scale:.{digits}f}" * (cell["seeds_done"] > 1)
+
+
+def cell_text(cell: dict) -> str:
+    scale = scale_of(cell["metric"])
+    text = f"{_mean_text(cell)} ({cell['seeds_done']}/{cell['seeds_planned']})"
     if pd.notna(cell.get("paper")):
         text += f"\npaper {cell['paper'] * scale:.2f}"
         if cell["seeds_done"]:

@@ -1,4 +1,4 @@
-"""Names for people, and tables as CSV, Markdown and LaTeX in which users' text stays text."""
+"""Names for people."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from cnicgan.names import in_natural_order, inert
+from cnicgan.names import in_natural_order
 
 METHOD_LABELS = {
     "pu": "Original PU",
@@ -22,6 +22,10 @@ DATASET_LABELS = {
     "mnist": "MNIST",
     "fashion-mnist": "Fashion-MNIST",
     "cifar10": "CIFAR-10",
+    "kmnist": "KMNIST",
+    "svhn": "SVHN",
+    "cifar100": "CIFAR-100",
+    "stl10": "STL-10",
 }
 TYPE_LABELS = {"all": "All", "type1": "Type 1", "type2": "Type 2", "custom": "Own shares"}
 METRIC_NAMES = {
@@ -42,18 +46,21 @@ METRIC_NAMES = {
     "generator_recall": "Generator recall (oracle features)",
     "validation_accuracy": "Validation accuracy",
     "proxy_accuracy": "Proxy accuracy",
+    "proxy_auc": "Proxy AUC",
 }
 SHARES_OF_ONE = {
     *(name for name in METRIC_NAMES if "accuracy" in name),
     *("macro_f1", "auc", "calibration_error", "generator_precision", "generator_recall"),
-    *("proxy_accuracy_error", "scorer_accuracy"),
+    *("proxy_auc", "proxy_accuracy_error", "scorer_accuracy"),
 }
 SETTING_LABELS = {
     "positive_rate": "Positive rate",
     "unlabeled_size": "Unlabeled images",
     "negative_share": "Share of negatives in U",
     "prior": "π given to the learner",
-    "classifier.estimator": "PU estimator",
+    "classifier.estimator": "Objective",
+    "positive_bias": "Bias towards easy positives",
+    "method": "Method",
 }
 VARIANT_LABELS = {
     "": "as it is",
@@ -75,29 +82,37 @@ VARIANT_LABELS = {
         "5,000 of Type 1, no balanced start"
     ),
 }
-LATEX = {
-    **{special: "\\" + special for special in "&%$#_{}"},
-    **{bracket: "{" + bracket + "}" for bracket in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "–": "--",
-    "−": "$-$",
-    "π": r"$\pi$",
-}
 
 
 def method_label(method: str) -> str:
-    return METHOD_LABELS.get(method, method)
+    """A tuned method has its settings after its name."""
+    name, bracket, settings = method.partition(" (")
+    return METHOD_LABELS.get(name, name) + bracket + marked(settings)
+
+
+def marked(text: str) -> str:
+    """Wherever the supervised ceiling is named, say that it is none of the PU losses."""
+    return re.sub(r"(?:^|(?<=estimator=))supervised\b", "supervised [hidden labels]", text)
+
+
+def value_label(setting: str, value: Any) -> str:
+    if setting == "method":
+        return method_label(value)
+    if setting == "positive_rate":
+        return percent(value)
+    if setting == "dataset":
+        return DATASET_LABELS.get(value, value)
+    return f"{value:g}" if isinstance(value, float) else marked(str(value))
 
 
 def scale_of(metric: str) -> int:
     """Our own shares are stored as fractions, and shown in percent. A user's stay as they are."""
     return 100 if metric in SHARES_OF_ONE or metric.startswith("recall_") else 1
+
+
+def is_error(metric: str) -> bool:
+    """Whether less of it is better, as far as its name tells."""
+    return any(word in metric for word in ("distance", "error", "loss", "seconds"))
 
 
 def decimals_of(metric: str) -> int:
@@ -110,7 +125,7 @@ def metric_label(metric: str) -> str:
 
 
 def variant_label(conditions: str) -> str:
-    return VARIANT_LABELS.get(conditions, conditions)
+    return VARIANT_LABELS.get(conditions, marked(conditions))
 
 
 def counted(number: int, thing: str) -> str:
@@ -151,34 +166,6 @@ def dataset_titles(datasets: Iterable[str], jpeg: Container[str] = ()) -> dict[s
 def block_title(rows: pd.DataFrame) -> str:
     """The data set, and all that sets these runs apart from the usual ones on it."""
     title, recipe, conditions = rows.iloc[0][["dataset_title", "recipe_title", "conditions"]]
-    return ", ".join(filter(None, [title, "" if recipe == "compact" else recipe, conditions]))
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    texts = table.select_dtypes(include=["object", "string"]).columns
-    safe = table.assign(**{name: table[name].map(inert) for name in texts})
-    return safe.to_csv(index=False, lineterminator="\n")
-
-
-def as_markdown(table: pd.DataFrame) -> str:
-    def row(cells: Iterable[Any]) -> str:
-        escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", str(cell)) for cell in cells)
-        return "| " + " | ".join(escaped).replace("\n", "<br>") + " |\n"
-
-    rule = "|" + "---|" * len(table.columns) + "\n"
-    return row(table.columns) + rule + "".join(map(row, table.to_numpy()))
-
-
-def as_latex(table: pd.DataFrame) -> str:
-    def stacked(cell: Any) -> str:
-        text = str(cell).translate(str.maketrans(LATEX))
-        if "\n" not in text:
-            return text
-        return r"\begin{tabular}[t]{@{}l@{}}" + text.replace("\n", r"\\ ") + r"\end{tabular}"
-
-    def row(cells: Iterable[Any]) -> str:
-        return " & ".join(map(stacked, cells)) + r" \\"
-
-    opening = r"\begin{tabular}{" + "l" * len(table.columns) + "}"
-    lines = [opening, r"\hline", row(table.columns), r"\hline", *map(row, table.to_numpy())]
-    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+    return ", ".join(
+        filter(None, [title, "" if recipe == "compact" else recipe, marked(conditions)])
+    )

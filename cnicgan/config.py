@@ -62,13 +62,22 @@ class DistPUSettings(Group):
     """μ: the weight of `dist-pu`'s entropy on U."""
 
 
-class ClassifierSettings(DistPUSettings, ConvolutionalSettings):
+class VpuSettings(Group):
+    mixup_weight: Weight = 0.03
+    """λ: the weight of `vpu`'s mixup regulariser."""
+    mixup_alpha: Positive = 0.3
+    """Its mixtures are drawn from Beta(α, α)."""
+
+
+class ClassifierSettings(VpuSettings, DistPUSettings, ConvolutionalSettings):
     architecture: str = added("convolutional")
     """The classifier's network: `convolutional`, or a plugin's."""
     cross_entropy: Literal["all", "positives"] = "all"
     """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
     estimator: str = added("nnpu")
-    """The objective: `nnpu` as in Eq. 4, `upu`, `dist-pu`, or a plugin's."""
+    """The objective: `nnpu` as in Eq. 4, `upu`, `dist-pu`, `vpu`, `cvir`, `naive`, `supervised`."""
+    weight_decay: Weight = added(0.0)
+    """Decoupled, as in AdamW, on the weights that Adam trains. Biases and norms have none."""
 
 
 class AugmentSettings(Group):
@@ -217,7 +226,7 @@ class EvaluationSettings(Group):
 
 class RunConfig(Group):
     dataset: str = "digits"
-    """`digits`, `mnist`, `fashion-mnist`, `cifar10`, a plugin's, or the path of a folder of images."""
+    """A built-in's name, a plugin's, or the path of a folder of images, a .npz or a .parquet."""
     image_size: Annotated[Integer, Field(ge=8, le=128, multiple_of=4)] | None = None
     """The side that a folder's images are scaled to. By default their own, up to 64."""
     image_fit: Literal["squash", "pad", "crop"] = added("squash")
@@ -238,6 +247,14 @@ class RunConfig(Group):
     """Size of P, as a share of the training set."""
     positive_count: Integer | None = None
     """Size of P in images, in place of `positive_rate`."""
+    positive_counts: Annotated[tuple[Count, ...], BeforeValidator(_listed)] = added(())
+    """Size of P for each positive class, in the data set's order, in place of those two."""
+    positive_bias: Annotated[Number, Field(ge=-50, le=50)] = added(0.0)
+    """A class's easiest image is e^this times as likely to be labelled as its hardest."""
+    negative_classes: Classes = added(())
+    """The classes that U's negatives come from. By default all that are not positive."""
+    test_negative_classes: Classes = added(())
+    """The same for the test set, whatever U has."""
     unlabeled_type: Literal["all", "type1", "type2", "custom"] = "all"
     """Class shares of U: the training set's; equal; half negatives; or set by the next two."""
     unlabeled_shares: Annotated[tuple[Weight, ...], BeforeValidator(_listed)] = added(())
@@ -248,6 +265,11 @@ class RunConfig(Group):
     """Size of U, in images or as a share of the training set. By default the largest possible."""
     prior: Inside | Literal["estimate"] | None = added(None)
     """The π that the learner is told, right or wrong, or `estimate`. By default the true one."""
+    prior_shares: (
+        Literal["labelled", "true", "estimate"]
+        | Annotated[tuple[Positive, ...], BeforeValidator(_listed)]
+    ) = added("labelled")
+    """How π is divided among the classes: as P is, as U truly is, by `estimate`, or by weights."""
     holdout: Annotated[Number, Field(ge=0, le=0.5)] = added(0.0)
     """Share of the training images kept out of P and U, for a search to score on."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .api.fit import own_job
 from .api.train import finished
+from .data.arrays import NO_LABEL
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
 from .errors import InputError
@@ -19,8 +20,6 @@ from .execution.runner import MemoryStore, Runner
 from .names import NEGATIVE, UNLABELED
 from .planning import recipes
 from .planning.settings import parse
-
-NO_LABEL = -1
 
 
 class PUClassifier(ClassifierMixin, BaseEstimator):

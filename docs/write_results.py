@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from cnicgan_analysis import claims, load_results, table1, table2, tables, text
+from cnicgan_analysis.formats import as_markdown
 from cnicgan_analysis.paper import claims as verdicts
 from cnicgan_analysis.paper.tables import for_reading
 from cnicgan_analysis.points import points_for, points_of
@@ -123,7 +124,7 @@ def pages():
     results = load_results(DOCS / "results")
 
     def written(match):
-        return f"<!-- {match[1]} -->\n\n{text.as_markdown(TABLES[match[1]](results))}\n<!-- end -->"
+        return f"<!-- {match[1]} -->\n\n{as_markdown(TABLES[match[1]](results))}\n<!-- end -->"
 
     table = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
     return {page: table.sub(written, page.read_text(encoding="utf-8")) for page in PAGES}

@@ -15,13 +15,17 @@ OPENING = """\
 
 Any of these can go under `base:`, on the `grid:`, or after `--set`. Each default is that of the
 `compact` recipe, followed by the data sets on which it differs, and by where `best` and `literal`
-differ from it.
+differ from it. Other data gets the defaults of [the most similar of these](data.md#defaults).
 """
 
 
 def describe_defaults(name, general):
     def under(recipe):
-        return {n: recipes.defaults(recipe, info).get(name, general) for n, info in CATALOG.items()}
+        return {
+            n: recipes.defaults(recipe, info).get(name, general)
+            for n, info in CATALOG.items()
+            if n in recipes.TUNED_ON
+        }
 
     def show(value):
         return "none" if value in (None, ()) else json.dumps(value).replace('"', "")

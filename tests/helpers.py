@@ -10,10 +10,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from cnicgan.data.catalog import CATALOG
 from cnicgan.data.loading import load_built_in
+from cnicgan.execution.runner import stages
 from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.jobs import run_job
 from cnicgan.planning.parts import Method
@@ -21,6 +23,7 @@ from cnicgan.planning.registry import of_kind
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.settings import parse
 from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import load_arrays
 
 TINY = {
     "steps": 20,
@@ -179,3 +182,13 @@ def titled(processes, title):
 
 def checkpoints(folder):
     return list(folder.glob("runs/*/checkpoint.safetensors"))
+
+
+def resumes_exactly(job):
+    for stage in stages(job):
+        task = new_task(stage)
+        while task.notes.step < task.steps // 2:
+            task.advance()
+        checkpoint, whole = task.checkpoint(), load_arrays(finish(task).weights)[0]
+        resumed = finish(new_task(stage, checkpoint=checkpoint))
+        np.testing.assert_equal(load_arrays(resumed.weights)[0], whole)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,7 +19,16 @@ from ..points import (
     varying_settings,
     with_metric,
 )
-from ..text import METHOD_LABELS, SETTING_LABELS, block_title, by_value, in_order, percent
+from ..text import (
+    METHOD_LABELS,
+    SETTING_LABELS,
+    block_title,
+    by_value,
+    in_order,
+    marked,
+    method_label,
+    percent,
+)
 from .style import (
     NothingToDraw,
     add_method_legend,
@@ -33,7 +43,7 @@ from .style import (
     wrapped,
 )
 
-MAX_TICK_LABELS = 7
+MAX_TICK_LABELS, MAX_UPRIGHT_CHARACTERS = 7, 32
 RATES = ("positive_rate", "positive_count")
 # Their upper end matters as much as their lower, which a logarithm would hide.
 SHARES = ("negative_share", "prior")
@@ -73,20 +83,59 @@ def against(points: pd.DataFrame, metrics: Sequence[str], setting: str) -> Figur
     return figure
 
 
-def draw_against(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> None:
-    """Marks are means over seeds, and bars span all of them."""
+def draw_against(
+    axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool = False
+) -> None:
+    """Marks are means over seeds, and bars or `bands` span all of them."""
     axis.set_xlabel(SETTING_LABELS.get(setting, setting))
     rows = rows.dropna(subset=metric)
     if rows.empty:
         say_in_place(axis, "No such run")
-        label_metric(axis, metric, rows)
-        return
+    elif setting == "method" or rows[setting].nunique() == 1:
+        _draw_methods(axis, rows, metric)
+        if setting != "method":
+            axis.set_xlabel(f"{axis.get_xlabel()}: {_tick(setting, rows[setting].iloc[0])}")
+    else:
+        _draw_lines(axis, rows, metric, setting, bands)
+    label_metric(axis, metric, rows)
+
+
+def _draw_methods(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
+    """Side by side: a dot for each seed, and a larger mark for their mean."""
+    methods = in_order(rows["method"], METHOD_LABELS)
+    values = rows.assign(score=scaled(rows, metric))
+    shared: Any = {
+        "x": "method",
+        "y": "score",
+        "hue": "method",
+        "order": methods,
+        "hue_order": methods,
+    }
+    shared |= {"palette": [look(method).color for method in methods], "legend": False, "ax": axis}
+    sns.stripplot(values, jitter=False, size=4, alpha=0.45, **shared)
+    markers = [look(method).marker for method in methods]
+    sns.pointplot(values, errorbar=None, markers=markers, linestyles="none", markersize=6, **shared)
+    axis.set_xticks(
+        range(len(methods)),
+        [wrapped(method_label(m), 14) for m in methods],
+        rotation=30,
+        ha="right",
+    )
+
+
+def _draw_lines(axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool) -> None:
     places = _places(setting, _in_order(rows[setting].unique()))
     methods = in_order(rows["method"], METHOD_LABELS)
     spread = scaled(rows, metric).groupby([rows["method"], rows[setting]])
     summary = spread.agg(["mean", "min", "max", "count"])
     for index, method in enumerate(methods):
         own, style = summary.loc[method], look(method)._asdict()
+        if bands:
+            axis.plot(places[own.index], own["mean"], markersize=4, **style)
+            axis.fill_between(
+                places[own.index], own["min"], own["max"], color=style["color"], alpha=0.13, lw=0
+            )
+            continue
         if not pd.api.types.is_numeric_dtype(own.index):
             style["linestyle"] = "none"  # Nothing lies between two names.
         aside = 0.012 * (index - (len(methods) - 1) / 2)
@@ -95,8 +144,9 @@ def draw_against(axis: Axes, rows: pd.DataFrame, metric: str, setting: str) -> N
     labelled = _far_apart(places)
     counts = summary["count"].groupby(level=1).agg(seed_counts)
     axis.set_xticks(labelled, [f"{_tick(setting, v)}\n{counts[v]}" for v in labelled.index])
+    if sum(len(_tick(setting, value)) for value in labelled.index) > MAX_UPRIGHT_CHARACTERS:
+        axis.tick_params("x", labelrotation=45)
     axis.set_xlim(-0.15, 1.15)
-    label_metric(axis, metric, rows)
 
 
 def _as_axis(values: pd.Series) -> pd.Series:
@@ -136,4 +186,4 @@ def _tick(setting: str, value: Any) -> str:
         return percent(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"{value // 1000:,}k" if value and value % 1000 == 0 else f"{value:,}"
-    return f"{value:g}" if isinstance(value, float) else wrapped(value, 12)
+    return f"{value:g}" if isinstance(value, float) else wrapped(marked(value), 15)

@@ -1,7 +1,9 @@
 """Measurements along the run. Lines are means over seeds, and bands span all of them."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -28,11 +30,11 @@ def training_curves(results: pd.DataFrame) -> Figure:
     points = done(points_for(results, "figure2"))
     points = points[points["method"] != "pu"]  # It has no curve: it is where the others start.
     columns = some(at_lowest_rate(rows) for rows in blocks(points))
-    figure, axes = panels(2, len(columns))
-    for rows, column in zip(columns, axes.T, strict=True):
+    figure, axes, choosers = panels_for(columns)
+    for rows, column in zip(columns, axes, strict=True):
         rate, seeds = percent(rows["positive_rate"].iloc[0]), rows.groupby("method").size()
         column[0].set_title(wrapped(f"{block_title(rows)}, {rate} labelled, {seed_counts(seeds)}"))
-        metrics = (generation_metric(rows), accuracy_metric(rows))
+        metrics = [choose_metric(rows) for choose_metric in choosers]
         for metric, axis in zip(metrics, column, strict=True):
             for method, runs in rows.dropna(subset=metric).groupby("method"):
                 draw_curve(axis, runs, metric, **look(str(method))._asdict())
@@ -42,6 +44,18 @@ def training_curves(results: pd.DataFrame) -> Figure:
             label_metric(axis, metric, rows)
     add_method_legend(figure, pd.concat(columns)["method"])
     return figure
+
+
+def panels_for(
+    cases: list[pd.DataFrame],
+) -> tuple[Figure, np.ndarray, list[Callable[[pd.DataFrame], str]]]:
+    """For each case, panels for generation and for accuracy, if any case has that to show."""
+    both: list[Callable[[pd.DataFrame], str]] = [generation_metric, accuracy_metric]
+    choosers = some(pick for pick in both if any(rows[pick(rows)].notna().any() for rows in cases))
+    if len(cases) == 1:  # A lone column would be a tall strip.
+        return *panels(1, len(choosers), height=3.3), choosers
+    figure, axes = panels(len(choosers), len(cases))
+    return figure, axes.T, choosers
 
 
 def draw_curve(axis: Axes, runs: pd.DataFrame, metric: str, **style: Any) -> None:

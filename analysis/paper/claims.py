@@ -1,14 +1,16 @@
 """The paper's claims, each as comparisons whose differences are paired by seed."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
 from .. import statistics
-from ..points import at_lowest_rate, blocks, points_for
-from ..statistics import by_seed
-from ..text import METRIC_NAMES, TYPE_LABELS, block_title, method_label, percent, scale_of
+from ..points import blocks, points_for
+from ..statistics import paired
+from ..text import METRIC_NAMES, block_title, is_error, method_label, percent, scale_of
+from .unlabeled import case_title, unlabeled_cases
 
 CLAIMS = {
     1: "CNI-CGAN improves on the original PU classifier",
@@ -21,15 +23,17 @@ CLAIMS = {
 OURS = "cni-cgan"
 
 # The least gain that would matter, and the largest change that still counts as robust.
-MARGINS = {"pu_accuracy": 0.01, "generator_label_accuracy": 0.01, "inception_score": 0.1}
+MARGINS = {"pu_accuracy": 0.01, "generator_label_accuracy": 0.01, "frechet_distance": 0.1}
 TOLERANCE = 0.02
+# The paper does not give Figure 5's amounts. We take its claim to be about this many and more.
+LEAST_CLAIMED_AMOUNT = 5000
 
 RIVALS = [
     (1, "pu", "pu_accuracy"),
     (2, "cgan-a", "pu_accuracy"),
     (2, "rcgan-u", "pu_accuracy"),
     (3, "cgan-a", "generator_label_accuracy"),
-    (3, "cgan-p", "inception_score"),
+    (3, "cgan-p", "frechet_distance"),
     (6, "no-gan", "pu_accuracy"),
 ]
 COLUMNS = [
@@ -117,15 +121,16 @@ def _against_rivals(block: pd.DataFrame) -> Iterator[Comparison]:
     """At the lowest rate, where the paper's gains are largest."""
 
     def lead(rows: pd.DataFrame, rival: str, metric: str) -> pd.Series:
-        ours, theirs = (by_seed(rows[rows["method"] == name], metric) for name in (OURS, rival))
-        return ours - theirs
+        ours, theirs = (rows[rows["method"] == name] for name in (OURS, rival))
+        return paired(theirs, ours, metric) if is_error(metric) else paired(ours, theirs, metric)
 
     if not (rates := sorted(set(block.loc[block["method"] == OURS, "positive_rate"]))):
         return
     low, high = (block[block["positive_rate"] == rate] for rate in (rates[0], rates[-1]))
     for claim, rival, metric in RIVALS:
         label, at_low = method_label(rival), lead(low, rival, metric)
-        yield Comparison(claim, f"CNI-CGAN − {label} at {percent(rates[0])}", metric, at_low)
+        order = f"{label} − CNI-CGAN" if is_error(metric) else f"CNI-CGAN − {label}"
+        yield Comparison(claim, f"{order} at {percent(rates[0])}", metric, at_low)
         if claim == 2:
             what = f"its lead over {label} at {percent(rates[0])} − that at a higher rate"
             widening = at_low[:0]
@@ -139,26 +144,35 @@ def _across_starts(block: pd.DataFrame) -> Iterator[Comparison]:
     ours, metric = block[block["method"] == OURS], "generator_label_accuracy"
     starts = ours.groupby("series")["pu_accuracy_initial"].mean().dropna()
     if len(starts) > 1:
-        worst, best = (
-            by_seed(ours[ours["series"] == series], metric)
-            for series in starts.sort_values().index[[0, -1]]
-        )
+        worst, best = (ours[ours["series"] == s] for s in starts.sort_values().index[[0, -1]])
         what = f"from a start of {starts.min():.1%} − from one of {starts.max():.1%}"
-        yield Comparison(4, what, metric, worst - best)
+        yield Comparison(4, what, metric, paired(worst, best, metric))
 
 
 def _across_unlabeled_sets(block: pd.DataFrame) -> Iterator[Comparison]:
-    ours, metric = block[block["method"] == OURS], "pu_accuracy"
-    largest = {}
-    for kind, of_kind in ours.groupby("unlabeled_type"):
-        rows = at_lowest_rate(of_kind)
-        name = f"{TYPE_LABELS[str(kind)]} at {percent(rows['positive_rate'].iloc[0])}"
-        sizes = rows["unlabeled_size"].agg(["min", "max"])
-        least, most = (by_seed(rows[rows["unlabeled_size"] == size], metric) for size in sizes)
-        largest[kind] = name, most
-        if sizes["min"] < sizes["max"]:
-            what = f"{name}, {sizes['min']:,} − {sizes['max']:,} unlabeled"
-            yield Comparison(5, what, metric, least - most)
-    if largest.keys() >= {"type1", "type2"}:
-        (first, on_first), (second, on_second) = largest["type1"], largest["type2"]
-        yield Comparison(5, f"{second} − {first}, most unlabeled", metric, on_second - on_first)
+    """Amounts within a distribution, and distributions at one amount and one positive rate."""
+    metric, by_rate = "pu_accuracy", defaultdict[float, dict[str, pd.DataFrame]](dict)
+    for rows in unlabeled_cases(block[block["method"] == OURS]):
+        kind, rate, weak = rows.iloc[0][["unlabeled_type", "positive_rate", "weak"]]
+        sizes = sorted(set(rows["unlabeled_size"]))
+        claimed = [size for size in sizes if size >= LEAST_CLAIMED_AMOUNT]
+        least, most = (claimed if len(claimed) > 1 else sizes)[0], sizes[-1]
+        if least < most:
+            what = f"{case_title(rows)}, {least:,} − {most:,} unlabeled"
+            yield Comparison(
+                5, what, metric, paired(_of_size(rows, least), _of_size(rows, most), metric)
+            )
+        if not weak:
+            by_rate[rate][kind] = rows
+    for rate, kinds in by_rate.items():
+        if kinds.keys() >= {"type1", "type2"}:
+            first, second = kinds["type1"], kinds["type2"]
+            for size in sorted(set(first["unlabeled_size"]) & set(second["unlabeled_size"]))[-1:]:
+                what = f"Type 2 − Type 1, {percent(rate)} labelled, {size:,} unlabeled"
+                yield Comparison(
+                    5, what, metric, paired(_of_size(second, size), _of_size(first, size), metric)
+                )
+
+
+def _of_size(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    return rows[rows["unlabeled_size"] == size].drop_duplicates("seed")

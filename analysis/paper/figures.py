@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..figures.against import draw_against
-from ..figures.curves import draw_curve
+from ..figures.curves import draw_curve, panels_for
 from ..figures.samples import first_runs, sample_grids
 from ..figures.style import (
     LOOKS,
@@ -16,13 +16,17 @@ from ..figures.style import (
     house_style,
     label_metric,
     panels,
+    scaled,
     some,
     wrapped,
 )
 from ..points import accuracy_metric, blocks, done, generation_metric, points_for
 from ..results import describe
-from ..text import TYPE_LABELS, block_title, percent, variant_label
+from ..text import block_title, percent, variant_label
+from .unlabeled import case_title, unlabeled_cases
 
+# In points of accuracy, so that the noise between seeds looks like noise.
+LEAST_RANGE = 10
 # These have a figure of their own for the baselines.
 SHOWN_ELSEWHERE = ("fashion-mnist", "cifar10")
 # From the poorest start to the best: viridis, which also darkens steadily in grey.
@@ -33,12 +37,13 @@ START_COLORS = ("#B5DE2B", "#4AC16D", "#1F9E89", "#2E6E8E", "#433E85", "#440154"
 def figure2(results: pd.DataFrame) -> Figure:
     """Generation and classification against the positive rate. A column for each data set."""
     columns = some(blocks(done(points_for(results, "figure2"))))
-    figure, axes = panels(2, len(columns))
-    for rows, (above, below) in zip(columns, axes.T, strict=True):
-        above.set_title(wrapped(block_title(rows)))
-        draw_against(above, rows, generation_metric(rows), "positive_rate")
-        draw_against(below, rows, accuracy_metric(rows), "positive_rate")
-    add_method_legend(figure, pd.concat(columns)["method"])
+    figure, axes, choosers = panels_for(columns)
+    for rows, column in zip(columns, axes, strict=True):
+        column[0].set_title(wrapped(block_title(rows)))
+        for choose_metric, axis in zip(choosers, column, strict=True):
+            draw_against(axis, rows, choose_metric(rows), "positive_rate")
+    if any(rows["positive_rate"].nunique() > 1 for rows in columns):
+        add_method_legend(figure, pd.concat(columns)["method"])
     return figure
 
 
@@ -82,24 +87,30 @@ def figure4(results: pd.DataFrame) -> Figure:
 
 @house_style()
 def figure5(results: pd.DataFrame) -> Figure:
-    """PU accuracy against the amount of unlabeled data. A row for each distribution."""
+    """PU accuracy against the amount of unlabeled data. A data set's panels share their range."""
     points = points_for(results, "figure5")
-    columns = some(
-        cells
-        for rows in blocks(points[points["method"] != "cgan-p"])
-        if (cells := _with_several_sizes(rows))
+    cells = some(
+        (
+            c
+            for rows in blocks(points[points["method"] != "cgan-p"])
+            for c in unlabeled_cases(rows)
+            if c["unlabeled_size"].nunique() > 1 and len(done(c))
+        ),
+        2 * MAX_PANELS,
     )
-    height = min(max(map(len, columns)), MAX_PANELS)
-    figure, axes = panels(height, len(columns))
-    for cells, column in zip(columns, axes.T, strict=True):
-        for rows, axis in zip(cells, column, strict=False):
-            kind, rate = rows.iloc[0][["unlabeled_type", "positive_rate"]]
-            title = f"{block_title(rows)}, {TYPE_LABELS[kind]}, {percent(rate)} labelled"
-            axis.set_title(wrapped(title))
-            draw_against(axis, rows, accuracy_metric(rows), "unlabeled_size")
-        for axis in column[len(cells) :]:
-            axis.set_axis_off()
-    add_method_legend(figure, (m for cells in columns for rows in cells for m in rows["method"]))
+    columns = min(len(cells), 3)
+    figure, axes = panels(-(-len(cells) // columns), columns, width=3.7, height=3.1)
+    for rows, axis in zip(map(done, cells), axes.flat, strict=False):
+        metric = accuracy_metric(rows)
+        axis.set_title(wrapped(f"{block_title(rows)}, {case_title(rows)}"))
+        draw_against(axis, rows, metric, "unlabeled_size", bands=True)
+        alike = pd.concat(cell for cell in cells if block_title(cell) == block_title(rows))
+        low, high = scaled(alike, metric).agg(["min", "max"])
+        top = min(100.3, max(high + 0.05 * (high - low) + 0.3, (low + high + LEAST_RANGE) / 2))
+        axis.set_ylim(min(low - 0.05 * (high - low), top - LEAST_RANGE), top)
+    for axis in axes.flat[len(cells) :]:
+        axis.set_axis_off()
+    add_method_legend(figure, pd.concat(cells)["method"])
     return figure
 
 
@@ -113,11 +124,6 @@ def figure7(results: pd.DataFrame) -> Figure:
     """CGAN-P's samples on CIFAR-10, beside CNI-CGAN's."""
     runs = (run for run in first_runs(results, "figure7") if run["dataset"] == "cifar10")
     return sample_grids((run for run in runs if run["method"] in ("cgan-p", "cni-cgan")), columns=2)
-
-
-def _with_several_sizes(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    cells = (cell for _, cell in rows.groupby(["unlabeled_type", "positive_rate"]))
-    return [done(c) for c in cells if c["unlabeled_size"].nunique() > 1 and len(done(c))]
 
 
 def _how(runs: pd.DataFrame) -> str:

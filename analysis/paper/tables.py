@@ -1,19 +1,13 @@
 """The paper's Tables 1 and 2, with its numbers beside ours."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from ..points import accuracy_metric, blocks, points_for, with_classifier
-from ..statistics import over_seeds
-from ..tables import CELL, cell_text, joined
+from ..points import TASK, accuracy_metric, blocks, points_for, with_classifier, with_tuned_methods
+from ..tables import CELL, cell_text, cells_of, joined, over_how_many, printed_cell, with_best
 from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
-
-# With any of these changed it is another problem, on which the paper has no number.
-TASK = {
-    *("positive_classes", "merge_positives", "holdout", "prior"),
-    *("unlabeled_type", "unlabeled_size", "unlabeled_shares", "negative_share"),
-}
 
 
 def published() -> pd.DataFrame:
@@ -23,7 +17,7 @@ def published() -> pd.DataFrame:
 
 def table1(results: pd.DataFrame) -> pd.DataFrame:
     """PU accuracy by data set, method and positive rate, beside the paper's."""
-    points = points_for(results, "table1")
+    points, _ = with_tuned_methods(results, "table1")
     having = (with_classifier(rows, accuracy_metric(rows)) for rows in blocks(points))
     return joined(_beside_the_paper(rows, accuracy_metric(rows)) for rows in having if len(rows))
 
@@ -46,24 +40,33 @@ def table2(results: pd.DataFrame) -> pd.DataFrame:
     return joined(tables)
 
 
-def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+def for_print(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, str]:
+    """Our numbers alone, and a caption. A data set that is the only one goes into that."""
+    laid_out = for_reading(with_best(table), printed_cell)
+    caption = f"{what}, by positive rate. {over_how_many(table)}"
+    if table["title"].nunique() > 1:
+        return laid_out, caption
+    return laid_out.drop(columns="Data set"), f"{caption} {table['title'].iloc[0]}."
+
+
+def for_reading(table: pd.DataFrame, write: Callable[[dict], str] = cell_text) -> pd.DataFrame:
     """Table 1 or 2 as the paper lays it out, with a column for each rate."""
     rates, rows = sorted(table["positive_rate"].unique()), []
     for title, block in table.groupby("title", sort=False):
         for index, method in enumerate(in_order(block["method"], METHOD_LABELS)):
             cells = block[block["method"] == method].to_dict("records")
-            texts = {percent(c["positive_rate"]): cell_text(c, c["metric"]) for c in cells}
+            texts = {percent(c["positive_rate"]): write(c) for c in cells}
             rows.append(
                 {"Data set": "" if index else title, "Method": method_label(method)} | texts
             )
     columns = ["Data set", "Method", *dict.fromkeys(map(percent, rates))]
-    return pd.DataFrame(rows, columns=columns).fillna("")
+    return pd.DataFrame(rows, columns=columns, dtype=object).fillna("")
 
 
 def _beside_the_paper(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     key = ["dataset", "method", "positive_rate"]
     papers = published().query("metric == @metric").rename(columns={"value": "paper"})
     comparable = TASK.isdisjoint(rows["departures"].iloc[0])
-    table = over_seeds(rows, CELL, metric).assign(metric=metric)
+    table = cells_of(rows, metric)
     table = table.merge(papers[[*key, "paper"]][: None if comparable else 0], on=key, how="left")
     return table.assign(difference=table["mean"] - table["paper"], title=block_title(rows))

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..data.catalog import data_folder
 from ..data.loading import Dataset
+from ..errors import notify
+from ..evaluation.signs import warning_signs
 from ..execution.runner import MemoryStore, Runner, lacking_measures
 from ..model import Model
 from ..planning.datasets import Datasets
@@ -53,4 +55,6 @@ def finished(
     if measuring := lacking_measures(job, store, metrics):
         runner.carry_out(measuring, load())
     assert record and weights
+    for sign in warning_signs(record):
+        notify(f"{job.title}: {sign}")
     return Model(with_measures(record, store.measures(job.id)), weights)

@@ -44,9 +44,21 @@ class DatasetInfo:
 DIGITS = tuple("0123456789")
 CLOTHES = "t-shirt,trouser,pullover,dress,coat,sandal,shirt,sneaker,bag,ankle boot"
 OBJECTS = "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck"
+KANA = "o ki su tsu na ha ma ya re wo"
+STL_OBJECTS = "airplane bird car cat deer dog horse monkey ship truck"
+HUNDRED_THINGS = """
+apple aquarium_fish baby bear beaver bed bee beetle bicycle bottle bowl boy bridge bus butterfly
+camel can castle caterpillar cattle chair chimpanzee clock cloud cockroach couch crab crocodile cup
+dinosaur dolphin elephant flatfish forest fox girl hamster house kangaroo keyboard lamp lawn_mower
+leopard lion lizard lobster man maple_tree motorcycle mountain mouse mushroom oak_tree orange orchid
+otter palm_tree pear pickup_truck pine_tree plain plate poppy porcupine possum rabbit raccoon ray
+road rocket rose sea seal shark shrew skunk skyscraper snail snake spider squirrel streetcar
+sunflower sweet_pepper table tank telephone television tiger tractor train trout tulip turtle
+wardrobe whale willow_tree wolf woman worm
+"""
 
-# A fingerprint is `Dataset.checksum`, which loading verifies. CIFAR-10's is instead the MD5 of
-# the official archive, whose files torchvision verifies.
+# A fingerprint is `Dataset.checksum`, which loading verifies; or the MD5 of the official download
+# of the training set, which torchvision verifies.
 CATALOG = {
     info.name: info
     for info in (
@@ -70,6 +82,34 @@ CATALOG = {
             (5000,) * 10,
             "c58f30108f718f92721af3b95e74349a",
             side=32,
+            channels=3,
+        ),
+        DatasetInfo(
+            "kmnist", tuple(KANA.split()), (6000,) * 10, "bdb82020997e1d708af4cf47b453dcf7"
+        ),
+        DatasetInfo(
+            "svhn",
+            DIGITS,
+            (4948, 13861, 10585, 8497, 7458, 6882, 5727, 5595, 5045, 4659),
+            "e26dedcc434d2e4c54c9b2d4a06d8373",
+            side=32,
+            channels=3,
+        ),
+        DatasetInfo(
+            "cifar100",
+            tuple(HUNDRED_THINGS.split()),
+            (500,) * 100,
+            "eb9058c3a382ffc7106e4002c42a8d85",
+            side=32,
+            channels=3,
+        ),
+        # Its labelled images, scaled from 96 pixels to the largest working size.
+        DatasetInfo(
+            "stl10",
+            tuple(STL_OBJECTS.split()),
+            (500,) * 10,
+            "91f7769df0f17e558f3565bffb0c7dfb",
+            side=64,
             channels=3,
         ),
     )

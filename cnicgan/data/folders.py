@@ -22,6 +22,7 @@ from .pictures import (
     BLANK,
     FIRST_PAGE,
     Header,
+    ImageSource,
     NoScaleError,
     TooLargeError,
     UnreadableImageError,
@@ -41,7 +42,7 @@ FILES_IN_A_TASK = 32
 class ImageFolder:
     info: DatasetInfo
     dataset: Dataset
-    files: list[Path]
+    files: list[ImageSource]
     """Of the training images, and then of the test images."""
     warnings: list[str]
 
@@ -91,7 +92,7 @@ def read_images(layout: Layout, side: int | None = None, fit: str = "squash") ->
     return ImageFolder(info, dataset, [entries[i].file for i in train + test], warnings)
 
 
-def _headers(entries: list[Entry]) -> dict[Path, Header]:
+def _headers(entries: list[Entry]) -> dict[ImageSource, Header]:
     """So that all images past the limit are named before any is decoded."""
     headers, too_large = {}, []
     for entry in entries:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..names import NEGATIVE, UNLABELED, in_natural_order
-from .pictures import visible, walk
+from .pictures import ImageSource, visible, walk
 
 MAX_FILES, MAX_CLASSES = 200_000, 100
 TRAINING = ("train", "training", "trainset", "train_set", "training_set")
@@ -23,7 +23,7 @@ HELD_OUT = ("test", "testing", "testset", "test_set", "eval", "val", "valid", "v
 
 
 class Entry(NamedTuple):
-    file: Path
+    file: ImageSource
     class_name: str
     in_test: bool
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from ..errors import InputError
 from .catalog import DatasetInfo, jpeg_files
+from .pictures import squares_of
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 64
 
@@ -21,7 +22,13 @@ TORCHVISION = {
     "mnist": ("MNIST", "MNIST/raw"),
     "fashion-mnist": ("FashionMNIST", "FashionMNIST/raw"),
     "cifar10": ("CIFAR10", "cifar-10-batches-py"),
+    "kmnist": ("KMNIST", "KMNIST/raw"),
+    "svhn": ("SVHN", ""),
+    "cifar100": ("CIFAR100", "cifar-100-python"),
+    "stl10": ("STL10", "stl10_binary"),
 }
+# These take the name of a split, and have their channels first.
+BY_SPLIT = ("svhn", "stl10")
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,10 @@ def load_built_in(info: DatasetInfo, folder: Path) -> Dataset:
         return _digits()
     read = _read_jpegs if info.encoding == "jpeg" else _read_torchvision
     dataset = Dataset(*read(info, folder, "train"), *read(info, folder, "test"))
-    if info.name != "cifar10" and dataset.checksum() != info.fingerprint:
+    intact = tuple(np.bincount(dataset.train_labels)) == info.class_counts
+    if not intact or (
+        info.name in ("mnist", "fashion-mnist") and dataset.checksum() != info.fingerprint
+    ):
         raise InputError(
             f"{folder / TORCHVISION[info.name][1]} does not hold the official {info.name}. "
             "Delete that folder to download it again, or name another with --data-dir."
@@ -89,7 +99,8 @@ def _read_torchvision(info: DatasetInfo, folder: Path, part: str) -> Labelled:
 
     class_name, place = TORCHVISION[info.name]
     try:
-        data = getattr(torchvision.datasets, class_name)(folder, part == "train", download=True)
+        which = part if info.name in BY_SPLIT else part == "train"
+        data = getattr(torchvision.datasets, class_name)(folder, which, download=True)
     except Exception as error:  # A failed download or a torn file: torchvision raises many kinds.
         raise InputError(
             f"{info.name} is missing or unreadable, and could not be downloaded "
@@ -97,6 +108,8 @@ def _read_torchvision(info: DatasetInfo, folder: Path, part: str) -> Labelled:
             f"{folder / place}, or run `cnicgan prepare` on a machine with the internet and "
             "copy its data folder here. --data-dir names another folder."
         ) from None
+    if info.name in BY_SPLIT:
+        return squares_of(data.data.transpose(0, 2, 3, 1), info.side), data.labels.astype(np.int64)
     images = np.asarray(data.data)
     images = np.ascontiguousarray(images.reshape(*images.shape[:3], -1))
     return images, np.asarray(data.targets, np.int64)

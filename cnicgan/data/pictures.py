@@ -74,6 +74,19 @@ def walk(place: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from walk(entry, above)
 
 
+class Embedded(NamedTuple):
+    """An image file inside another file."""
+
+    place: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.place
+
+
+ImageSource = Path | Embedded
+
+
 class Header(NamedTuple):
     shorter_side: int
     has_pages: bool
@@ -85,20 +98,20 @@ class NoScaleError(Exception):
     """An image is deep, and the scale has nothing for its kind."""
 
 
-def read_header(file: Path) -> Header:
+def read_header(file: ImageSource) -> Header:
     with _opened(file) as image:
         # The second picture in a camera's JPEG is a preview or a depth map.
         has_pages = getattr(image, "is_animated", False) and image.format != "MPO"
         return Header(min(image.size), has_pages, _is_deep(image))
 
 
-def measure_scale(images: Iterable[Path | Image.Image]) -> Scale:
+def measure_scale(images: Iterable[ImageSource | Image.Image]) -> Scale:
     """Of those that are deep and readable."""
     measured = []
     for source in images:
         with (
             suppress(UnreadableImageError, TooLargeError),
-            _opened(source) if isinstance(source, Path) else nullcontext(source) as image,
+            nullcontext(source) if isinstance(source, Image.Image) else _opened(source) as image,
         ):
             if _is_deep(image):
                 values = _deep_values(image)
@@ -110,13 +123,13 @@ def is_blank(square: np.ndarray) -> bool:
     return bool((square == square[0, 0]).all())
 
 
-def about(files: Sequence[Path], what: str) -> list[str]:
+def about(files: Sequence[ImageSource], what: str) -> list[str]:
     """One warning for all files that have something in common."""
     more = f" and {len(files) - 1:,} more" * (len(files) > 1)
-    return [f"{min(files)}{more}: {what}"] if files else []
+    return [f"{min(map(str, files))}{more}: {what}"] if files else []
 
 
-def read_square(file: Path, side: int, scale: Scale = (), fit: str = "squash") -> np.ndarray:
+def read_square(file: ImageSource, side: int, scale: Scale = (), fit: str = "squash") -> np.ndarray:
     with _opened(file) as image:
         image.draft(None, (DRAFT_SIDE, DRAFT_SIDE))
         return as_square(image, side, scale, fit)
@@ -148,6 +161,20 @@ def as_square(image: Image.Image, side: int, scale: Scale = (), fit: str = "squa
         corner: Any = image.getpixel((0, 0))  # Most often the background.
         return np.asarray(ImageOps.pad(inner, size, color=corner))
     return np.asarray(image.resize(size, Image.Resampling.BICUBIC))
+
+
+def squares_of(images: np.ndarray, side: int, scale: Scale = (), fit: str = "squash") -> np.ndarray:
+    """From (count, height, width, channels) of any type, to bytes."""
+    if images.dtype != np.uint8 and len(images):
+        images = np.stack([as_bytes(image, scale) for image in images])
+    if images.shape[1:3] == (side, side) or not len(images):
+        return np.ascontiguousarray(images, np.uint8).reshape(-1, side, side, images.shape[3])
+    pictures = (
+        Image.fromarray(image if image.shape[2] == 3 else image[..., 0]) for image in images
+    )
+    return with_channels(
+        np.stack([as_square(one, side, fit=fit) for one in pictures]), images.shape[3]
+    )
 
 
 def with_channels(images: np.ndarray, channels: int) -> np.ndarray:
@@ -182,18 +209,20 @@ def _other_byte_order(arguments: Any) -> Any:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
-    if not file.is_file():
+def _opened(file: ImageSource) -> Iterator[Image.Image]:
+    if isinstance(file, Path) and not file.is_file():
         raise UnreadableImageError(f"{file}: it is no regular file")
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        with Image.open(
+            file if isinstance(file, Path) else io.BytesIO(file.content), formats=FORMATS
+        ) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
         raise TooLargeError(f"{file} is over the limit of {MAX_PIXELS:,} pixels.") from None
     except Image.UnidentifiedImageError:
-        if file.suffix.casefold() in (".heic", ".heif", ".hif"):
+        if str(file).casefold().endswith((".heic", ".heif", ".hif")):
             raise UnreadableImageError(f"{file}: HEIC is not read. Export it as JPEG") from None
         raise UnreadableImageError(f"{file}: it is no image in a known format") from None
     except NoScaleError:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..config import RunConfig
 from ..randomness import stream
+from .easiness import easiness
+from .loading import Dataset
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class PUData:
     prior: float
     """π, the share of positives in U."""
     encoded: Any = None
+    prior_shares: np.ndarray | None = None
+    """How π is divided among the positive classes, if not as P is. They sum to one."""
+    known_negatives: tuple[int, ...] = ()
+    """Images of U that the user has seen to be in no class."""
+    hidden_labels: np.ndarray | None = None
+    """Only for an objective that declares that it sees them."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,16 @@ class HeldOut:
     everything: np.ndarray
 
 
-def relabelling(config: RunConfig, dataset_classes: int) -> np.ndarray:
-    """Which of the K+1 classes each of the data set's own belongs to."""
-    table = np.full(dataset_classes, config.positive_class_count)
+ABSENT = -1
+"""The label of an image whose class is neither positive nor among the chosen negatives."""
+
+
+def relabelling(
+    config: RunConfig, dataset_classes: int, negatives: Sequence[int | str] = ()
+) -> np.ndarray:
+    """Which of the K+1 classes each of the data set's own belongs to. By default none is absent."""
+    table = np.full(dataset_classes, ABSENT if negatives else config.positive_class_count)
+    table[list(map(int, negatives))] = config.positive_class_count
     for index, number in enumerate(config.positive_classes):
         table[int(number)] = 0 if config.merge_positives else index
     return table
@@ -46,7 +61,7 @@ def split(
 ) -> tuple[PUData, HeldOut]:
     """`labels` are those of the K+1 classes, and `config` has its sizes as counts."""
     negative = config.positive_class_count
-    positives = _positive_order(labels, negative, config.seed)[: config.positive_count]
+    positives = _draw_positives(images, labels, config)
     unlabeled = _unlabeled_order(labels, config)
     if partly_labelled:
         unlabeled = unlabeled[labels[unlabeled] == negative]
@@ -55,6 +70,7 @@ def split(
     held = np.zeros(len(labels), bool)
     if config.holdout:
         held = stream(config.seed, "holdout").random(len(labels)) < config.holdout
+        held &= labels != ABSENT
         # P is too small to leave to chance: an exact share goes, and every class stays.
         going = np.clip(round(config.holdout * len(positives)), 1, len(positives) - negative)
         held[positives] = np.arange(len(positives)) >= len(positives) - going
@@ -62,8 +78,12 @@ def split(
     kept_positives, kept_unlabeled = positives[~held[positives]], unlabeled[~held[unlabeled]]
     true_prior = float(np.mean(labels[kept_unlabeled] != negative))
     prior = config.prior if isinstance(config.prior, float) else true_prior
+    weights = np.array(config.prior_shares) if isinstance(config.prior_shares, tuple) else None
+    if config.prior_shares == "true":  # A class that U lacks must still be drawn now and then.
+        weights = np.bincount(labels[kept_unlabeled], minlength=negative + 1)[:-1].clip(min=1)
+    shares = None if weights is None else weights / weights.sum()
     return (
-        PUData(images, kept_positives, labels[kept_positives], kept_unlabeled, prior),
+        PUData(images, kept_positives, labels[kept_positives], kept_unlabeled, prior, None, shares),
         HeldOut(positives[held[positives]], unlabeled[held[unlabeled]], np.flatnonzero(held)),
     )
 
@@ -85,19 +105,40 @@ def one_in(classes: int, kind: str, shares: Sequence[float] = ()) -> list[float]
     return [1 / share if share else math.inf for share in shares]
 
 
-def _positive_order(labels: np.ndarray, negative: int, seed: int) -> np.ndarray:
-    """The positives at random, but for one of each class in front."""
-    order = stream(seed, "positives").permutation(np.flatnonzero(labels != negative))
+def with_test_negatives(dataset: Dataset, config: RunConfig) -> Dataset:
+    """Without the test images of classes that are neither positive nor chosen as negatives."""
+    if not config.test_negative_classes:
+        return dataset
+    kept = np.isin(dataset.test_labels, [*config.positive_classes, *config.test_negative_classes])
+    return replace(
+        dataset, test_images=dataset.test_images[kept], test_labels=dataset.test_labels[kept]
+    )
+
+
+def _draw_positives(images: np.ndarray, labels: np.ndarray, config: RunConfig) -> np.ndarray:
+    """At random, but for one of each class in front."""
+    members = np.flatnonzero((labels != config.positive_class_count) & (labels != ABSENT))
+    order = stream(config.seed, "positives").permutation(members)
+    if config.positive_bias:
+        # Sorting by log weight plus Gumbel noise draws by those weights, without replacement.
+        noise = stream(config.seed, "biased positives").gumbel(size=len(order))
+        order = order[np.argsort(-config.positive_bias * easiness(images, labels)[order] - noise)]
+    if config.positive_counts:
+        taken = [
+            order[labels[order] == c][:count] for c, count in enumerate(config.positive_counts)
+        ]
+        order = order[np.isin(order, np.concatenate(taken))]
     firsts = np.unique(labels[order], return_index=True)[1]
-    return np.concatenate([order[firsts], np.delete(order, firsts)])
+    return np.concatenate([order[firsts], np.delete(order, firsts)])[: config.positive_count]
 
 
 def _unlabeled_order(labels: np.ndarray, config: RunConfig) -> np.ndarray:
     """An order in which every beginning has the type's class shares, so that sizes nest."""
     order = stream(config.seed, "unlabeled").permutation(len(labels))
+    order = order[labels[order] != ABSENT]
     if config.unlabeled_type == "all":
         return order
-    due = np.empty(len(labels))
+    due = np.empty(len(order))
     classes = config.positive_class_count + 1
     for label, spacing in enumerate(
         one_in(classes, config.unlabeled_type, config.unlabeled_shares)

@@ -64,13 +64,17 @@ class ClassifierEvaluator:
         held, labels = self.held, self.train_labels
         if not len(held.unlabeled):
             return {}
-        predicted = np.full(len(labels), -1)
-        predicted[held.everything] = self._predict(classifier, self.train, held.everything)
+        predicted, scores = np.full(len(labels), -1), np.zeros(len(labels))
+        with self.hardware.autocast():
+            logits = logits_of(classifier, self.train, held.everything).cpu()
+        predicted[held.everything] = logits.argmax(1).numpy()
+        scores[held.everything] = -logits.double().log_softmax(1)[:, -1].numpy()
         on_p, on_u = predicted[held.positives], predicted[held.unlabeled]
         seen = (on_p, labels[held.positives], on_u, self.data.prior, self.negative)
         found = {
             "proxy_accuracy": metrics.proxy_accuracy(*seen),
             "proxy_accuracy_error": metrics.proxy_standard_error(*seen),
+            "proxy_auc": metrics.proxy_auc(scores[held.positives], scores[held.unlabeled]),
         }
         if self.knows_labels:
             found["validation_accuracy"] = float(np.mean((predicted == labels)[held.everything]))

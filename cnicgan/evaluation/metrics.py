@@ -58,5 +58,12 @@ def proxy_standard_error(
     return float(np.sqrt(of_p.var() / len(of_p) + of_u.var() / len(of_u)))
 
 
+def proxy_auc(on_positives: np.ndarray, on_unlabeled: np.ndarray) -> float:
+    """The AUC of P against U. It is π/2 + (1 − π) times the true one, so it ranks alike without π."""
+    ordered = np.sort(on_unlabeled)
+    below = np.searchsorted(ordered, on_positives) + np.searchsorted(ordered, on_positives, "right")
+    return float(below.mean() / (2 * len(ordered)))
+
+
 def evenly_spaced(members: np.ndarray, most: int) -> np.ndarray:
     return members[np.linspace(0, len(members) - 1, min(len(members), most), dtype=int)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor, nn
 
-from ..data.split import relabelling, split
+from ..data.split import relabelling, split, with_test_negatives
 from ..errors import DivergedError
 from ..evaluation.classifier import ClassifierEvaluator
 from ..evaluation.generator import CURVE_SAMPLES, GRID_COLUMNS, GeneratorEvaluator, grid_samples
@@ -14,7 +14,7 @@ from ..evaluation.metrics import Metrics
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images, as_png, tile, to_bytes
-from ..planning.parts import Method
+from ..planning.parts import Method, Objective
 from ..planning.registry import find
 from ..storage.formats import Document, dump_arrays
 from ..training.alternation import Alternation
@@ -47,13 +47,29 @@ class PUTask(Task):
     def build(self) -> None:
         config, dataset, info = self.config, self.dataset, self.job.dataset
         self.relabel = relabelling(config, len(info.class_names))
-        labels = self.relabel[dataset.train_labels]
+        labels = relabelling(config, len(info.class_names), config.negative_classes)[
+            dataset.train_labels
+        ]
         data, held = split(dataset.train_images, labels, config, info.partly_labelled)
         # An estimate of π passes from job to job.
-        told = [notes["prior"] for _, notes in self.shared.values() if "prior" in notes]
-        self.data = replace(data, prior=told[0] if told else data.prior, encoded=dataset.encoded)
+        told = next((notes for _, notes in self.shared.values() if "prior" in notes), {})
+        if told and config.prior == "estimate":
+            data = replace(data, prior=told["prior"])
+        if told and config.prior_shares == "estimate":
+            data = replace(data, prior_shares=np.array(told["prior_shares"]))
+        if (
+            find(Objective, config.classifier.estimator).sees_hidden_labels
+            and self.job.kind != "prior"
+        ):
+            data = replace(data, hidden_labels=labels)
+        self.data = replace(data, encoded=dataset.encoded, known_negatives=dataset.known_negatives)
         self.classifier_evaluator = ClassifierEvaluator(
-            config, dataset, not info.partly_labelled, self.data, held, self.hardware
+            config,
+            with_test_negatives(dataset, config),
+            not info.partly_labelled,
+            self.data,
+            held,
+            self.hardware,
         )
 
 
@@ -64,7 +80,7 @@ class PriorTask(PUTask):
         self.steps = self.training.steps
 
     def conclude(self) -> Outcome:
-        findings = {"prior": self.training.estimate(), **self.history()}
+        findings = self.training.estimate() | self.history()
         return Outcome(dump_arrays({}, findings), findings)
 
 
@@ -77,6 +93,8 @@ class PretrainTask(PUTask):
     def conclude(self) -> Outcome:
         network = self.training.classifier.ema
         findings: Document = {"prior": self.data.prior}
+        if self.data.prior_shares is not None:
+            findings["prior_shares"] = self.data.prior_shares.tolist()
         if self.classifier_evaluator.has_test_set:
             findings["pu_accuracy"] = self.classifier_evaluator.on_test_set(network)[0]
         findings |= self.history()
@@ -140,7 +158,13 @@ class RunTask(PUTask):
     def _measure_classifier(self) -> Metrics:
         if self.notes.curves and "classifier_loss" not in self.notes.recent_losses:
             last = self.notes.curves[-1]  # It has not changed since.
-            names = ("pu_accuracy", "validation_accuracy", "proxy_accuracy", "proxy_accuracy_error")
+            names = (
+                "pu_accuracy",
+                "validation_accuracy",
+                "proxy_accuracy",
+                "proxy_accuracy_error",
+                "proxy_auc",
+            )
             return {name: last[name] for name in names if name in last}
         classifier = self.training.classifier.ema
         point = self.classifier_evaluator.on_holdout(classifier)
@@ -159,6 +183,8 @@ class RunTask(PUTask):
         found |= self.classifier_evaluator.on_holdout(classifier) | {
             "learner_prior": self.data.prior
         }
+        if self.data.prior_shares is not None:
+            findings["prior_shares"] = self.data.prior_shares.round(4).tolist()
         findings["pretrain_seconds"] = pretraining["seconds"]
 
     def _evaluate_generator(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import torch
 
-from ..data.split import relabelling
+from ..data.split import relabelling, with_test_negatives
 from ..errors import is_gpu_fault, is_out_of_memory
 from ..evaluation.metrics import Metrics
 from ..evaluation.trained import TrainedRun
@@ -30,7 +30,8 @@ class MeasureTask(Task):
     steps, trains_parts = 0, False
 
     def build(self) -> None:
-        config, dataset, info = self.config, self.dataset, self.job.dataset
+        config, info = self.config, self.job.dataset
+        dataset = with_test_negatives(self.dataset, config)
         networks = load_networks(self.job.settings, info, *self.shared["run"])
         networks.to(self.hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if "oracle" in self.shared:

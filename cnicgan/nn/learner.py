@@ -39,6 +39,7 @@ class Learner(nn.Module, Generic[Network]):
         betas: tuple[float, float] = (0.9, 0.999),
         ema_decay: float | None = None,
         muon_rate: float = 0.0,
+        weight_decay: float = 0.0,
     ) -> None:
         """With a `muon_rate`, Muon trains the convolutions, and Adam the rest."""
         super().__init__()
@@ -46,7 +47,10 @@ class Learner(nn.Module, Generic[Network]):
         trained = [weight for weight in network.parameters() if weight.requires_grad]
         for_muon = [weight for weight in trained if muon_rate and weight.ndim == 4]
         others = [weight for weight in trained if not (muon_rate and weight.ndim == 4)]
-        self.adam, self.muon = Adam(others, learning_rate, betas), Muon(for_muon, muon_rate)
+        self.adam, self.muon = (
+            Adam(others, learning_rate, betas, weight_decay),
+            Muon(for_muon, muon_rate),
+        )
         self.ema_decay = ema_decay
         if ema_decay is not None:
             self.average = copy.deepcopy(network).requires_grad_(False).eval()

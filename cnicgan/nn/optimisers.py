@@ -46,13 +46,18 @@ class Adam(Optimiser):
         weights: Iterable[Tensor],
         learning_rate: float,
         betas: tuple[float, float] = (0.9, 0.999),
+        weight_decay: float = 0.0,
     ) -> None:
         super().__init__(weights, learning_rate)
-        self.betas = betas
+        self.betas, self.weight_decay = betas, weight_decay
         self.squares = self._kept("squares", map(torch.zeros_like, self.weights))
         self.steps = self._kept("steps", (weight.new_zeros(()) for weight in self.weights))
 
     def _update(self, gradients: list[Tensor], rate: float) -> None:
+        if self.weight_decay:
+            torch._foreach_mul_(
+                [w for w in self.weights if w.ndim > 1], 1 - rate * self.weight_decay
+            )
         adam(
             list(self.weights),
             gradients,

@@ -1,13 +1,16 @@
-"""From the `dataset` setting to its source: a registered one, or a user's folder."""
+"""From the `dataset` setting to its source: a registered one, or a user's files."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..data.arrays import open_npz
 from ..data.catalog import DatasetInfo
-from ..data.folders import read_folder
+from ..data.folders import read_folder, read_images
 from ..data.loading import Dataset
+from ..data.parquet import list_parquet, parquet_files
 from ..data.sources import Opened
+from ..errors import InputError
 from .parts import DataSource
 from .registry import find, of_kind
 from .settings import group_of
@@ -48,5 +51,12 @@ def data_key(settings: Mapping[str, Any]) -> tuple[Any, ...]:
 def open_path(path: Path, side: int | None, fit: str) -> Opened:
     if not path.is_absolute():  # Paths have been resolved, so this is a name from a record.
         find(DataSource, str(path))
-    found = read_folder(path, side, fit)
+    if path.suffix.casefold() == ".npz" and not path.is_dir():
+        return open_npz(path, side, fit)
+    if parquet_files(path):
+        found = read_images(list_parquet(path), side, fit)
+    elif path.is_file():
+        raise InputError(f"{path} is no folder of images, no .npz and no .parquet.")
+    else:
+        found = read_folder(path, side, fit)
     return Opened(found.info, lambda: found.dataset, found.warnings)

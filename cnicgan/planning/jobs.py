@@ -17,7 +17,7 @@ from ..data.catalog import CATALOG, DatasetInfo
 from .parts import DataSource, Method, Part
 from .plugins import Plugin
 from .registry import classifier_parts, every, find, of_kind, parts_of
-from .resolve import Resolved
+from .resolve import Resolved, estimates
 
 JobKind = Literal["oracle", "prior", "pretrain", "run", "measure"]
 
@@ -28,8 +28,14 @@ REVISIONS: dict[JobKind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 
 DESCRIPTIVE = ("recipe", "positive_rate", "negative_share", "image_size", "image_fit")
 
 EVERY_JOB = ("dataset", "image_size", "image_fit", "seed", "precision", "threads", "holdout")
-POSITIVES = ("positive_classes", "merge_positives", "positive_count")
-UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size")
+POSITIVES = (
+    "positive_classes",
+    "merge_positives",
+    "positive_count",
+    "positive_counts",
+    "positive_bias",
+)
+UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size", "negative_classes")
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def run_job(
     if method.has_classifier:
         network, objective = classifier_parts(settings)
         first = []
-        if settings["prior"] == "estimate":
+        if estimates(settings):
             first = [estimate or job("prior", _estimation(settings, method), [network], [])]
         needs.append(job("pretrain", _pretraining(settings, method), [network, objective], first))
     return job("run", _run(settings, method), parts, needs)
@@ -118,6 +124,8 @@ def digest(content: Any) -> str:
 def _run(settings: Settings, method: Method) -> set[str]:
     read = _general(*EVERY_JOB, *POSITIVES, "recipe", "positive_rate", "method")
     read = read.union(*(part.reads(settings, method) for part in parts_of(settings)))
+    if settings["positive_bias"]:  # What is easy depends on what it is told from.
+        read.add("negative_classes")
     if method.has_classifier:
         read |= _pretraining(settings, method) | {"negative_share"}
     if method.has_gan or method.retrains:
@@ -138,10 +146,10 @@ def _run(settings: Settings, method: Method) -> set[str]:
 def _pretraining(settings: Settings, method: Method) -> set[str]:
     read = _general(*EVERY_JOB, *POSITIVES, *UNLABELED_SET, "prior", "classifier.", "pretrain.")
     read = read.union(*(part.reads(settings, method) for part in classifier_parts(settings)))
-    read.add("consistency.weight")
+    read |= {"consistency.weight", "prior_shares", "test_negative_classes"}
     if settings["consistency.weight"]:
         read |= _general("consistency.", "strong.")
-    if settings["prior"] == "estimate":
+    if estimates(settings):
         read |= _estimation(settings, method)
     if settings["pretrain.augment"]:
         read |= _general("augment.")
@@ -151,6 +159,8 @@ def _pretraining(settings: Settings, method: Method) -> set[str]:
 def _estimation(settings: Settings, method: Method) -> set[str]:
     data, (network, _) = (*EVERY_JOB, *POSITIVES, *UNLABELED_SET), classifier_parts(settings)
     read = _general(*data, "classifier.architecture", "augment.", "estimate.")
+    if settings["prior_shares"] == "estimate":  # An estimate stored without them lacks the shares.
+        read.add("prior_shares")
     return read | network.reads(settings, method)
 
 

@@ -39,6 +39,8 @@ class Problem(NamedTuple):
     """The length of the classifier's feature vector."""
     images: int
     """The size of the training set, which a batch's `indices` point into."""
+    positives: np.ndarray
+    """The places of P's images in it."""
     class_shares: np.ndarray
     """The expected share of each class in U."""
 
@@ -93,6 +95,8 @@ class Objective(Part):
 
     views: ClassVar[int] = 0
     """How many further copies of each image, under the `strong` augmentation, a batch has."""
+    sees_hidden_labels: ClassVar[bool] = False
+    """Then it is no PU loss, but a ceiling for them, and its runs are marked as such."""
 
     def build(self, problem: Problem, settings: Any) -> Callable[["Batch"], "Tensor | Risk"]:
         """A function from a batch to its loss, or a module, whose state is trained and saved."""

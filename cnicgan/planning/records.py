@@ -8,6 +8,7 @@ from ..data.scale import SIXTEEN_BITS
 from ..storage.formats import Document
 from . import recipes
 from .jobs import Job, revisions_of, settings_read
+from .parts import Objective, Part
 from .registry import parts_of
 from .settings import general_defaults
 
@@ -21,9 +22,14 @@ def record_of(job: Job, status: str, findings: Document) -> Document:
         "settings": settings_read(job.settings),
         "method_revision": method.revision,
         **({"part_revisions": revisions} if revisions else {}),
+        **({"hidden_labels": True} if any(map(_sees_hidden_labels, others)) else {}),
         "data": asdict(job.dataset),
         **findings,
     }
+
+
+def _sees_hidden_labels(part: Part) -> bool:
+    return isinstance(part, Objective) and part.sees_hidden_labels
 
 
 def dataset_of(record: Document) -> DatasetInfo:

@@ -13,7 +13,7 @@ from ..errors import InputError, blame
 from . import recipes
 from .built_in.networks import check_layers
 from .datasets import data_key
-from .parts import Method
+from .parts import Method, Objective
 from .registry import find, parts_of
 from .settings import as_config, general_defaults
 
@@ -63,11 +63,18 @@ class Resolver:
         settings = defaults | given
         if "positive_rate" in given:
             settings["positive_count"] = None  # A data source's default may be a count.
-        if "positive_classes" in given:
-            with blame("positive_classes"):
-                settings["positive_classes"] = class_numbers(given["positive_classes"], dataset)
+        for name in given.keys() & {
+            "positive_classes",
+            "negative_classes",
+            "test_negative_classes",
+        }:
+            with blame(name):
+                settings[name] = given[name] and class_numbers(given[name], dataset)
+        _check_classes(settings, dataset)
         counts = _counts(settings, dataset)
-        if dataset.partly_labelled and not given.keys() & {"positive_rate", "positive_count"}:
+        if settings["positive_counts"]:
+            settings["positive_count"] = _total_of_positives(settings, given, counts)
+        elif dataset.partly_labelled and not given.keys() & {"positive_rate", "positive_count"}:
             settings["positive_count"] = sum(counts[:-1])
         elif "positive_rate" not in given:  # The default was chosen for other classes.
             settings["positive_rate"] = min(
@@ -94,7 +101,49 @@ def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:
     positives = [dataset.class_counts[number] for number in settings["positive_classes"]]
     if settings["merge_positives"]:
         positives = [sum(positives)]
-    return [*positives, dataset.size - sum(positives)]
+    negatives = sum(dataset.class_counts[number] for number in settings["negative_classes"])
+    return [*positives, negatives or dataset.size - sum(positives)]
+
+
+def _check_classes(settings: Settings, dataset: DatasetInfo) -> None:
+    positives = set(settings["positive_classes"])
+    if not positives:
+        raise InputError("positive_classes is empty.")
+    for name in ("negative_classes", "test_negative_classes"):
+        for number in positives.intersection(settings[name]):
+            raise InputError(f"{name}: {dataset.class_names[number]} is a positive class.")
+        if len(settings[name]) + len(positives) == len(dataset.class_names):
+            settings[name] = ()  # The default, spelled out.
+    hidden = [
+        n for n in ("negative_classes", "test_negative_classes", "positive_bias") if settings[n]
+    ]
+    hidden += ["prior_shares"] * (settings["prior_shares"] == "true")
+    if find(Objective, settings["classifier.estimator"]).sees_hidden_labels:
+        hidden.append("classifier.estimator")
+    for name in hidden if dataset.partly_labelled else ():
+        raise InputError(f"{name}: this takes data in which every image is labelled.")
+    classes = 1 if settings["merge_positives"] else len(positives)
+    for name in ("positive_counts", "prior_shares"):
+        if isinstance(settings[name], tuple) and len(settings[name]) not in (0, classes):
+            raise InputError(f"{name}: give {classes} numbers, one for each positive class.")
+    if classes == 1 or not settings["prior_shares"]:
+        settings["prior_shares"] = "labelled"  # There is nothing to divide.
+
+
+def _total_of_positives(settings: Settings, given: Settings, counts: list[int]) -> int:
+    total = sum(wanted := settings["positive_counts"])
+    if "positive_rate" in given or given.get("positive_count", total) != total:
+        raise InputError(
+            "positive_counts sizes P by itself. Remove positive_rate or positive_count."
+        )
+    if any(count > most for count, most in zip(wanted, counts, strict=False)):
+        raise InputError(f"positive_counts: these classes have only {counts[:-1]} images.")
+    return total
+
+
+def estimates(settings: Settings) -> bool:
+    """Whether a run needs an estimate of π, or of how it is divided."""
+    return "estimate" in (settings["prior"], settings["prior_shares"])
 
 
 def _size_positives(settings: Settings, counts: list[int], dataset: DatasetInfo) -> None:
@@ -173,8 +222,8 @@ def _unlabeled_size(settings: Settings, classes: int, largest: int, dataset: Dat
 
 def _check_estimate(settings: Settings) -> None:
     count = settings["positive_count"]
-    estimates = settings["prior"] == "estimate" and find(Method, settings["method"]).has_classifier
-    if estimates and count < LEAST_POSITIVES_TO_ESTIMATE:
+    needed = estimates(settings) and find(Method, settings["method"]).has_classifier
+    if needed and count < LEAST_POSITIVES_TO_ESTIMATE:
         raise InputError(
             f"{count} labelled images are too few to estimate π, the share of the unlabeled images "
             f"that belong to a class. It takes {LEAST_POSITIVES_TO_ESTIMATE}. Label more, or give "

@@ -23,7 +23,7 @@ BUILT_IN_RECIPES = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
 # These say what the problem is, and not how it is solved.
 PROBLEM = (
     *("dataset", "image_", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
-    *("negative_", "positive_", "unlabeled_"),
+    *("negative_", "test_negative_", "positive_", "unlabeled_"),
 )
 
 
@@ -87,9 +87,11 @@ def parse_value(name: str, value: Any, near: Path = Path()) -> Any:
     field = fields()[name]
     with blame(name):
         if name == "dataset":
-            return _name_or_path(
-                value, of_kind(DataSource), near, os.path.isdir, "a folder of images"
-            )
+            # Sweep files have named folders so since before these were built in.
+            if value in ("kmnist", "svhn", "cifar100", "stl10") and (near / value).is_dir():
+                value = f"./{value}"
+            what = "a folder of images, a .npz or a .parquet"
+            return _name_or_path(value, of_kind(DataSource), near, os.path.exists, what)
         if name == "recipe":
             return _name_or_path(value, BUILT_IN_RECIPES, near, os.path.isfile, "a recipe file")
         if name in SELECTORS:
@@ -142,4 +144,5 @@ def is_list(name: str) -> bool:
     """Whether one value of this setting is itself a list."""
     annotation = fields()[name].annotation
     kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    kinds = [get_args(kind)[0] if get_origin(kind) is Annotated else kind for kind in kinds]
     return any((get_origin(kind) or kind) in (tuple, list, Sequence) for kind in kinds)

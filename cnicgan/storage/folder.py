@@ -76,12 +76,12 @@ class ResultsFolder:
         return None
 
     def records(self) -> dict[str, Document]:
-        return {run_id: record for run_id in self._run_ids() if (record := self.record(run_id))}
+        return {run_id: record for run_id in self.run_ids() if (record := self.record(run_id))}
 
     def statuses(self) -> dict[str, str]:
         """As in `records`, but without parsing those of finished runs."""
         statuses = {}
-        for run_id in self._run_ids():
+        for run_id in self.run_ids():
             if self._load(self.path / f"runs/{run_id}/{RECORD_FILES['done']}", is_intact):
                 statuses[run_id] = "done"
             elif record := self.record(run_id):
@@ -133,7 +133,7 @@ class ResultsFolder:
             if self.read(checkpoint.with_name(RECORD_FILES["done"])):
                 _remove_outdated(checkpoint.parent)
 
-    def _run_ids(self) -> list[str]:
+    def run_ids(self) -> list[str]:
         return sorted(place.name for place in (self.path / "runs").glob(AN_ID))
 
     def _load(self, file: Path, parse: Callable[[bytes], Content]) -> Content | None:

@@ -1,6 +1,6 @@
 """Reads what sweeps planned. Tables pick their runs from here, so what is missing is known."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .folder import ResultsFolder
@@ -12,32 +12,35 @@ ITEMS = ("table1", "table2", *(f"figure{number}" for number in range(2, 8)), "va
 MIN_TRIALS_FOR_IMPORTANCE = 50
 
 
-def current_manifests(folder: ResultsFolder, ended: Container[str]) -> list[Document]:
-    """The folder's manifests, newest first. `ended` has the ids of the runs with a record.
+def current_manifests(folder: ResultsFolder) -> list[Document]:
+    """The sweeps as they now stand, newest first.
 
-    When a command is run again with an edited sweep file, its older manifest keeps only the runs
-    that ended: they still count, and what it never reached is no longer missing.
+    A manifest is outdated once its command has been run again, or its file has been edited and run.
     """
-    manifests = sorted(folder.read_all("sweeps"), key=lambda manifest: -manifest["written"])
-    commands, searches = set(), set()
-    for manifest in manifests:
-        superseded = (manifest["command"], manifest["name"]) in commands
-        if superseded:
-            manifest["points"] = [p for p in manifest["points"] if p["run_id"] in ended]
-        commands.add((manifest["command"], manifest["name"]))
+    current: list[Document] = []
+    searches = set()
+    for manifest in sorted(folder.read_all("sweeps"), key=lambda manifest: -manifest["written"]):
+        if any(_outdates(newer, manifest) for newer in current):
+            continue
+        current.append(manifest)
         manifest["searches"] = [s for s in manifest["searches"] if s["key"] not in searches]
         for search in manifest["searches"]:
             searches.add(search["key"])
             search["asked"] = asked_trials(folder, search["key"], search["space"])
-            if superseded:
-                search["asked"] = [t for t in search["asked"] if t["run_id"] in ended]
-                search["trials"] = len(search["asked"])
-    return [manifest for manifest in manifests if manifest["points"] or manifest["searches"]]
+    return [manifest for manifest in current if manifest["points"] or manifest["searches"]]
+
+
+def _outdates(newer: Document, older: Document) -> bool:
+    editions = {newer.get("edition"), older.get("edition")}
+    edited = len(editions) > 1 and all(editions)
+    return newer["name"] == older["name"] and (edited or newer["command"] == older["command"])
 
 
 def asked_trials(folder: ResultsFolder, key: str, space: Mapping[str, Any]) -> list[Document]:
     """The trials that a search has sampled so far, in order, if they lie within `space`."""
     trials = sorted(folder.read_all(f"searches/{key}"), key=lambda trial: trial["asked"])
+    for trial in trials:
+        trial.setdefault("run_ids", [trial["run_id"]])
     return [t for t in trials if all(_within(t["params"][name], space[name]) for name in space)]
 
 
@@ -48,8 +51,9 @@ def _within(value: Any, dimension: Any) -> bool:
 
 
 def planned_runs(manifest: Document) -> tuple[set[str], int]:
-    """The ids that a manifest names, and how many more trials its searches have to sample."""
+    """The ids that a manifest names, and how many more runs its searches have to sample."""
     run_ids = {point["run_id"] for point in manifest["points"]}
     searches = manifest["searches"]
-    run_ids |= {trial["run_id"] for search in searches for trial in search["asked"]}
-    return run_ids, sum(max(0, search["trials"] - len(search["asked"])) for search in searches)
+    run_ids |= {i for search in searches for trial in search["asked"] for i in trial["run_ids"]}
+    lacking = ((s["trials"] - len(s["asked"])) * len(s.get("seeds", [0])) for s in searches)
+    return run_ids, sum(max(0, runs) for runs in lacking)

@@ -1,5 +1,6 @@
 """The classifier's losses on real images. None branches on a tensor's value."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,8 @@ class Batch(Scored):
     progress: float
     """From 0 to 1 during pretraining, and 1 in phase 3."""
     random: np.random.Generator
+    hidden_labels: Tensor | None
+    """Of the images of U, for an objective that `sees_hidden_labels`."""
 
 
 def positiveness(logits: Tensor) -> Tensor:
@@ -87,6 +90,32 @@ def dist_pu(batch: Scored, entropy_weight: float) -> Tensor:
     alignment = 2 * prior * torch.sigmoid(-on_p).mean() + (chances.mean() - prior).abs()
     entropy = (F.softplus(on_u) - chances * on_u).mean()
     return alignment + entropy_weight * entropy + batch.class_loss
+
+
+def supervised(batch: Batch) -> Tensor:
+    """The ceiling: every image with its true label."""
+    assert batch.hidden_labels is not None
+    return F.cross_entropy(batch.logits, torch.cat([batch.labels, batch.hidden_labels]))
+
+
+def naive(batch: Scored) -> Tensor:
+    """All of U counts as negative, and weighs as much as P."""
+    binary = F.softplus(-batch.positive_scores).mean() + F.softplus(batch.unlabeled_scores).mean()
+    return binary / 2 + batch.class_loss
+
+
+def variational(batch: Batch, weight: float, alpha: float) -> Tensor:
+    """VPU (Chen et al. 2020), with Φ = sigmoid(h). It needs no π."""
+    on_p, on_u = F.logsigmoid(batch.positive_scores), F.logsigmoid(batch.unlabeled_scores)
+    loss = on_u.logsumexp(0) - math.log(len(on_u)) - on_p.mean() + batch.class_loss
+    if not weight:
+        return loss
+    # A mixture of a positive and an unlabeled image should get that mixture of 1 and Φ.
+    pairs, share = min(len(on_p), len(on_u)), float(batch.random.beta(alpha, alpha))
+    mixed = torch.lerp(batch.images[len(on_p) :][:pairs], batch.images[:pairs], share)
+    target = (share + (1 - share) * on_u[:pairs].detach().exp()).clamp(min=1e-30)
+    found = F.logsigmoid(positiveness(batch.classify(mixed).logits))
+    return loss + weight * (target.log() - found).square().mean()
 
 
 def _halves(batch: Scored) -> tuple[Tensor, Tensor]:

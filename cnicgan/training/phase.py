@@ -25,7 +25,7 @@ from .consistency import Consistency
 from .losses import Risk
 from .networks import build_classifier
 from .objectives import Batch
-from .shares import class_shares
+from .shares import chances_in_p, class_shares
 
 OBJECTIVE_PREFIX = "objective."
 
@@ -57,15 +57,19 @@ class Phase(nn.Module):
         """Make this network the classifier that `descend` trains."""
         config, data = self.config, self.data
         self.classifier = Learner(
-            network, how.learning_rate, ema_decay=how.average, muon_rate=how.muon_rate
+            network,
+            how.learning_rate,
+            ema_decay=how.average,
+            muon_rate=how.muon_rate,
+            weight_decay=config.classifier.weight_decay,
         )
         part = find(Objective, config.classifier.estimator)
         features, shares = network.head.in_features, class_shares(data)
-        problem = Problem(self.shape.classes, features, len(data.images), shares)
+        problem = Problem(self.shape.classes, features, len(data.images), data.positives, shares)
         build = partial(_as_module, partial(part.build, problem, part.settings_in(config)))
         self.objective = initialise(build, config.seed, "objective weights", self.hardware)
         self.objective_optimiser = Adam(self.objective.parameters(), how.learning_rate)
-        self.views = part.views
+        self.views, self.chances = part.views, chances_in_p(data)
 
         settings = config.consistency
         self.anchored = bool(settings.weight) and settings.slack < 1
@@ -105,7 +109,7 @@ class Phase(nn.Module):
     ) -> Term:
         """The objective on images of P followed by images of U."""
         config, data, put = self.config, self.data, self.hardware.put
-        chosen = random.integers(len(data.positives), size=sizes.positive_batch)
+        chosen = random.choice(len(data.positives), sizes.positive_batch, p=self.chances)
         unlabeled = random.choice(data.unlabeled, sizes.unlabeled_batch)
         indices = np.concatenate([data.positives[chosen], unlabeled])
         plain = self.inputs[indices]
@@ -126,6 +130,9 @@ class Phase(nn.Module):
                 classify=self.outputs,
                 progress=progress,
                 random=random,
+                hidden_labels=None
+                if data.hidden_labels is None
+                else put(data.hidden_labels[unlabeled]),
             )
             return objective(batch)
 

@@ -4,6 +4,8 @@ Each class's share of U is estimated by itself. Pooling them would assume that P
 the proportions that U has, and people label about as many of a rare class as of a common one.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -38,9 +40,13 @@ def best_bin_estimate(on_positives: np.ndarray, on_unlabeled: np.ndarray, terms:
         1 - np.searchsorted(np.sort(scores), thresholds) / len(scores)
         for scores in (on_positives, on_unlabeled)
     )
-    slack = sum(np.sqrt(np.log(4 / DELTA) / (2 * len(s))) for s in (on_positives, on_unlabeled))
-    best = np.argmin((of_u + (1 + GAMMA) * slack / np.sqrt(terms)) / of_p)
+    slack = bound_slack(len(on_positives), len(on_unlabeled))
+    best = np.argmin((of_u + slack / np.sqrt(terms)) / of_p)
     return float(of_u[best] / of_p[best])
+
+
+def bound_slack(*counts: int) -> float:
+    return float((1 + GAMMA) * sum(np.sqrt(np.log(4 / DELTA) / (2 * count)) for count in counts))
 
 
 class PriorEstimation(Phase):
@@ -71,7 +77,8 @@ class PriorEstimation(Phase):
         learner.descend(loss, warm_then_cool(step, self.steps))
         return {"cross_entropy": loss.detach()}
 
-    def estimate(self) -> float:
+    def estimate(self) -> dict[str, Any]:
+        """π, and how it is divided among the classes."""
         data, classes = self.data, self.config.positive_class_count
         on_positives, on_unlabeled = np.empty(len(data.positives)), []
         for fold in range(FOLDS):
@@ -82,11 +89,13 @@ class PriorEstimation(Phase):
             # As ranks within U, the scores of different networks can be pooled.
             on_unlabeled.append(_ranks(on_u, on_u))
             on_positives[own] = _ranks(on_p, on_u)[np.arange(len(own)), data.positive_labels[own]]
-        found = sum(
+        found = [
             best_bin_estimate(on_positives[data.positive_labels == label], ranks, classes)
             for label, ranks in enumerate(np.concatenate(on_unlabeled).T)
-        )
-        return round(float(np.clip(found, LOWEST, HIGHEST)), 4)
+        ]
+        weights = np.clip(found, 1 / len(data.unlabeled), None)
+        prior = round(float(np.clip(sum(found), LOWEST, HIGHEST)), 4)
+        return {"prior": prior, "prior_shares": (weights / weights.sum()).round(6).tolist()}
 
     def _scores(self, fold: int, members: np.ndarray) -> np.ndarray:
         """A column for each positive class: its log odds against all others."""

@@ -219,6 +219,51 @@ def evaluate(
     raise typer.Exit(0 if whole else 1)
 
 
+@app.command()
+def compare(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")],
+    by: Annotated[str, typer.Option(metavar="SETTING", help="The setting to compare.")],
+    baseline: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Default: `pu`, or the recipe's value.")
+    ] = None,
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="Any numeric column.")
+    ] = "pu_accuracy",
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="For a metric of your own that is an error.")
+    ] = False,
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the first DIR/report.")
+    ] = None,
+) -> None:
+    """Compare the values of one setting, by differences that are paired by seed."""
+    pass
+
+    from cnicgan_analysis.comparison_files import write_comparison
+
+    say(write_comparison(folders, by, baseline, metric, lower_is_better or None, to))
+
+
+@app.command()
+def remove(
+    folder: Folder,
+    sweeps: Annotated[
+        list[str] | None, typer.Argument(metavar="[SWEEP]...", help="By name.")
+    ] = None,
+    unneeded: Annotated[
+        bool, typer.Option("--unneeded", help="The runs that no sweep needs.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete sweeps with the runs that only they need. Lists those, and asks first."""
+    from cnicgan_analysis.results import Results
+
+    from .removing import remove_from
+
+    remove_from(folder, sweeps or [], unneeded, yes)
+    Results(folder).write_csv(folder / "results.csv")
+
+
 for command in (model_commands.fit, model_commands.predict, model_commands.sample):
     app.command()(command)
 

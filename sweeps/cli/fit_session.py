@@ -9,6 +9,7 @@ from rich.live import Live
 from cnicgan.api.fit import LEAST_POSITIVES_TO_HOLD_OUT, UNFINISHED, Fit, remove_unfinished
 from cnicgan.config import Settings
 from cnicgan.errors import InputError, Interrupted
+from cnicgan.evaluation.signs import warning_signs
 from cnicgan.execution.runner import Runner
 from cnicgan.execution.stored_run import RECORD, holds, read_model
 from cnicgan.names import class_names
@@ -48,6 +49,7 @@ def fit_folder(
 
 
 def summary(record: Document) -> Iterator[str]:
+    yield from (f"warning: {sign}" for sign in warning_signs(record))
     if "called_shares" not in record:
         return
     metrics = record["metrics"]

@@ -41,7 +41,7 @@ def status_lines(path: Path) -> Iterator[str]:
     running = {progress["id"] for progress in live["running"]} if live else set()
     states = statuses | {run_id: "running" for run_id in running if statuses.get(run_id) != "done"}
 
-    for manifest in current_manifests(folder, statuses):
+    for manifest in current_manifests(folder):
         run_ids, unsampled = planned_runs(manifest)
         counts = Counter(states.get(run_id, "to do") for run_id in run_ids)
         if not manifest["searches"]:  # A pruned trial does not satisfy a grid point.

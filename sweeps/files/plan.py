@@ -20,6 +20,7 @@ from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import asked_trials
 
+from .keeping import keep_sweep
 from .naming import free_name, origin_of
 from .space import Dimension, Search, extremes, point_count
 from .sweep import Sweep
@@ -51,6 +52,7 @@ class PointSearch:
     point: Point
     trials: int
     space: dict[str, Dimension]
+    seeds: tuple[int, ...]
 
 
 @dataclass
@@ -106,16 +108,20 @@ class Plan:
         yield from (point.job for point in self.runs.values())
         for search in self.searches:
             for trial in self.trials_so_far(search, folder):
-                yield self.trial(search, trial["params"])
+                yield from self.trial(search, trial["params"])
 
     def point(self, given: Settings) -> Point:
         resolved = self.resolver(given)
         return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
 
-    def trial(self, search: PointSearch, params: Settings) -> Job:
-        """All trials share the estimate of π, since their objective depends on it."""
-        given = search.point.given | {name: frozen(value) for name, value in params.items()}
-        return run_job(self.resolver(given), self.sweep.plugins, search.point.job.estimate)
+    def trial(self, search: PointSearch, params: Settings) -> list[Job]:
+        """A run for each seed. Trials share the estimate of π, since their objective depends on it."""
+        tried = {name: frozen(value) for name, value in params.items()}
+        points = (self.point(search.point.given | {"seed": seed}) for seed in search.seeds)
+        return [
+            run_job(self.resolver(p.given | tried), self.sweep.plugins, p.job.estimate)
+            for p in points
+        ]
 
     def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
         return asked_trials(folder, search.key, search.space)
@@ -129,8 +135,10 @@ class Plan:
         settled = len(runs) - to_do.total()
         for search in self.searches:
             asked = self.trials_so_far(search, folder)
-            ended = sum(statuses.get(trial["run_id"]) in ("done", "pruned") for trial in asked)
-            to_do[search.point.job.sort] += max(search.trials, len(asked)) - ended
+            ended = sum(statuses.get(i) in ("done", "pruned") for t in asked for i in t["run_ids"])
+            to_do[search.point.job.sort] += (
+                max(search.trials, len(asked)) * len(search.seeds) - ended
+            )
             settled += ended
         return settled, +to_do
 
@@ -167,8 +175,11 @@ class Plan:
                 continue  # --set has left nothing of this study.
             manifest = {"name": study.name, "command": command, "written": time.time(), **content}
             manifest["origin"] = origin_of(study, folder.path)
+            manifest["edition"] = study.edition
             name = study.name.lstrip(".") or "sweep"
-            folder.write(f"sweeps/{name}.{digest(content)}.json", manifest)
+            place = f"sweeps/{name}.{digest(content)}"
+            keep_sweep(study, folder.path / place)
+            folder.write(f"{place}.json", manifest)
 
     def _manifest(self, sweep: Sweep) -> Document:
         @cache
@@ -190,6 +201,7 @@ class Plan:
                     "objective": sweep.search.objective,
                     "trials": search.trials,
                     "space": search.space,
+                    **({"seeds": search.seeds} if len(search.seeds) > 1 else {}),
                     **_describe(search.point, sweep),
                 }
                 for search in self.searches
@@ -225,6 +237,7 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
 
 def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
     given = {"holdout": SEARCH_HOLDOUT} | {n: v for n, v in given.items() if n not in search.space}
+    given |= {"seed": search.seeds[0]} if search.seeds else {}
     # Widths and strides must match, so the recipe's list cannot stand in for a searched one.
     given |= {name: extremes(d)[0] for name, d in search.space.items() if is_list(name)}
     resolved = plan.resolver(given)
@@ -235,8 +248,10 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
         )
     if not resolved.method.has_classifier:
         raise InputError(f"method: {resolved.method.name} has no classifier for a search to score.")
-    if resolved.dataset.partly_labelled and search.objective != "proxy_accuracy":
-        raise InputError(f"search: {search.objective} takes labels for U. Use proxy_accuracy.")
+    if resolved.dataset.partly_labelled and search.objective == "validation_accuracy":
+        raise InputError(
+            f"search: {search.objective} takes labels for U. Use proxy_accuracy or proxy_auc."
+        )
     plan.warnings += _too_few_held_out(resolved, search.objective)
 
     # Trying every dimension's extremes finds bad values now, and shows which the method reads.
@@ -250,13 +265,22 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
     # Where each trial once had an estimate of π of its own, those trials are not this search's.
     corners = (plan.point(given | {n: v}).job for n, d in space.items() for v in extremes(d))
     estimates = {job.estimate.id for job in corners if job.estimate}
-    key = digest([point.job.id, search.objective, sorted(space), *["one π"] * (len(estimates) > 1)])
-    return PointSearch(key, point, int(min(search.trials, point_count(space))), space)
+    seeds = search.seeds or (point.job.settings["seed"],)
+    key = digest(
+        [
+            point.job.id,
+            search.objective,
+            sorted(space),
+            *["one π"] * (len(estimates) > 1),
+            *seeds[1:],
+        ]
+    )
+    return PointSearch(key, point, int(min(search.trials, point_count(space))), space, seeds)
 
 
 def _too_few_held_out(resolved: Resolved, objective: str) -> list[str]:
     settings, counts = resolved.settings, resolved.dataset.class_counts
-    if objective == "proxy_accuracy":
+    if objective != "validation_accuracy":
         positives = settings["positive_count"]
     else:
         positives = sum(counts[number] for number in settings["positive_classes"])

@@ -8,7 +8,7 @@ from typing import Any
 from cnicgan.errors import InputError, blame, choose
 from cnicgan.planning.settings import PROBLEM, is_among, parse_name, parse_value
 
-OBJECTIVES = ("proxy_accuracy", "validation_accuracy")
+OBJECTIVES = ("proxy_accuracy", "validation_accuracy", "proxy_auc")
 PRUNERS = ("median", "none")
 RANGE_KEYS = ("low", "high", "log")
 
@@ -25,6 +25,8 @@ class Search:
     objective: str
     pruner: str
     space: dict[str, Dimension]
+    seeds: tuple[int, ...] = ()
+    """A trial's score is its mean over these. Without any, it has the grid point's seed."""
 
 
 def parse_search(
@@ -33,7 +35,7 @@ def parse_search(
     """A setting that `--set` has `pinned` leaves the space."""
     if not isinstance(section, Mapping):
         raise InputError("it needs `trials:` and `space:` below it.")
-    keys = ("trials", "objective", "pruner", "space")
+    keys = ("trials", "objective", "pruner", "space", "seeds")
     given = {
         choose(key, keys, "key"): value for key, value in (*section.items(), *overrides.items())
     }
@@ -44,6 +46,16 @@ def parse_search(
         objective = choose(given.get("objective", OBJECTIVES[0]), OBJECTIVES)
     with blame("pruner"):
         pruner = choose(given.get("pruner") or ("none" if "pruner" in given else "median"), PRUNERS)
+    with blame("seeds"):
+        listed = given.get("seeds", [])
+        listed = listed if isinstance(listed, list) else [listed]
+        seeds = tuple(dict.fromkeys(parse_value("seed", seed) for seed in listed))
+        if seeds and ("seed" in axes or "seed" in pinned):
+            raise InputError("seed is set too, which would make a search for each. Keep one.")
+        if len(seeds) > 1:
+            if "pruner" in given and pruner != "none":
+                raise InputError("a trial of several runs cannot be pruned. Remove `pruner`.")
+            pruner = "none"
     with blame("space"):
         space = {n: d for n, d in _space(given.get("space")).items() if n not in pinned}
         if not space:
@@ -53,7 +65,7 @@ def parse_search(
                 raise InputError(f"{name} is also on the grid. Keep it in one place.")
             if is_among(name, FIXED):
                 raise InputError(f"{name} changes what is measured. Put it on the grid.")
-    return Search(int(given["trials"]), objective, pruner, space)
+    return Search(int(given["trials"]), objective, pruner, space, seeds)
 
 
 def extremes(dimension: Dimension) -> list[Any]:

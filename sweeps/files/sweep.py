@@ -11,6 +11,7 @@ from typing import Any
 from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
 from cnicgan.names import expanded
+from cnicgan.planning.jobs import digest
 from cnicgan.planning.parts import Metric
 from cnicgan.planning.plugins import Plugin, load_plugins, use_plugins
 from cnicgan.planning.reading import read_yaml, read_yaml_file, sections_of
@@ -48,6 +49,9 @@ class Sweep:
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
 
+    edition: str = ""
+    """Changes when an edit of its file or of its plugins changes what it says."""
+
     @property
     def stem(self) -> str:
         """Its own name. In a results folder that has another of that name, `name` gets a number."""
@@ -73,7 +77,7 @@ class Sweep:
     def size(self) -> int:
         grids = (axes for study in self.studies for axes in study.grids)
         points = sum(math.prod(map(len, axes.values())) for axes in grids)
-        return points * (self.search.trials if self.search else 1)
+        return points * (self.search.trials * max(1, len(self.search.seeds)) if self.search else 1)
 
 
 def load_sweep(source: str, overrides: Sequence[str] = ()) -> Sweep:
@@ -122,6 +126,8 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
             ]
             if not sweep.grids:
                 raise InputError("it is an empty list. Give it axes, or remove it.")
+    revisions = [plugin.revision for plugin in sweep.plugins]
+    sweep.edition = digest([repr({n: sections[n] for n in sorted(sections)}), revisions])
     return sweep, sections.get("search")
 
 
@@ -203,6 +209,12 @@ def _base(section: Any, near: Path) -> Settings:
     return base
 
 
+def _lists_values(name: str, given: list[Any]) -> bool:
+    """Whether a list, for a setting that takes one, is an axis and not one value."""
+    words = name == "prior_shares" and any(str(item).isalpha() for item in given)
+    return words or any(isinstance(item, list) for item in given)
+
+
 def _axes(section: Any, near: Path = Path()) -> Axes:
     if not isinstance(section, Mapping | None):
         raise InputError("it should hold lines such as `seed: 0`, with a space after the colon.")
@@ -213,7 +225,7 @@ def _axes(section: Any, near: Path = Path()) -> Axes:
             raise InputError(f"{name} is given twice. Remove one.")
         if given is None or given == []:
             raise InputError(f"{name} is empty. Give it a value, or remove it.")
-        several = isinstance(given, list) and (not is_list(name) or isinstance(given[0], list))
+        several = isinstance(given, list) and (not is_list(name) or _lists_values(name, given))
         values = [parse_value(name, value, near) for value in (given if several else [given])]
         axes[name] = list(dict.fromkeys(values))
     return axes

@@ -1,6 +1,6 @@
 """Copies of a sweep's results for other tools. All of them can be made again from the records."""
 
-import io
+import itertools
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from pathlib import Path
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
-from ruamel.yaml import YAML
 
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
 
+from ..files.keeping import write_sweep_file
 from ..files.plan import Plan
 from .grid import GridStudy
 from .search import SearchStudy, as_settings
@@ -28,13 +28,17 @@ def export_searches(
     for number, search in enumerate(searches):
         study = optuna.create_study(direction="maximize")
         for trial in plan.trials_so_far(search.search, folder):
-            if record := folder.record(trial["run_id"]):
-                study.add_trial(search.ended_trial(trial["params"], record))
+            records = list(filter(None, map(folder.record, trial["run_ids"])))
+            if len(records) == len(trial["run_ids"]):
+                study.add_trial(search.ended_trial(trial["params"], records))
         studies[name if len(searches) == 1 else f"{name}-{number}"] = study.trials
         complete = study.get_trials(states=[TrialState.COMPLETE])
         if complete:
             # The hold-out was for choosing. The winner trains on everything.
             given = {n: value for n, value in search.search.point.given.items() if n != "holdout"}
+            if plan.sweep.search and (tuning := plan.sweep.search.seeds):
+                # A result on a seed that chose the settings would flatter them.
+                given["seed"] = next(seed for seed in itertools.count() if seed not in tuning)
             winners.append(given | as_settings(study.best_params))
         if len(complete) >= MIN_TRIALS_FOR_IMPORTANCE and len({t.value for t in complete}) > 1:
             with warnings.catch_warnings(action="ignore"):
@@ -61,21 +65,11 @@ def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, list[Fro
 
 
 def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -> Path:
-    sweep, place = plan.sweep, folder.path / "winners"
+    sweep, target = plan.sweep, folder.path / "winners" / f"{plan.sweep.name}-best.yaml"
     assert sweep.search is not None
     content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
-    for plugin in sweep.plugins:
-        for name, source in plugin.files.items():
-            write_atomically(place / sweep.name / name, source.encode())
-        content.setdefault("plugins", []).append(f"{sweep.name}/{plugin.name}")
-    text = io.BytesIO()
-    text.write(f"# The best trial at each grid point, by {sweep.search.objective}.\n".encode())
-    yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style = False
-    yaml.representer.ignore_aliases = lambda data: True
-    yaml.dump(content, text)
-    target = place / f"{sweep.name}-best.yaml"
-    write_atomically(target, text.getvalue())
+    comment = f"The best trial at each grid point, by {sweep.search.objective}."
+    write_sweep_file(target, target.with_name(sweep.name), sweep, content, comment)
     return target
 
 

@@ -1,9 +1,11 @@
 """The search at one grid point as an Optuna study, rebuilt from the results folder at each start."""
 
 import json
+import statistics
 import time
 import zlib
 from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
 
 import optuna
@@ -15,7 +17,7 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from cnicgan.config import Settings
+from cnicgan.config import Settings, frozen
 from cnicgan.errors import InputError
 from cnicgan.planning.jobs import Job
 from cnicgan.planning.settings import is_list
@@ -30,6 +32,16 @@ from .grid import STATES, as_param
 PHASE_3_GRACE = 0.25
 # TPE keeps coming back to a good set of choices. After a few repeats, draw at random instead.
 TPE_DRAWS, MAX_DRAWS = 3, 500
+
+
+@dataclass
+class OpenTrial:
+    trial: optuna.Trial
+    runs: int
+    records: list[Document] = field(default_factory=list)
+    """Of those of its runs that have ended."""
+    reported: int = -1
+    """The last point of the curves that the pruner has seen."""
 
 
 class SearchStudy:
@@ -53,87 +65,103 @@ class SearchStudy:
             sampler=self.tpe,
             pruner=optuna.pruners.MedianPruner() if median else optuna.pruners.NopPruner(),
         )
-        self.run_ids = {trial["run_id"] for trial in asked}
+        self.sampled = {trial["run_id"] for trial in asked}
+        """Each trial is known by the id of its first run."""
         self.unfinished: deque[Settings] = deque()
-        self.trials: dict[str, optuna.Trial] = {}
-        self.reported: dict[str, int] = {}
+        self.startable: deque[Job] = deque()
+        self.trials: dict[str, OpenTrial] = {}
+        """By the id of each run that has not ended."""
         for trial in asked:
-            record = records.get(trial["run_id"])
-            if record and record["status"] != "failed":
-                self.study.add_trial(self.ended_trial(trial["params"], record))
+            ended = [records[i] for i in trial["run_ids"] if _is_settled(records.get(i))]
+            if len(ended) == len(trial["run_ids"]):
+                self.study.add_trial(self.ended_trial(trial["params"], ended))
             else:
                 self.unfinished.append(trial["params"])
 
     def ask(self) -> Job | None:
-        if self.unfinished:
-            self.study.enqueue_trial(_as_params(self.unfinished.popleft()))
-            trial = self.study.ask(self.distributions)
-            return self._start(trial, self._job(trial))
-        while len(self.run_ids) < self.search.trials:
-            if not (drawn := self._draw_new()):
-                self.folder.warnings.append(
-                    f"The search for {self.search.point.job.title} found no new point in "
-                    f"{MAX_DRAWS} draws, and ends with {len(self.run_ids)} trials."
-                )
+        while not self.startable:
+            if self.unfinished:
+                self.study.enqueue_trial(_as_params(self.unfinished.popleft()))
+                trial = self.study.ask(self.distributions)
+            elif len(self.sampled) < self.search.trials and (drawn := self._draw_new()):
+                trial = drawn
+            else:
                 return None
-            trial, job = drawn
-            self.run_ids.add(job.id)
-            asked = {"run_id": job.id, "asked": time.time(), "params": as_settings(trial.params)}
-            self.folder.write(f"searches/{self.search.key}/{job.id}.json", asked)
-            self._start(trial, job)
-            record = self.folder.record(job.id)
-            if not record or record["status"] == "failed":
-                return job
-            self.tell(job, record)  # Another sweep has made this very run.
-        return None
+            self._start(trial)
+        return self.startable.popleft()
 
     def should_prune(self, job: Job, curves: list[Document]) -> bool:
-        trial = self._report(job, curves)
-        return curves[-1]["step"] < job.settings["steps"] and trial.should_prune()
+        self._report(own := self.trials[job.id], job, curves)
+        return curves[-1]["step"] < job.settings["steps"] and own.trial.should_prune()
 
     def tell(self, job: Job, record: Document) -> None:
-        trial = self._report(job, record.get("curves", []))
-        del self.trials[job.id], self.reported[job.id]
-        value = record["metrics"][self.objective] if record["status"] == "done" else None
-        self.study.tell(trial, value, STATES[record["status"]])
+        self._report(own := self.trials.pop(job.id), job, record.get("curves", []))
+        own.records.append(record)
+        if len(own.records) == own.runs:
+            self.study.tell(own.trial, *self._outcome(own.records))
 
-    def ended_trial(self, params: Settings, record: Document) -> FrozenTrial:
-        done = record["status"] == "done"
+    def ended_trial(self, params: Settings, records: list[Document]) -> FrozenTrial:
+        (value, state), first = self._outcome(records), records[0]
         return optuna.trial.create_trial(
-            state=STATES[record["status"]],
-            value=record["metrics"][self.objective] if done else None,
+            state=state,
+            value=value,
             params=_as_params(params),
             distributions=self.distributions,
-            intermediate_values=self._judged(record["settings"], record.get("curves", [])),
-            user_attrs={"run_id": record["run_id"]},
+            intermediate_values=self._judged(first["settings"], first.get("curves", [])),
+            user_attrs={"run_id": first["run_id"], "run_ids": [r["run_id"] for r in records]},
         )
 
-    def _draw_new(self) -> tuple[optuna.Trial, Job] | None:
+    def _outcome(self, records: list[Document]) -> tuple[float | None, TrialState]:
+        for record in records:
+            if record["status"] != "done":
+                return None, STATES[record["status"]]
+            if self.objective not in record["metrics"]:
+                self.folder.warnings.append(
+                    f"The run {record['run_id']} was stored without {self.objective}, so its trial "
+                    "has no score. Delete its folder to have it trained again."
+                )
+                return None, TrialState.FAIL
+        return statistics.fmean(r["metrics"][self.objective] for r in records), TrialState.COMPLETE
+
+    def _draw_new(self) -> optuna.Trial | None:
         for draw in range(MAX_DRAWS):
             self.study.sampler = self.tpe if draw < TPE_DRAWS else self.random
             trial = self.study.ask(self.distributions)
             try:
-                if (job := self._job(trial)).id not in self.run_ids:
-                    return trial, job
+                first, *_ = run_ids = [job.id for job in self._jobs(trial)]
             except InputError:
-                pass  # Values that are each valid, but not together.
+                first = ""  # Values that are each valid, but not together.
+            if first and first not in self.sampled:
+                self.sampled.add(first)
+                asked = {"run_id": first, "run_ids": run_ids, "params": as_settings(trial.params)}
+                self.folder.write(
+                    f"searches/{self.search.key}/{first}.json", asked | {"asked": time.time()}
+                )
+                return trial
             self.study.tell(trial, state=TrialState.FAIL)
+        self.folder.warnings.append(
+            f"The search for {self.search.point.job.title} found no new point in {MAX_DRAWS} draws, "
+            f"and ends with {len(self.sampled)} trials."
+        )
         return None
 
-    def _job(self, trial: optuna.Trial) -> Job:
+    def _jobs(self, trial: optuna.Trial) -> list[Job]:
         return self.plan.trial(self.search, as_settings(trial.params))
 
-    def _start(self, trial: optuna.Trial, job: Job) -> Job:
-        self.trials[job.id], self.reported[job.id] = trial, -1
-        return job
+    def _start(self, trial: optuna.Trial) -> None:
+        own = OpenTrial(trial, len(jobs := self._jobs(trial)))
+        for job in jobs:
+            self.trials[job.id] = own
+            if (record := self.folder.record(job.id)) and _is_settled(record):
+                self.tell(job, record)  # An earlier command or another sweep has made this run.
+            else:
+                self.startable.append(job)
 
-    def _report(self, job: Job, curves: list[Document]) -> optuna.Trial:
-        trial = self.trials[job.id]
+    def _report(self, own: OpenTrial, job: Job, curves: list[Document]) -> None:
         for index, value in self._judged(job.settings, curves).items():
-            if index > self.reported[job.id]:
-                trial.report(value, index)
-                self.reported[job.id] = index
-        return trial
+            if index > own.reported:
+                own.trial.report(value, index)
+                own.reported = index
 
     def _judged(self, settings: Settings, curves: list[Document]) -> dict[int, float]:
         """The objective at those points of the curves that the pruner may see."""
@@ -142,12 +170,19 @@ class SearchStudy:
         return {
             index: point[self.objective]
             for index, point in enumerate(curves)
-            if point["step"] >= first_step and "classifier_loss" in point
+            if point["step"] >= first_step and point.keys() >= {"classifier_loss", self.objective}
         }
 
 
 def as_settings(params: dict[str, Any]) -> Settings:
-    return {n: tuple(json.loads(value)) if is_list(n) else value for n, value in params.items()}
+    return {
+        n: frozen(json.loads(value)) if is_list(n) and value else value
+        for n, value in params.items()
+    }
+
+
+def _is_settled(record: Document | None) -> bool:
+    return record is not None and record["status"] != "failed"
 
 
 def _as_params(settings: Settings) -> dict[str, Any]:

@@ -14,6 +14,7 @@ HEADLINE_METRICS = {
     "generator_label_accuracy": "generator label accuracy",
     "validation_accuracy": "validation",
     "proxy_accuracy": "proxy",
+    "proxy_auc": "proxy AUC",
 }
 
 

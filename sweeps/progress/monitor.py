@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from rich.console import Console, Group
 from rich.live import Live
 
+from cnicgan.evaluation.signs import warning_signs
 from cnicgan.planning.jobs import Job
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import OwnedFolder
@@ -86,6 +87,9 @@ class Monitor:
             self.durations[job.sort].append(findings["seconds"])
         style = {"failed": "red", "retrying": "yellow"}.get(state)
         self.say(f"{state:<8} {name}: {display.summary(findings)}", style)
+        if job.kind == "run" and state == "done":
+            for sign in warning_signs(findings | {"data": vars(job.dataset)}):
+                self.say(f"warning: {name}: {sign}", "yellow")
 
     def show(self, running: list[Document]) -> None:
         self.say_warnings()

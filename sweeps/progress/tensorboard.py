@@ -11,12 +11,14 @@ from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 
+EVENTS_FILE = "events.out.tfevents.cnicgan"
+
 
 def export_curves(folder: ResultsFolder, record: Document) -> None:
     """One TensorBoard run for each finished run."""
     settings = record["settings"]
     label = f"{Path(settings['dataset']).name}-{settings['method']}-{record['run_id']}"
-    target = folder.path / "tensorboard" / label / "events.out.tfevents.cnicgan"
+    target = folder.path / "tensorboard" / label / EVENTS_FILE
     if record["status"] != "done" or not record["curves"] or target.exists():
         return
     file, now = io.BytesIO(), time.time()

@@ -4,12 +4,13 @@ import shutil
 
 import pandas as pd
 import pytest
-from helpers import METHODS
+from helpers import METHODS, TINY, as_options
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pictures import labelled
 
-from cnicgan_analysis import plot, text
+from cnicgan_analysis import plot
+from cnicgan_analysis.formats import as_latex, as_markdown
 from cnicgan_analysis.paper.tables import table1
 from cnicgan_analysis.points import points_of
 from cnicgan_analysis.results import Results
@@ -55,10 +56,11 @@ def test_a_run_in_two_sweeps_counts_once(invent):
     assert table1(invent("two", [0.9, 0.7], seed=[0, 1]).frame)["seeds_done"].tolist() == [2]
 
 
-def test_an_edited_sweep_keeps_what_ended_and_drops_what_it_no_longer_plans(invent):
+def test_an_edited_sweep_is_shown_as_it_now_stands(invent):
     invent("main", [0.9], seed=[0, 1])
-    points = points_of(invent("main", [], seed=[5]).frame)
-    assert dict(zip(points["seed"], points["status"], strict=True)) == {0: "done", 5: "missing"}
+    results = invent("main", [], seed=[5])
+    assert points_of(results.frame)["seed"].tolist() == [5]
+    assert results.runs["seed"].tolist() == [0]  # results.csv still has it.
 
 
 def test_runs_of_an_older_revision_are_not_averaged_with_the_new(invent, monkeypatch):
@@ -89,8 +91,8 @@ def test_a_folder_with_nothing_finished_still_gives_a_report(invent, cli, ending
 
 def test_users_text_stays_text_in_markdown_and_latex():
     table = pd.DataFrame({"name": [r"a|b_$\input{x}%"]})
-    assert text.as_markdown(table).splitlines()[-1] == r"| a\|b\_\$\\input{x}% |"
-    assert r"a\textbar{}b\_\$\textbackslash{}input\{x\}\% \\" in text.as_latex(table)
+    assert as_markdown(table).splitlines()[-1] == r"| a\|b\_\$\\input{x}% |"
+    assert r"a\textbar{}b\_\$\textbackslash{}input\{x\}\% \\" in as_latex(table)
 
 
 def test_any_metric_is_drawn_against_any_setting_that_varies(invent, cli, tmp_path):
@@ -173,7 +175,8 @@ def test_folders_of_one_name_stay_apart_in_any_script(invent, cli, tmp_path, rec
         "v1/画像",
         "v2/画像",
     ]
-    assert cli("report", "results") == (0, "Report: results/report/index.html\n")
+    status, output = cli("report", "results")
+    assert status == 0 and output.startswith("Report: ")
     assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
 
 
@@ -185,3 +188,33 @@ def test_a_setting_that_an_old_record_lacks_has_the_value_that_its_run_had(inven
     del old["settings"]["retrain.confidence"]
     results.folder.save_record(old)
     assert sorted(Results(tmp_path / "results").runs["retrain.confidence"]) == [0, 0, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("end", "losses", "sign"),
+    [
+        (0.196, [-1, -2], "fell from 74.6% after pretraining to 19.6%"),
+        (0.8, [-3, -5790], "discriminator loss ran away to -5,790"),
+        (0.72, [-1, -9], None),
+    ],
+)
+def test_a_run_that_went_wrong_is_flagged(invent, cli, tmp_path, end, losses, sign):
+    folder = invent("main", [end], dataset="digits").folder
+    (record,) = folder.records().values()
+    record["metrics"]["pu_accuracy_initial"] = 0.746
+    record["curves"] = [{"step": n, "discriminator_loss": loss} for n, loss in enumerate(losses)]
+    folder.save_record(record)
+    cli("report", "results")
+    page = (tmp_path / "results/report/index.html").read_text()
+    assert sign in page if sign else "went wrong" not in page
+
+
+def test_the_command_flags_a_run_that_ends_far_below_its_start(cli):
+    ruinous = {
+        "pretrain.steps": 100,
+        "retrain.risk_weight": 0,
+        "retrain.average": 0,
+        "retrain.learning_rate": 0.1,
+    }
+    status, output = cli("train", *as_options(TINY | ruinous))
+    assert status == 0 and "warning: digits cni-cgan" in output and "accuracy fell from" in output

@@ -105,7 +105,12 @@ def test_without_hidden_labels_proxy_accuracy_stands_in(cli, tmp_path):
     partly_labelled(tmp_path / "images")
     assert cli("train", *as_options(TINY | {"dataset": "images", "prior": 0.5}))[0] == 0
     (record,) = records(tmp_path / "results").values()
-    assert record["metrics"].keys() == {"proxy_accuracy", "proxy_accuracy_error", "learner_prior"}
+    assert record["metrics"].keys() == {
+        "proxy_accuracy",
+        "proxy_accuracy_error",
+        "proxy_auc",
+        "learner_prior",
+    }
     assert cli("report", "results")[0] == 0
     assert "proxy_accuracy" in (tmp_path / "results/report/table1.csv").read_text()
     status, output = cli("train", "--set", "dataset=images", "--set", "unlabeled_type=type1")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from cnicgan.evaluation import metrics
 
@@ -44,3 +45,9 @@ def test_proxy_accuracy_is_the_accuracy_when_p_is_all_positives_of_u():
         predicted[positive], true[positive], predicted, positive.mean(), 3
     )
     assert proxy == pytest.approx(np.mean(predicted == true))
+
+
+def test_proxy_auc_is_the_auc_of_p_against_u():
+    on_p, on_u = np.random.default_rng(0).integers([[2], [0]], 9, (2, 50))
+    expected = roc_auc_score([1] * 50 + [0] * 50, [*on_p, *on_u])
+    assert metrics.proxy_auc(on_p, on_u) == pytest.approx(expected)

@@ -35,7 +35,9 @@ EXTRAS = {
     "retrain.muon_rate": 0.01,
     "pretrain.average": 0.5,
     "pretrain.balanced": 0.5,
+    "classifier.weight_decay": 0.1,
     "prior": "estimate",
+    "prior_shares": "estimate",
     "estimate.steps": 3,
     "positive_count": 50,
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import METHODS, TINY, digits, finish, job_for, new_task, write_sweep
+from helpers import METHODS, TINY, digits, finish, job_for, new_task, resumes_exactly, write_sweep
 from pictures import save
 
 import cnicgan
@@ -16,7 +16,6 @@ from cnicgan import InputError
 from cnicgan.execution.runner import stages
 from cnicgan.planning.plugins import LOADED, load_plugins, use_plugins
 from cnicgan.planning.registry import every
-from cnicgan.storage.formats import load_arrays
 from cnicgan_sweeps.files.sweep import load_sweep
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -79,16 +78,6 @@ def plugin(tmp_path):
         return load_plugins(tmp_path / name)
 
     return plugin
-
-
-def resumes_exactly(job):
-    for stage in stages(job):
-        task = new_task(stage)
-        while task.notes.step < task.steps // 2:
-            task.advance()
-        checkpoint, whole = task.checkpoint(), load_arrays(finish(task).weights)[0]
-        resumed = finish(new_task(stage, checkpoint=checkpoint))
-        np.testing.assert_equal(load_arrays(resumed.weights)[0], whole)
 
 
 @pytest.mark.parametrize("name", ["own-loss", "own-network", "own-data", "own-metric"])

@@ -132,3 +132,27 @@ def test_importances_wait_for_enough_trials(tmp_path, trials, first):
     export_searches(folder, plan, [study])
     results = Results(folder.path)
     assert list(results.importance(results.manifests[0]["searches"][0]))[:1] == first
+
+
+def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_path):
+    search = {
+        "trials": 2,
+        "seeds": [0, 101],
+        "objective": "proxy_auc",
+        "space": {"steps": [10, 30]},
+    }
+    plan = make_plan(load_sweep(str(write_sweep(tmp_path / "tune.yaml", search=search))), tmp_path)
+    folder, scores = (
+        ResultsFolder(tmp_path / "results"),
+        {(10, 0): 0.9, (10, 101): 0.1, (30, 0): 0.6, (30, 101): 0.6},
+    )
+    assert plan.tally(folder, {})[1].total() == 4
+    for runs in (3, 1):  # A second command finishes the second trial.
+        study = SearchStudy(plan, plan.searches[0], folder, folder.records())
+        for job in [study.ask() for _ in range(runs)]:
+            score = scores.pop((job.settings["steps"], job.settings["seed"]))
+            folder.save_record(record := record_of(job, "done", {"metrics": {"proxy_auc": score}}))
+            study.tell(job, record)
+    assert study.ask() is None and study.study.best_value == pytest.approx(0.6)
+    (winner,) = load_sweep(str(export_searches(folder, plan, [study]))).points()
+    assert (winner["steps"], winner["seed"]) == (30, 1)

@@ -1,4 +1,7 @@
-"""The data sets that have a name, each with the settings that suit it under any recipe."""
+"""The data sets that have a name, with the settings that suit them under any recipe.
+
+Those without any get the defaults of a user's own data.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -61,3 +64,23 @@ class Cifar10(Catalogued):
         "oracle.steps": 2500,
         "oracle.mirror": True,
     }
+
+
+@register
+class Kmnist(Catalogued):
+    name = "kmnist"
+
+
+@register
+class Svhn(Catalogued):
+    name = "svhn"
+
+
+@register
+class Cifar100(Catalogued):
+    name = "cifar100"
+
+
+@register
+class Stl10(Catalogued):
+    name = "stl10"

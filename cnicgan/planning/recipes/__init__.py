@@ -57,7 +57,7 @@ class Recipe(NamedTuple):
 
 def defaults(recipe: str, dataset: DatasetInfo) -> Settings:
     """Other data gets those of the most similar built-in set, and a user's recipe the last word."""
-    sources, layers = of_kind(DataSource), _layers(recipe, ())
+    sources, layers = of_kind(DataSource), layers_of(recipe)
     like = dataset.name if dataset.name in TUNED_ON else _nearest_built_in(dataset)
     chosen = dict(sources[like].defaults)
     for layer in (layer for layer in layers if layer.built_in):
@@ -75,17 +75,12 @@ def defaults(recipe: str, dataset: DatasetInfo) -> Settings:
     return chosen
 
 
-def files_of(recipe: str) -> list[Path]:
-    """The user's own files behind a recipe."""
-    return [layer.file for layer in _layers(recipe, ()) if not layer.built_in]
-
-
 @cache
 def _built_in(name: str) -> list[Recipe]:
     return _read(BUILT_IN_RECIPES[name], ())
 
 
-def _layers(recipe: str, within: tuple[Path, ...]) -> list[Recipe]:
+def layers_of(recipe: str, within: tuple[Path, ...] = ()) -> list[Recipe]:
     """The recipe, after those that it extends."""
     return _built_in(recipe) if recipe in BUILT_IN_RECIPES else _read(Path(recipe), within)
 
@@ -107,7 +102,7 @@ def _read(file: Path, within: tuple[Path, ...]) -> list[Recipe]:
         own = Recipe(file, built_in, epochs, _settings(sections.get("base")), datasets)
         if not (extends := sections.get("extends", None if built_in else "compact")):
             return [own]
-        return [*_layers(parse_value("recipe", extends, file.parent), (*within, file)), own]
+        return [*layers_of(parse_value("recipe", extends, file.parent), (*within, file)), own]
 
 
 def _settings(section: Any) -> Settings:

@@ -1,0 +1,165 @@
+"""Compares the values of any setting, by differences that are paired by seed."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from cnicgan.errors import InputError, choose
+from cnicgan.storage.formats import Document
+
+from .points import TASK, unlike_starts, varying_settings, with_metric
+from .results import cell, describe
+from .statistics import LEAST_SEEDS, by_seed, interval, paired
+from .text import DATASET_LABELS, by_value, in_order, is_error, method_label, percent
+
+PLACE = ["dataset", "positive_rate", "method"]
+
+
+def compare(
+    results: pd.DataFrame | Sequence[pd.DataFrame],
+    by: str,
+    baseline: Any = None,
+    metric: str = "pu_accuracy",
+    lower_is_better: bool | None = None,
+) -> pd.DataFrame:
+    """How each value of the setting `by` differs from the `baseline`, on each problem.
+
+    `results` is one frame from `load_results`, or several. `mean`, `low` and `high` are the mean
+    difference and its interval. The intervals hold together with 95% confidence. `mean_rank` is
+    over the data sets, and 1 is best. Runs are paired with the most similar of the baseline's, and
+    `differs` says what else then differs, as it does for a tuned method.
+    """
+    frames = [results] if isinstance(results, pd.DataFrame) else list(results)
+    points, metric = with_metric(pd.concat(frames, ignore_index=True), metric)
+    known = dict.fromkeys(["method", "dataset", *varying_settings(points)])
+    by = choose(
+        by, [name for name in known if points[name].nunique(dropna=False) > 1], "varying setting"
+    )
+    points = _arranged(points.dropna(subset=metric), by)
+    baseline = _baseline(points, by, baseline)
+    pairs = list(_pairs(points, baseline))
+    if not pairs:
+        raise InputError(f"no run with a {metric} shares its problem with one of {by}={baseline}.")
+
+    differences = [paired(ours, theirs, metric) for ours, theirs in pairs]
+    judged = sum(found.count() >= LEAST_SEEDS for found in differences)
+    rows = []
+    for (ours, theirs), found in zip(pairs, differences, strict=True):
+        one, other, seeds = ours.iloc[0], theirs.iloc[0], found.dropna().index
+        rows.append(
+            {
+                "problem": _title(other, by),
+                **{name: one[name] for name in PLACE},
+                by: one["value"],
+                "baseline": baseline,
+                "differs": _difference(one["others"], other["others"]),
+                "metric": metric,
+                "score": by_seed(ours, metric)[seeds].mean(),
+                "baseline_score": by_seed(theirs, metric)[seeds].mean(),
+                **interval(found, max(1, judged))._asdict(),
+                "unlike_starts": unlike_starts(pd.concat([ours, theirs])["record"]),
+            }
+        )
+    table = pd.DataFrame(rows)
+    lower = is_error(metric) if lower_is_better is None else lower_is_better
+    ranks = _mean_ranks(table, by, lower)
+    return table.assign(mean_rank=table[by].map(ranks), baseline_rank=ranks.get(baseline))
+
+
+def _arranged(points: pd.DataFrame, by: str) -> pd.DataFrame:
+    """With each point's `value`, the `problem` that it solves, and its `others` settings."""
+    others = [
+        {
+            n: v
+            for n, v in (point["departures"] | {"recipe": point["recipe_title"]}).items()
+            if n != by
+        }
+        for point in points.to_dict("records")
+    ]
+    place = [name for name in PLACE if name != by]
+    tasks = (describe({n: v for n, v in own.items() if n in TASK}) for own in others)
+    problems = [(*where, task) for where, task in zip(points[place].to_numpy(), tasks, strict=True)]
+    values = points["recipe_title" if by == "recipe" else by].astype(object)
+    return points.assign(
+        value=values.where(values.notna(), "default"), others=others, problem=problems
+    )
+
+
+def _baseline(points: pd.DataFrame, by: str, given: Any) -> Any:
+    values = {str(value): value for value in points.sort_values("position")["value"]}
+    if given is None:
+        unchanged = points.loc[
+            [by not in departures for departures in points["departures"]], "value"
+        ]
+        usual = [values[name] for name in ("pu", "compact") if name in values]
+        return next(
+            iter(usual + (list(unchanged) if by not in PLACE else []) + list(values.values()))
+        )
+    typed = str(cell(given)).strip()
+    with suppress(ValueError):
+        number = float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
+        for value in values.values():
+            if isinstance(value, int | float) and math.isclose(value, number):
+                return value
+    return values[choose(typed, values, f"value of {by}")]
+
+
+def _pairs(points: pd.DataFrame, baseline: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each series of seeds, with the baseline's that is nearest to it on the same problem."""
+    order = {name: rank for rank, name in enumerate(in_order(points["dataset"], DATASET_LABELS))}
+    problems = [rows for _, rows in points.groupby("problem", sort=False)]
+    for rows in sorted(
+        problems, key=lambda r: (order[r["dataset"].iloc[0]], by_value(r["problem"].iloc[0]))
+    ):
+        groups = rows.sort_values("position").groupby(
+            [rows["value"].map(str), "series"], sort=False
+        )
+        series = [own.drop_duplicates("seed") for _, own in groups]
+        bases = [own for own in series if own["value"].iloc[0] == baseline]
+        for own in series if bases else ():
+            if own["value"].iloc[0] != baseline:
+                yield own, min(bases, key=partial(_distance, own))
+
+
+def _distance(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, int, int]:
+    one, other = (rows["others"].iloc[0] for rows in (ours, theirs))
+    unlike = [name for name in one.keys() | other.keys() if one.get(name) != other.get(name)]
+    return "recipe" in unlike, len(unlike), len(other)
+
+
+def _difference(ours: Document, theirs: Document) -> str:
+    own, other = (
+        {n: v for n, v in a.items() if b.get(n) != v} for a, b in ((ours, theirs), (theirs, ours))
+    )
+    return "; ".join(
+        filter(None, [describe(own), f"the baseline has {describe(other)}" * bool(other)])
+    )
+
+
+def _title(baseline: pd.Series, by: str) -> str:
+    place = {
+        "dataset": baseline["dataset_title"],
+        "positive_rate": percent(baseline["positive_rate"]),
+        "method": method_label(baseline["method"]),
+    }
+    others = {n: v for n, v in baseline["others"].items() if (n, v) != ("recipe", "compact")}
+    return ", ".join(
+        filter(None, [*(text for n, text in place.items() if n != by), describe(others)])
+    )
+
+
+def _mean_ranks(table: pd.DataFrame, by: str, lower_is_better: bool) -> dict[Any, float]:
+    """Over the problems that have every value, each data set weighted alike."""
+    table = table.assign(value=table[by], dataset="" if by == "dataset" else table["dataset"])
+    gains = (
+        table.groupby(["dataset", "problem", "value"], sort=False)["mean"]
+        .mean()
+        .unstack(sort=False)
+    )
+    gains[table["baseline"].iloc[0]] = 0.0
+    ranks = gains.dropna().rank(axis=1, ascending=lower_is_better)
+    return ranks.groupby("dataset").mean().mean().to_dict()

@@ -1,0 +1,107 @@
+"""Tasks like those that users of `cnicgan fit` have: a few rare, unequal and varied classes.
+
+The clip art is Debian's `openclipart-png`, whose folders serve as labels.
+"""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from cnicgan.data.catalog import data_folder, describe_built_in
+from cnicgan.data.loading import load_built_in
+
+CLIP_ART = Path("/usr/share/openclipart/png")
+UNLABELED_IMAGES = 1500
+# Tasks draw from small pools, so that each image is encoded once for all of them.
+POOL_OF_A_CLASS, POOL_OF_A_CLIP_ART_FOLDER, LARGEST_CLIP_ART = 330, 400, 4_000_000
+
+
+class FitTask(NamedTuple):
+    source: str
+    shares: dict
+    """Of each class in U. The clip art has them as they come, which None stands for."""
+    labels: int
+    """For each class."""
+
+    @property
+    def title(self):
+        shares = self.shares.items()
+        classes = (Path(name).name + (f" {share:.0%}" if share else "") for name, share in shares)
+        return f"{self.source}: {', '.join(classes)}; {self.labels} labels"
+
+    def draw(self, pool, seed):
+        """The labelled files of each class, and the unlabeled ones with their classes' numbers."""
+        random = np.random.default_rng([seed, zlib.crc32(self.title.encode())])
+        files = [pool[index] for index in random.permutation(len(pool))]
+        members = [[f for f in files if f"/{name}/" in str(f)] for name in self.shares]
+        number = {file: label for label, own in enumerate(members) for file in own}
+        labelled = [own[: self.labels] for own in members]
+        if self.source == "clip art":
+            taken = {file for own in labelled for file in own}
+            unlabeled = [file for file in files if file not in taken]
+        else:
+            counts = (round(share * UNLABELED_IMAGES) for share in self.shares.values())
+            unlabeled = [f for own, n in zip(members, counts, strict=True) for f in own[::-1][:n]]
+            unlabeled += [file for file in files if file not in number]
+        return labelled, {f: number.get(f, len(members)) for f in unlabeled[:UNLABELED_IMAGES]}
+
+
+def clip_art(*folders, labels):
+    return FitTask("clip art", dict.fromkeys(folders), labels)
+
+
+TASKS = {
+    "tuning": [
+        FitTask("cifar10", {"horse": 0.12, "ship": 0.04}, 40),
+        FitTask("cifar10", {"deer": 0.05, "truck": 0.01}, 60),
+        FitTask("cifar10", {"cat": 0.08}, 100),
+        FitTask("cifar10", {"airplane": 0.03, "bird": 0.06, "frog": 0.1}, 15),
+        FitTask("fashion-mnist", {"sandal": 0.1, "coat": 0.03}, 30),
+        FitTask("fashion-mnist", {"shirt": 0.06, "bag": 0.02}, 80),
+        clip_art("flags", "food", labels=60),
+        clip_art("people", "tools", labels=25),
+    ],
+    "reported": [
+        FitTask("cifar10", {"dog": 0.1, "automobile": 0.03}, 50),
+        FitTask("cifar10", {"ship": 0.02}, 20),
+        FitTask("cifar10", {"bird": 0.03, "horse": 0.05, "truck": 0.15}, 100),
+        FitTask("fashion-mnist", {"dress": 0.08, "sneaker": 0.02}, 15),
+        FitTask("fashion-mnist", {"pullover": 0.12, "trouser": 0.01, "ankle boot": 0.05}, 50),
+        clip_art("animals", "transportation", labels=60),
+        clip_art("map_symbols", "plants", labels=20),
+        clip_art("games", labels=40),
+    ],
+}
+
+
+def pool_of(source, scratch):
+    """Files whose paths have their class in them. Those of a built-in set are written to `scratch`."""
+    if source == "clip art":
+        return [file for folder in sorted(CLIP_ART.iterdir()) for file in _some_clip_art(folder)]
+    info = describe_built_in(source, data_folder())
+    if not (place := scratch / source).exists():
+        dataset = load_built_in(info, data_folder())
+        for label, name in enumerate(info.class_names):
+            (place / name).mkdir(parents=True)
+            images = dataset.train_images[dataset.train_labels == label][:POOL_OF_A_CLASS]
+            for number, image in enumerate(images):
+                Image.fromarray(image.squeeze()).save(place / name / f"{number:03}.png")
+    return sorted(place.glob("*/*.png"))
+
+
+def _some_clip_art(folder):
+    """Without the links, by which one drawing is in several folders."""
+    files = sorted(file for file in folder.rglob("*.png") if not file.is_symlink())
+    files = [files[index] for index in np.random.default_rng(0).permutation(len(files))]
+    return [file for file in files if _is_small(file)][:POOL_OF_A_CLIP_ART_FOLDER]
+
+
+def _is_small(file):
+    try:
+        with Image.open(file) as image:
+            return image.width * image.height <= LARGEST_CLIP_ART
+    except Image.DecompressionBombError:
+        return False

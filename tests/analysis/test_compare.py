@@ -1,0 +1,136 @@
+"""Comparisons, and tables for a paper."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cnicgan import InputError
+from cnicgan_analysis import compare, figure2, figure5, table1
+from cnicgan_analysis.formats import as_latex
+from cnicgan_analysis.results import Results
+
+# Seed by seed: pu, no-gan, cni-cgan.
+THREE = [0.70, 0.71, 0.75, 0.80, 0.82, 0.86, 0.90, 0.90, 0.94]
+METHODS_AND_SEEDS = {"method": ["pu", "no-gan", "cni-cgan"], "seed": [0, 1, 2]}
+
+
+def test_differences_are_paired_by_seed_and_corrected_for_their_number(invent, cli, tmp_path):
+    invent("main", THREE, **METHODS_AND_SEEDS)
+    status, output = cli("compare", "results", "--by", "method")
+    assert status == 0 and "CNI-CGAN 1.00, No GAN 2.00, Original PU 3.00" in output
+    table = pd.read_csv(tmp_path / "results/report/compare.csv").set_index("method")
+    expected = stats.ttest_rel(THREE[2::3], THREE[::3]).confidence_interval(1 - 0.05 / 2)
+    assert table.loc["cni-cgan", ["mean", "low", "high"]].tolist() == pytest.approx(
+        [0.05, *expected]
+    )
+    assert cli("report", "results")[0] == 0
+    kinds = {file.suffix for file in tmp_path.glob("results/report/compare.*")}
+    assert kinds == {".csv", ".md", ".tex", ".png", ".pdf"}
+
+
+def test_ranks_weigh_data_sets_alike_and_know_an_error_from_a_score(invent):
+    methods = {"method": ["pu", "no-gan"]}
+    invent("one", [0.9, 0.8] * 3, positive_rate=[0.01, 0.02, 0.03], **methods)
+    frame = invent("two", [0.1, 0.2], dataset="fashion-mnist", **methods).frame
+    assert set(compare(frame, "method")["mean_rank"]) == {1.5}
+    frame = frame[frame["dataset"] == "mnist"].assign(error_rate=1 - frame["pu_accuracy"])
+    assert set(compare(frame, "method", metric="error_rate")["mean_rank"]) == {2}
+
+
+def test_any_setting_is_compared_within_each_method_and_across_folders(invent, cli, tmp_path):
+    invent("main", [0.5, 0.6], method=["pu", "no-gan"])
+    (tmp_path / "results").rename(tmp_path / "first")
+    invent("main", [0.7, 0.9], method=["pu", "no-gan"], **{"pretrain.learning_rate": 0.01})
+    command = ["compare", "first", "results", "--by", "pretrain.learning_rate", "--to", "out"]
+    for options, means in (([], [0.2, 0.3]), (["--baseline", "1e-2"], [-0.3, -0.2])):
+        assert cli(*command, *options)[0] == 0
+        table = pd.read_csv(tmp_path / "out/compare.csv")
+        assert sorted(table["mean"]) == pytest.approx(means) and "pretrain.learning_rate" in table
+    assert "0.001, 0.01" in cli(*command, "--baseline", "5")[1]
+
+
+def test_a_tuned_method_stands_beside_an_untuned_baseline(invent):
+    invent("plain", [0.7], method="pu")
+    frame = invent("tuned", [0.9], **{"gan.aux_weight": 2}).frame
+    table = table1(frame)
+    assert table["title"].nunique() == 1 and table["paper"].notna().sum() == 1
+    assert set(table["method"]) == {"pu", "cni-cgan (gan.aux_weight=2.0)"}
+    (row,) = compare(frame, "method").to_dict("records")
+    assert (row["mean"], row["differs"]) == (pytest.approx(0.2), "gan.aux_weight=2.0")
+
+
+def test_runs_on_different_problems_are_not_compared(invent):
+    invent("one", [0.7], method="pu")
+    with pytest.raises(InputError, match="shares its problem"):
+        compare(invent("two", [0.9], unlabeled_type="type1").frame, "method")
+
+
+def test_runs_that_began_from_different_weights_are_flagged(invent, cli, tmp_path):
+    results = invent("main", [0.7, 0.8], method=["pu", "no-gan"])
+    for checksums, flagged in (("aa", 0), ("ab", 1)):
+        for record, checksum in zip(results.folder.records().values(), checksums, strict=True):
+            shared = {"shared_cpu_seconds": {"p": 1}, "shared_checksums": {"p": checksum}}
+            results.folder.save_record(record | shared)
+        assert (
+            compare(Results(tmp_path / "results").frame, "method")["unlike_starts"].item()
+            == flagged
+        )
+    cli("report", "results")
+    assert "began from different weights" in (tmp_path / "results/report/index.html").read_text()
+
+
+def test_latex_is_lean_and_the_ceiling_is_marked_and_never_best(invent, cli, tmp_path):
+    objectives = {"classifier.estimator": ["nnpu", "vpu", "supervised"], "seed": [0, 1, 2]}
+    invent("main", THREE, method="pu", **objectives)
+    cli("report", "results")
+    latex = (tmp_path / "results/report/sweep-main.tex").read_text()
+    caption, body = latex.split(r"\toprule")
+    assert "MNIST" in caption and "Original PU" in caption and "steps: 20" in caption
+    assert r"vpu & \textbf{81.00 $\pm$ 9.54} \\" in body and body.count("textbf") == 1
+    assert "supervised {[}hidden labels{]} & 85.00" in body and "MNIST" not in body
+    table = (tmp_path / "results/report/table1.tex").read_text()
+    assert "3/3" not in table and "paper" not in table and "over 3 seeds" in table
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_table_compiles(cli, tmp_path):
+    committed = Path(__file__).parents[2] / "docs/results"
+    cli("report", committed, "--to", "out")
+    cli("compare", committed, "--by", "method", "--to", "out")
+    odd = pd.DataFrame({"[a]": [r"*a|b_$\input{x}%~^#&<é"]})
+    (tmp_path / "out/odd.tex").write_text(as_latex(odd, "100% of π"))
+    tables = "".join(rf"\input{{{file}}}\clearpage" for file in tmp_path.glob("out/*.tex"))
+    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(opening + tables + r"\end{document}")
+    assert tables.count("input") > 10
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True)
+
+
+def test_a_sweep_over_methods_alone_has_them_side_by_side(invent):
+    (axis,) = figure2(invent("main", THREE, **METHODS_AND_SEEDS).frame).axes
+    assert [t.get_text() for t in axis.get_xticklabels()] == ["Original PU", "No GAN", "CNI-CGAN"]
+
+
+def test_the_panels_of_figure_5_share_a_range_in_which_noise_is_small(invent):
+    axes = {"unlabeled_type": ["type1", "type2"], "unlabeled_size": [200, 5000]}
+    first, second = figure5(invent("main", [0.95, 0.951, 0.96, 0.961], **axes).frame).axes
+    assert first.get_ylim() == second.get_ylim() and np.ptp(first.get_ylim()) >= 10
+
+
+def test_the_report_opens_with_contents_findings_and_a_figure(invent, cli, tmp_path):
+    invent("main", THREE, **METHODS_AND_SEEDS)
+    cli("report", "results")
+    page = (tmp_path / "results/report/index.html").read_text()
+    marks = [
+        "Contents",
+        "CNI-CGAN 85.0%, No GAN 81.0%, Original PU 80.0%",
+        'alt="Figure 2',
+        "<table>",
+    ]
+    assert list(map(page.index, marks)) == sorted(map(page.index, marks))
