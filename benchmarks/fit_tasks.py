@@ -71,7 +71,7 @@ TASKS = {
         FitTask("fashion-mnist", {"dress": 0.08, "sneaker": 0.02}, 15),
         FitTask("fashion-mnist", {"pullover": 0.12, "trouser": 0.01, "ankle boot": 0.05}, 50),
         clip_art("animals", "transportation", labels=60),
-        clip_art("map_symbols", "plants", labels=20),
+        clip_art("icons", "office", labels=20),
         clip_art("games", labels=40),
     ],
 }

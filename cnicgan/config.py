@@ -71,7 +71,7 @@ class VpuSettings(Group):
 
 class ClassifierSettings(VpuSettings, DistPUSettings, ConvolutionalSettings):
     architecture: str = added("convolutional")
-    """The classifier's network: `convolutional`, or a plugin's."""
+    """The classifier's network: `convolutional`; `kernel`, on an encoder; or a plugin's."""
     cross_entropy: Literal["all", "positives"] = "all"
     """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
     estimator: str = added("nnpu")
@@ -231,6 +231,8 @@ class RunConfig(Group):
     """The side that a folder's images are scaled to. By default their own, up to 64."""
     image_fit: Literal["squash", "pad", "crop"] = added("squash")
     """How a folder's images that are not square are made so."""
+    encoder_size: Annotated[Integer, Field(ge=16, le=1024)] | None = added(None)
+    """The side at which the encoder of `fit` or of the estimator sees images."""
     method: str = "cni-cgan"
     """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
     recipe: str = "compact"

@@ -1,6 +1,6 @@
-"""CNI-CGAN as a scikit-learn classifier."""
+"""CNI-CGAN as a scikit-learn classifier. Pickles name this module, so it stays where it is."""
 
-import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,41 +8,57 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .api.fit import own_job
+from .api.arrays import ImageShape, as_pictures, check_range, image_shape_of, value_range
+from .api.choices import chosen_job, plain_job
+from .api.features import features_of
+from .api.rows import RowClassifier
 from .api.train import finished
+from .config import Settings
 from .data.arrays import NO_LABEL
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
-from .errors import InputError
+from .errors import InputError, choose
 from .execution.runner import MemoryStore, Runner
-from .names import NEGATIVE, UNLABELED
-from .planning import recipes
-from .planning.settings import parse
+from .model import Model
+from .names import UNLABELED
+from .nn.encoder import Encoded, load_encoder
+from .planning.settings import flatten, parse
+
+FEATURES = "features"
 
 
 class PUClassifier(ClassifierMixin, BaseEstimator):
-    """Learns from a few labelled images and many with the label -1, and generates more.
+    """Learns from a few labelled images and many unlabeled ones, and generates more.
 
     `X` is (n, height, width) or (n, height, width, channels), or flattened, in any range of values.
-    In predictions, -1 is an image that belongs to none of the labelled classes.
+    Rows that are no images are taken as features, and get a classifier but no generator.
 
     Parameters
     ----------
     prior
         The share of the unlabeled images that belong to a labelled class. None estimates it.
     settings
-        Any of a run's settings, such as `{"method": "no-gan", "steps": 500}`.
+        Any of a run's settings, such as `{"method": "no-gan", "steps": 500}`. In a parameter grid
+        they are `settings__steps` and `settings__gan__aux_weight`.
     image_shape
-        Of one image, if `X` is flattened and its images are neither square and grey nor square RGB.
+        Of one image, if `X` is flattened; or "features". By default square rows that look like
+        images are taken as such.
     random_state
         The seed.
+    unlabeled
+        The label that marks an unlabeled image in `y`, and an image of no class in predictions.
+    encoder
+        A pretrained network, as for `cnicgan fit`: a timm name, or its folder.
+    device
+        Where to train: "auto", "cpu" or "cuda".
 
     Attributes
     ----------
     classes_
-        -1, and then the labels. The columns of `predict_proba` are in this order.
+        The labels, with `unlabeled` among them. The columns of `predict_proba` are in this order.
     prior_
         The prior that was used.
     """
@@ -51,40 +67,67 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         self,
         prior: float | None = None,
         settings: dict[str, Any] | None = None,
-        image_shape: tuple[int, ...] | None = None,
+        image_shape: tuple[int, ...] | str | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        unlabeled: int | str = NO_LABEL,
+        encoder: str | None = None,
+        device: str = "auto",
     ) -> None:
         self.prior = prior
         self.settings = settings
         self.image_shape = image_shape
         self.random_state = random_state
+        self.unlabeled = unlabeled
+        self.encoder = encoder
+        self.device = device
+
+    def set_params(self, **params: Any) -> Self:
+        nested = {n: params.pop(n) for n in list(params) if n.startswith("settings__")}
+        super().set_params(**params)
+        if nested:
+            changed = {
+                n.removeprefix("settings__").replace("__", "."): v for n, v in nested.items()
+            }
+            self.settings = dict(flatten(self.settings or {})) | changed
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "unlabeled" not in state:  # A pickle of format 1.
+            state = state | {"unlabeled": NO_LABEL, "encoder": None, "device": "auto"}
+            if "_model" in state:
+                state |= {"_marker": 0, "_labelled_share": _labelled_share_of(state["_model"])}
+        super().__setstate__(state)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, labels = validate_data(self, X, y, allow_nd=True)
-        # Numpy turns the -1 in a list of names into text.
-        unlabeled = np.array([label in (NO_LABEL, str(NO_LABEL)) for label in labels.tolist()])
+        values, labels = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
+        unlabeled = self._is_marker(labels)
+        check_classification_targets(np.array(labels[~unlabeled].tolist()))
         if unlabeled.all() or not unlabeled.any():
-            raise InputError("y needs both labelled images and unlabeled ones, which have -1.")
+            raise InputError(
+                f"y needs both labelled images and unlabeled ones, which have {self.unlabeled!r}. It has "
+                "only one class of the two. The parameter `unlabeled` sets another marker."
+            )
         known, numbers = np.unique(labels[~unlabeled], return_inverse=True)
         targets = np.full(len(labels), len(known))
         targets[~unlabeled] = numbers
-        self.classes_ = np.array(
-            [NO_LABEL, *known.tolist()], None if known.dtype.kind in "iuf" else object
-        )
-        self._given_shape, self._shape = values.shape[1:], self._shape_of_one(values)
-        self._range = float(values.min()), float(values.max())
+        self._set_classes(known, labels[unlabeled][0])
+        self._given_shape, self._labelled_share = values.shape[1:], float(np.mean(~unlabeled))
 
         given: dict[str, float] = {"seed": _seed(self.random_state)}
         if self.prior is not None:
             given["prior"] = self.prior
-        settings = recipes.FIT | {"holdout": 0.0} | parse(given) | parse(self.settings or {})
-        side = int(settings.get("image_size") or working_side(min(self._shape[:2])))
-        squares = np.stack([as_square(image, side) for image in self._pictures(values)])
-        images = with_channels(squares, self._shape[2])
-        dataset = Dataset(images, targets, images[:0], targets[:0])
-        info = describe_arrays("X", (*map(str, range(len(known))), UNLABELED), dataset)
-        self._model = finished(own_job(info, settings), lambda: dataset, Runner(MemoryStore()))
-        self.prior_ = self._model.metrics.get("learner_prior")
+        settings = parse(given) | parse(self.settings or {})
+        self._shape = self._shape_of(values)
+        self._model: Model | RowClassifier
+        if self._shape:
+            self._range = value_range(values)
+            self._model = self._fit_images(
+                as_pictures(values, self._shape, self._range), targets, settings
+            )
+            self.prior_ = self._model.metrics.get("learner_prior")
+        else:
+            self._model = _fit_rows(values, targets, settings, self.image_shape == FEATURES)
+            self.prior_ = self._model.prior
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -94,17 +137,53 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"X has images of {values.shape[1:]}, and had {self._given_shape} in fit."
             )
-        return np.roll(self._model.predict_proba(self._pictures(values)), 1, axis=1)
+        if isinstance(self._model, RowClassifier):
+            return self._model.predict_proba(values)[:, self._columns]
+        assert self._shape
+        check_range(values, self._range)
+        return self._model.predict_proba(as_pictures(values, self._shape, self._range))[
+            :, self._columns
+        ]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         chosen = self.predict_proba(X).argmax(1)
         return self.classes_[chosen]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy if `y` is fully labelled, and otherwise a criterion that needs no negative.
+
+        That is the mean over the classes of recall² / the share predicted (Lee and Liu 2003). It
+        grows with precision times recall, is about 1 for guessing, and does not depend on π. `y`
+        counts as fully labelled if its share of labels is nearer to that of all positives than to
+        the share that `fit` was given.
+        """
+        labels, predicted = column_or_1d(y), self.predict_proba(X).argmax(1)
+        weights = (
+            np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, float)
+        )
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        marked = self._is_marker(labels)
+        given = np.where(marked, self._marker, [places.get(label, -1) for label in labels.tolist()])
+        labelled = self._labelled_share
+        positive = labelled + (1 - labelled) * (self.prior_ or 0)
+        if marked.all() or np.mean(~marked) > (labelled * positive) ** 0.5:
+            return float(np.average(predicted == given, weights=weights))
+        merits = [
+            np.average(predicted[given == c] == c, weights=weights[given == c]) ** 2
+            / max(np.average(predicted == c, weights=weights), 1 / len(labels))
+            for c in np.unique(given[~marked])
+        ]
+        return float(np.mean(merits))
 
     def sample(
         self, n_samples: int = 1, label: Any = None, random_state: int | None = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """Generated `X` and `y`, in the shape and range of `fit`'s. Without a label, all take turns."""
         check_is_fitted(self, "prior_")
+        if isinstance(self._model, RowClassifier) or not self._shape:
+            raise InputError(
+                "X was taken as rows of features, which get no generator. Give image_shape."
+            )
         classes, seed = self.classes_.tolist(), _seed(random_state)
         if label is not None and label not in classes:
             raise InputError(f"unknown label {label!r}. Choose from {classes}.")
@@ -115,31 +194,100 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         images = np.empty((n_samples, height, width, channels))
         for index in np.unique(wanted):
             places = np.flatnonzero(wanted == index)
-            drawn = self._model.sample(str(index - 1) if index else NEGATIVE, len(places), seed)
+            drawn = self._model.sample(self._model.classes[self._columns[index]], len(places), seed)
             for place, image in zip(places, drawn, strict=True):
                 resized = Image.fromarray(image.squeeze()).resize((width, height))
                 images[place] = np.atleast_3d(np.asarray(resized))
         values = low + images / 255 * (high - low)
         return values.reshape(-1, *self._given_shape), self.classes_[wanted]
 
-    def _shape_of_one(self, values: np.ndarray) -> tuple[int, int, int]:
-        shape, size = tuple(self.image_shape or values.shape[1:]), values[0].size
-        if len(shape) == 1:
-            channels = 1 if math.isqrt(size) ** 2 == size else 3
-            shape = (math.isqrt(size // channels),) * 2 + (channels,)
-        height, width, *rest = shape
-        if math.prod(shape) != size or rest not in ([], [1], [3]) or min(height, width) < 4:
-            raise InputError(
-                f"a row of X has the shape {values.shape[1:]}, which is no (height, width) or "
-                "(height, width, 3) of at least 4×4. For flattened images, give image_shape."
-            )
-        return height, width, size // (height * width)
+    @property
+    def _columns(self) -> np.ndarray:
+        """For each of `classes_`, its place among the model's, which has the negative class last."""
+        last = len(self.classes_) - 1
+        return np.insert(np.arange(last), self._marker, last)
 
-    def _pictures(self, values: np.ndarray) -> list[Image.Image]:
-        low, high = self._range
-        scale = 255 / ((high - low) or 1)
-        rows = (((row - low) * scale).round().clip(0, 255).astype(np.uint8) for row in values)
-        return [Image.fromarray(row.reshape(self._shape).squeeze()) for row in rows]
+    def _is_marker(self, labels: np.ndarray) -> np.ndarray:
+        # Numpy turns the -1 in a list of names into text.
+        return np.array(
+            [label in (self.unlabeled, str(self.unlabeled)) for label in labels.tolist()]
+        )
+
+    def _set_classes(self, known: np.ndarray, marker: Any) -> None:
+        """Sorted, as scikit-learn expects. The marker -1 comes first, and stays a number."""
+        if self.unlabeled == NO_LABEL:
+            kind = None if known.dtype.kind in "iuf" else object
+            self._marker, self.classes_ = 0, np.array([NO_LABEL, *known.tolist()], kind)
+        else:
+            self._marker = sum(
+                isinstance(k, str) == isinstance(marker, str) and k < marker for k in known
+            )
+            self.classes_ = np.insert(
+                known.astype(np.result_type(known, np.array(marker))), self._marker, marker
+            )
+
+    def _shape_of(self, values: np.ndarray) -> ImageShape | None:
+        if isinstance(self.image_shape, str):
+            choose(self.image_shape, [FEATURES], "image_shape")
+        shape = (
+            None if isinstance(self.image_shape, str) else image_shape_of(values, self.image_shape)
+        )
+        if not shape and (self.encoder or values.ndim != 2):
+            raise InputError(
+                "an encoder takes images, and features are a flat row each. Give image_shape."
+            )
+        return shape
+
+    def _fit_images(
+        self, pictures: list[Image.Image], targets: np.ndarray, given: Settings
+    ) -> Model:
+        assert self._shape
+        side = int(given.get("image_size") or working_side(min(self._shape[:2])))
+        fit = given.get("image_fit", "squash")
+        images = with_channels(
+            np.stack([as_square(one, side, fit=fit) for one in pictures]), self._shape[2]
+        )
+        dataset = Dataset(images, targets, images[:0], targets[:0])
+        info = describe_arrays("X", (*map(str, range(targets.max())), UNLABELED), dataset)
+        runner, given = Runner(MemoryStore(), self.device), {"holdout": 0.0} | given
+        if not self.encoder:
+            return finished(plain_job(info, given, None), lambda: dataset, runner)
+        encoder = load_encoder(self.encoder, given.get("encoder_size"))
+        job, features = (
+            chosen_job(info, given, encoder),
+            features_of(encoder, pictures, fit, self.device),
+        )
+        return finished(
+            job, lambda: replace(dataset, encoded=Encoded(encoder, features, features[:0])), runner
+        )
+
+
+def _labelled_share_of(model: Model) -> float:
+    labelled, unlabeled = (
+        float(str(model.settings.get(n, 1))) for n in ("positive_count", "unlabeled_size")
+    )
+    return labelled / (labelled + unlabeled)
+
+
+def _fit_rows(
+    rows: np.ndarray, targets: np.ndarray, settings: Settings, on_purpose: bool
+) -> RowClassifier:
+    if unused := settings.keys() - {"seed", "prior", "prior_shares"}:
+        how = "Remove them" if on_purpose else "If they are images, give image_shape"
+        raise InputError(
+            f"the rows of X are taken as features, which cannot use {', '.join(sorted(unused))}. {how}."
+        )
+    prior, shares = settings.get("prior"), settings.get("prior_shares", "estimate")
+    weights = {"estimate": None, "labelled": np.bincount(targets)[:-1]}.get(
+        shares, np.array(shares)
+    )
+    if weights is not None and weights.shape != (targets.max(),):
+        raise InputError(
+            f"prior_shares: give {targets.max()} numbers, one for each positive class."
+        )
+    return RowClassifier(
+        rows, targets, settings["seed"], prior if isinstance(prior, float) else None, weights
+    )
 
 
 def _seed(random_state: Any) -> int:

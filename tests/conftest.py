@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
 from helpers import TINY, Command, as_options, numbers, write_sweep
 from hypothesis import settings
 
@@ -103,3 +104,13 @@ def long_sweep(tmp_path_factory):
         train_commands=commands,
         numbers=numbers(place / "results"),
     )
+
+
+@pytest.fixture
+def encoder_folder(tmp_path):
+    import timm
+
+    torch.manual_seed(0)
+    network = timm.create_model("test_resnet", pretrained=False)
+    timm.models._hub.save_for_hf(network, tmp_path / "encoder", safe_serialization=True)
+    return tmp_path / "encoder"

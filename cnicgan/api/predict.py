@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,34 +15,48 @@ from ..errors import InputError, notify
 from ..execution.stored_run import StoredRun
 from ..names import inert, unlike
 from ..storage.atomic import refuse_foreign, replacing
+from .sorting import sort_files
 
 DECIMALS = 6
 # A header that ends in the negative class, and a row that ends in a probability.
 OUR_TABLE = re.compile(rb"path,class,.*?,other( \(negative\))*\r\n.*?,[01]\.\d{6}\r\n", re.DOTALL)
 
 
-def write_predictions(model: StoredRun, images: Path, out: Path) -> Counter[str]:
-    """Returns how many images each class got."""
+def write_predictions(
+    model: StoredRun,
+    images: Path,
+    out: Path | None,
+    least: float = 0.0,
+    sort_into: Path | None = None,
+) -> Counter[str]:
+    """Returns how many images each class got. One whose probability is below `least` gets none."""
     model.require("classifier")
     if not images.exists():
         raise InputError(f"{images} does not exist. Name an image, or a folder of them.")
-    refuse_foreign(out, lambda head: bool(OUR_TABLE.match(head)), "Choose another --out.")
-    counts = Counter[str]()
+    if sort_into and sort_into.resolve().is_relative_to(images.resolve()):
+        raise InputError(f"--sort-into {sort_into} lies in {images}. Put it outside.")
+    if out:
+        refuse_foreign(out, lambda head: bool(OUR_TABLE.match(head)), "Choose another --out.")
+    counts, placed = Counter[str](), dict[Path, str]()
     with (
-        replacing(out) as partial,
+        replacing(out or Path(os.devnull)) as partial,
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as table,
     ):
         writer, header = csv.writer(table), ["path", "class"]
         for name in model.classes:
             header.append(unlike(name, header, " (probability)") if name in header else name)
         writer.writerow(map(inert, header))
-        for file, chances in predictions(
-            model, (f for f in walk(images) if f not in (out, partial))
-        ):
-            counts[name := model.classes[chances.argmax()]] += 1
+        for file, chances in predictions(model, (file for file in walk(images) if file != out)):
+            counts[name := model.classes[chances.argmax()] if chances.max() >= least else ""] += 1
             writer.writerow([inert(str(file)), inert(name), *_rounded(chances)])
+            if sort_into:
+                placed[file] = name
         if not counts:
             raise InputError(f"{images} has no readable image.")
+        if sort_into:
+            sort_files(
+                placed, model.classes, images if images.is_dir() else images.parent, sort_into
+            )
     return counts
 
 

@@ -26,6 +26,8 @@ class DatasetInfo:
     """`jpeg` for a lossy copy, whose results are marked as such."""
     scale: Scale = ()
     """What images of more than eight bits were read by."""
+    encoded: bool = False
+    """The classifier sees an encoder's features of them."""
 
     @property
     def contents(self) -> str:

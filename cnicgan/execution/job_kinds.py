@@ -14,7 +14,7 @@ from ..evaluation.metrics import Metrics
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images, as_png, tile, to_bytes
-from ..planning.parts import Method, Objective
+from ..planning.parts import ClassifierNetwork, Method, Objective
 from ..planning.registry import find
 from ..storage.formats import Document, dump_arrays
 from ..training.alternation import Alternation
@@ -88,13 +88,16 @@ class PretrainTask(PUTask):
     def build(self) -> None:
         super().build()
         self.training = Pretraining(self.config, self.data, self.hardware)
-        self.steps = self.config.pretrain.steps
+        self.closed_form = find(ClassifierNetwork, self.config.classifier.architecture).closed_form
+        self.steps = 0 if self.closed_form else self.config.pretrain.steps
 
     def conclude(self) -> Outcome:
         network = self.training.classifier.ema
         findings: Document = {"prior": self.data.prior}
         if self.data.prior_shares is not None:
             findings["prior_shares"] = self.data.prior_shares.tolist()
+        if self.closed_form:
+            findings |= self.training.solve()
         if self.classifier_evaluator.has_test_set:
             findings["pu_accuracy"] = self.classifier_evaluator.on_test_set(network)[0]
         findings |= self.history()
@@ -185,6 +188,9 @@ class RunTask(PUTask):
         }
         if self.data.prior_shares is not None:
             findings["prior_shares"] = self.data.prior_shares.round(4).tolist()
+        findings |= {
+            name: pretraining[name] for name in ("estimates", "doubted") if name in pretraining
+        }
         findings["pretrain_seconds"] = pretraining["seconds"]
 
     def _evaluate_generator(

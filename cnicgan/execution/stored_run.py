@@ -28,6 +28,7 @@ from .weights import load_networks
 
 RECORD = RECORD_FILES["done"]
 
+NEXT_WEIGHTS = "next-weights.safetensors"
 IMAGES_AT_ONCE = 64
 
 Picture = str | Path | Image.Image | np.ndarray
@@ -51,6 +52,13 @@ class StoredRun:
         refuse_foreign(folder / WEIGHTS, self.weights.startswith, "Choose another folder.")
         write_atomically(folder / WEIGHTS, self.weights)
         write_atomically(folder / RECORD, dump_document(self.record))
+
+    def replace(self, folder: Path) -> None:
+        """Take another model's place. Whenever this is cut short, one of the two is whole."""
+        write_atomically(folder / NEXT_WEIGHTS, self.weights)
+        write_atomically(folder / RECORD, dump_document(self.record))
+        (folder / NEXT_WEIGHTS).replace(folder / WEIGHTS)
+        (folder / MEASURES_FILE).unlink(missing_ok=True)
 
     def require(self, network: str) -> None:
         if network not in self.networks:
@@ -154,7 +162,12 @@ def read_model(folder: Path) -> tuple[Document, bytes]:
             if (folder / MEASURES_FILE).exists():
                 measures = load_document((folder / MEASURES_FILE).read_bytes())["measures"]
                 record = with_measures(record, measures)
-            load_arrays(weights := (folder / WEIGHTS).read_bytes())
+            for name in [NEXT_WEIGHTS] * (folder / NEXT_WEIGHTS).exists() + [WEIGHTS]:
+                if (
+                    load_arrays(weights := (folder / name).read_bytes())[1].get("run_id")
+                    == record["run_id"]
+                ):
+                    break
         except OSError as error:
             raise InputError(
                 f"cannot read {Path(error.filename).name}: {error.strerror}. A model is the --out "
@@ -172,6 +185,6 @@ def holds(folder: Path, run_id: str) -> bool:
     if read_model(folder)[0]["run_id"] != run_id:
         raise InputError(
             f"{folder} holds a model from other images or settings. Choose another folder, or "
-            "delete that one."
+            "replace that one: `cnicgan fit` has --replace."
         )
     return True

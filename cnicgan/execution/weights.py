@@ -47,7 +47,11 @@ def load_networks(
             config = as_config(
                 settings, [find(ClassifierNetwork, settings["classifier.architecture"])]
             )
-            encoded_size = arrays["classifier.head.weight"].shape[1] if encoder else None
+            encoded_size = (
+                len(arrays.get("classifier.layers.mean", arrays["classifier.head.weight"][0]))
+                if encoder
+                else None
+            )
             networks["classifier"] = build_classifier(config, shape, encoded_size)
         if "generator" in has:
             name = notes.get("generative_model", Method.generative_model)

@@ -1,5 +1,7 @@
 """A frozen pretrained network from timm, whose features the classifier sees in place of pixels."""
 
+import hashlib
+import importlib
 import json
 import os
 import re
@@ -27,6 +29,9 @@ KEPT_FEATURES = 0.5
 NAMES_A_FILE = "pretrained|checkpoint|cache_dir|path|file"
 
 
+DEFAULT_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+
+
 class Encoder(nn.Module):
     mean: Tensor
     deviation: Tensor
@@ -50,6 +55,18 @@ class Encoder(nn.Module):
         """Features of images in [-1, 1], grey or colour and of any size."""
         images = F.interpolate(images, (self.side, self.side), mode="bilinear")
         return self.network(((images + 1) / 2 - self.mean) / self.deviation).float()
+
+
+def checksum_of(encoder: Encoder) -> str:
+    """Of all that its features depend on."""
+    checksum = hashlib.sha256()
+    for tensor in encoder.state_dict().values():
+        checksum.update(tensor.cpu().numpy().tobytes())
+    # Stored models have the checksum of the weights alone, which holds at the usual side.
+    usual = encoder.side == SIDE or encoder.network.pretrained_cfg.get("fixed_input_size")
+    if "arguments" in encoder.description or not usual:
+        checksum.update(json.dumps(encoder.description, sort_keys=True).encode())
+    return checksum.hexdigest()
 
 
 def load_encoder(name: str, side: int | None = None) -> Encoder:
@@ -138,10 +155,5 @@ class Features:
 
 
 def _timm() -> ModuleType:
-    try:
-        import timm
-    except ImportError:
-        raise InputError(
-            "an encoder needs timm. Install cnicgan with its `encoder` extra."
-        ) from None
-    return timm
+    """It takes seconds to import, and most commands never need it."""
+    return importlib.import_module("timm")

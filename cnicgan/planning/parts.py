@@ -112,6 +112,9 @@ class ClassifierNetwork(Part):
 
     kind, hooks = "classifier", ("backbone",)
 
+    closed_form: ClassVar[bool] = False
+    """For the built-in `kernel` alone: it is not trained by descent, and estimates π itself."""
+
     def backbone(self, shape: Shape, settings: Any) -> "nn.Module":
         """From images in [-1, 1], shaped (n, channels, side, side), to features (n, any)."""
         raise NotImplementedError

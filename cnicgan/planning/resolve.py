@@ -13,8 +13,8 @@ from ..errors import InputError, blame
 from . import recipes
 from .built_in.networks import check_layers
 from .datasets import data_key
-from .parts import Method, Objective
-from .registry import find, parts_of
+from .parts import ClassifierNetwork, Method, Objective
+from .registry import find, is_built_in, parts_of
 from .settings import as_config, general_defaults
 
 # With fewer, too few positives lie above any threshold for their share to be measured.
@@ -86,6 +86,7 @@ class Resolver:
         with blame("unlabeled_size"):
             settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
         _check_estimate(settings)
+        _check_encoder(settings, dataset)
         config = as_config(settings)
         check_layers("oracle", config.oracle.widths, config.oracle.strides)
         for part in parts_of(settings):
@@ -142,8 +143,9 @@ def _total_of_positives(settings: Settings, given: Settings, counts: list[int]) 
 
 
 def estimates(settings: Settings) -> bool:
-    """Whether a run needs an estimate of π, or of how it is divided."""
-    return "estimate" in (settings["prior"], settings["prior_shares"])
+    """Whether a run needs a job that estimates π, or how it is divided."""
+    by_itself = find(ClassifierNetwork, settings["classifier.architecture"]).closed_form
+    return "estimate" in (settings["prior"], settings["prior_shares"]) and not by_itself
 
 
 def _size_positives(settings: Settings, counts: list[int], dataset: DatasetInfo) -> None:
@@ -228,4 +230,19 @@ def _check_estimate(settings: Settings) -> None:
             f"{count} labelled images are too few to estimate π, the share of the unlabeled images "
             f"that belong to a class. It takes {LEAST_POSITIVES_TO_ESTIMATE}. Label more, or give "
             "that share: `prior` in a sweep or in Python, --prior for `cnicgan fit`."
+        )
+
+
+def _check_encoder(settings: Settings, dataset: DatasetInfo) -> None:
+    network = find(ClassifierNetwork, settings["classifier.architecture"])
+    if not dataset.encoded:
+        if network.closed_form or settings["encoder_size"]:
+            name = "classifier.architecture: kernel" if network.closed_form else "encoder_size"
+            raise InputError(f"{name} takes an encoder, which only `fit` and the estimator have.")
+    elif not is_built_in(network):
+        raise InputError(f"{network.name} takes images, and not features. Give --encoder none.")
+    elif settings["consistency.weight"]:
+        raise InputError(
+            "consistency augments images, but a frozen encoder sees each only once. With "
+            "an encoder, leave out recipe=best and consistency.weight."
         )

@@ -59,6 +59,7 @@ class Alternation(Phase):
         terms = [self.generated_term(*generated, random)] if generated else []
         if real_weight := retrain.risk_weight if generated else 1.0:
             terms.append(self.risk_term(real_weight, step, random))
+            terms += self.known_negatives_term(real_weight, self.random("retrain negatives", step))
             if self.config.consistency.weight:
                 random = self.random("retrain consistency", step)
                 terms.append(self.consistency_term(real_weight, random))

@@ -28,6 +28,7 @@ from .objectives import Batch
 from .shares import chances_in_p, class_shares
 
 OBJECTIVE_PREFIX = "objective."
+KNOWN_NEGATIVES_IN_A_BATCH, KNOWN_NEGATIVES_WEIGHT = 8, 0.5
 
 
 class Term(NamedTuple):
@@ -137,6 +138,15 @@ class Phase(nn.Module):
             return objective(batch)
 
         return Term(1.0, torch.cat([images, *views]) if views else images, loss)
+
+    def known_negatives_term(self, risk_weight: float, random: np.random.Generator) -> list[Term]:
+        """If the user has any."""
+        if not self.data.known_negatives:
+            return []
+        chosen = random.choice(self.data.known_negatives, KNOWN_NEGATIVES_IN_A_BATCH)
+        batch = self.inputs.augment(self.inputs[chosen], self.config.augment, random)
+        weight = risk_weight * KNOWN_NEGATIVES_WEIGHT
+        return [Term(weight, batch, lambda outputs: -outputs.logits.log_softmax(1)[:, -1].mean())]
 
     def consistency_term(self, risk_weight: float, random: np.random.Generator) -> Term:
         settings = self.config.consistency

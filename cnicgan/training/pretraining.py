@@ -1,13 +1,20 @@
 """Algorithm 1, phase 1: the classifier learns from P and U alone."""
 
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
 from torch import Tensor
 
 from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses
+from .kernel import fit_kernel_classifier
 from .objectives import balanced
 from .phase import OBJECTIVE_PREFIX, Phase
+from .shares import class_shares
 
 
 class Pretraining(Phase):
@@ -23,11 +30,46 @@ class Pretraining(Phase):
         augmenting = self.random("pretrain augment", step) if pretrain.augment else None
         objective = balanced if step < pretrain.balanced * pretrain.steps else self.objective
         terms = [self.objective_term(pretrain, random, augmenting, progress, objective)]  # Eq. 4
+        terms += self.known_negatives_term(1.0, self.random("pretrain negatives", step))
         if consistency.weight and step >= consistency.start * pretrain.steps:
             terms.append(self.consistency_term(1.0, self.random("pretrain consistency", step)))
         elif self.anchored:
             self.anchor.follow(self.classifier.ema)
         return {"pretraining_loss": self.descend(terms, 1 - pretrain.decay * step / pretrain.steps)}
+
+    @torch.no_grad()
+    def solve(self) -> dict[str, Any]:
+        """In place of the steps, for the kernel classifier. Returns what it has estimated."""
+        data, known = self.data, np.array(self.data.known_negatives, int)
+        classifier, unlabeled = (
+            self.classifier.ema.cpu(),
+            data.unlabeled[~np.isin(data.unlabeled, known)],
+        )
+        shares_as_told = class_shares(replace(data, prior=1))[:-1]
+        # π is of the unlabeled images alone, and a known negative is none of them.
+        fitted = fit_kernel_classifier(
+            classifier,
+            self.inputs[data.positives].cpu(),
+            data.positive_labels,
+            self.inputs[unlabeled].cpu(),
+            self.inputs[known].cpu(),
+            self.random("spies"),
+            None if self.config.prior == "estimate" else data.prior,
+            None if self.config.prior_shares == "estimate" else shares_as_told,
+        )
+        classifier.to(self.hardware.device)
+        shares, doubted = (
+            np.array([own.share[0] for own in fitted.classes]).clip(1e-4),
+            fitted.doubted(),
+        )
+        return {
+            "prior": round(float(shares.sum()), 4),
+            "prior_shares": (shares / shares.sum()).tolist(),
+            "estimates": [own._asdict() for own in fitted.classes],
+            "doubted": [
+                [int(data.positives[i]), round(float(fitted.spied[i]), 4)] for i in doubted
+            ],
+        }
 
     def result(self) -> dict[str, Tensor]:
         """What phase 3 starts from: the classifier, and whatever the objective has learned."""

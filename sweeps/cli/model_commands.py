@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cnicgan.errors import InputError
 from cnicgan.names import expanded
 from cnicgan.storage.atomic import is_standard_output
 
@@ -21,20 +22,34 @@ ModelFolder = Annotated[
 
 def fit(
     folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Has <class>/* and unlabeled/*.")
+        Path,
+        typer.Argument(metavar="FOLDER", help="Has <class>/*, unlabeled/*, and perhaps other/*."),
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.")],
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Paths and their classes, in place of folders."),
+    ] = None,
     prior: Annotated[
         str | None,
         typer.Option(
             metavar="SHARE",
-            help="Of the unlabeled images, those that belong to a class. Default: estimated.",
+            help="The share of the unlabeled images in a class: 16%, or horse=12%,ship=4%. "
+            "Default: estimated.",
         ),
     ] = None,
     encoder: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A pretrained network: a timm name, or its folder."),
+        typer.Option(
+            metavar="NAME",
+            help="A pretrained network: a timm name, its folder, or `none`. "
+            "Default: DINOv2, except for small grey images.",
+        ),
     ] = None,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Replace the model in --out, once the new one is whole."),
+    ] = False,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting. Repeatable."),
@@ -45,26 +60,47 @@ def fit(
     """Train a classifier and a generator on a folder of your own images."""
     from ..files.sweep import single_run
 
-    asked = [*(overrides or []), *([] if prior is None else [f"prior={prior}"])]
-    settings = next(single_run(asked, plugins or []).points())
+    settings = next(single_run(overrides or [], plugins or []).points())
 
-    from .fit_session import fit_folder
+    from .fit_session import FitRequest, fit_folder
 
-    fit_folder(expanded(folder), expanded(out), settings, encoder, device)
+    table = labels and expanded(labels)
+    fit_folder(
+        FitRequest(
+            expanded(folder), expanded(out), settings, table, prior, encoder, replace, device
+        )
+    )
 
 
 def predict(
     model: ModelFolder,
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder, or one image.")],
-    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="The table to write.")
+    ] = None,
+    min_probability: Annotated[
+        float, typer.Option(metavar="P", min=0, max=1, help="Below this, an image gets no class.")
+    ] = 0.0,
+    sort_into: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Link or copy each image into a folder for its class."),
+    ] = None,
     plugins: Plugins = None,
 ) -> None:
     """Write each image's path, its class, and the probability of every class."""
+    if not (out or sort_into):
+        raise InputError("give --out FILE.csv, --sort-into DIR, or both.")
     from cnicgan.api.predict import write_predictions
 
-    counts = write_predictions(_open(model, plugins), expanded(images), expanded(out))
-    each = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
-    say(f"{counts.total():,} images ({each}): {out}", aside=is_standard_output(out))
+    out, sort_into = (place and expanded(place) for place in (out, sort_into))
+    counts = write_predictions(
+        _open(model, plugins), expanded(images), out, min_probability, sort_into
+    )
+    each = ", ".join(f"{name or 'unsure'} {count:,}" for name, count in counts.most_common())
+    places = ", ".join(str(place) for place in (out, sort_into) if place)
+    say(
+        f"{counts.total():,} images ({each}): {places}", aside=bool(out and is_standard_output(out))
+    )
 
 
 def sample(

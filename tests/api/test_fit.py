@@ -16,13 +16,14 @@ from PIL import Image
 
 from cnicgan import load_model, train
 from cnicgan.api.fit import Fit
+from cnicgan.api.summary import summary_of
 from cnicgan.api.train import finished
+from cnicgan.data.folders import read_folder
 from cnicgan.errors import InputError
 from cnicgan.execution.runner import MemoryStore, Runner
 from cnicgan.nn.encoder import Encoded, Encoder, load_encoder
 from cnicgan.storage.formats import load_document
 from cnicgan.training.prior import best_bin_estimate
-from cnicgan_sweeps.cli.fit_session import summary
 
 QUICK = as_options(TINY | {"estimate.steps": 60, "pretrain.steps": 100, "steps": 200})
 
@@ -41,7 +42,7 @@ def test_fit_says_what_it_found_and_leaves_only_the_model(fitted):
     assert "(estimated)" in output and "Accuracy: probably" in output
     assert load_model(place / "model").metrics["learner_prior"] == pytest.approx(0.5, abs=0.15)
     names = sorted(file.name for file in (place / "model").iterdir())
-    assert names == ["record.json", "samples.png", "weights.safetensors"]
+    assert names == ["record.json", "review.html", "samples.png", "weights.safetensors"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_fit_refuses_with_the_cause(cli, tmp_path, spoil, options, cause):
 )
 def test_a_result_that_calls_everything_one_class_gets_a_warning(fitted, shares, warns):
     record = load_model(fitted[0] / "model")._run.record | {"called_shares": shares}
-    assert any("nearly everything" in line for line in summary(record)) == warns
+    assert any("nearly everything" in line for line in summary_of(record)) == warns
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_a_result_that_calls_everything_one_class_gets_a_warning(fitted, shares,
 def test_an_estimate_from_few_positives_gets_a_warning(fitted, counts, prior, warns):
     record = copy.deepcopy(load_model(fitted[0] / "model")._run.record)
     record["data"]["class_counts"], record["settings"]["prior"] = counts, prior
-    assert any("too high" in line for line in summary(record)) == warns
+    assert any("too high" in line for line in summary_of(record)) == warns
 
 
 def test_predict_names_the_classes_of_unseen_images(fitted, cli, tmp_path):
@@ -154,18 +155,13 @@ def test_a_runs_folder_is_a_model_with_the_accuracy_that_it_recorded(cli, tmp_pa
     assert "damaged" in cli("sample", place)[1]
 
 
-@pytest.fixture
-def encoder_folder(tmp_path):
-    import timm
-
-    network = timm.create_model("test_resnet", pretrained=False)
-    timm.models._hub.save_for_hf(network, tmp_path / "encoder", safe_serialization=True)
-    return tmp_path / "encoder"
-
-
 def test_a_classifier_on_features_can_express_a_small_prior(encoder_folder, tmp_path):
     images = partly_labelled(tmp_path / "images", labelled=40, unlabeled=500)
-    fit = Fit.of(images, {"method": "pu", "prior": 0.1}, str(encoder_folder))
+    fit = Fit.of(
+        read_folder(images),
+        {"method": "pu", "prior": 0.1, "pretrain.steps": 1000, "prior_shares": "labelled"},
+        str(encoder_folder),
+    )
     hidden = fit.images.dataset.train_labels.copy()
     hidden[np.flatnonzero(hidden == 2)[:50]] = np.arange(50) % 2
     random = np.random.default_rng(0)

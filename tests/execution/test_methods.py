@@ -146,6 +146,9 @@ def test_hidden_labels_do_not_reach_the_weights(name, monkeypatch):
     assert outcome.findings["metrics"] != expected.findings["metrics"]
 
 
+UNCHANGED = ("confusion.from_round_step", "classifier.architecture")  # No other value will do here.
+
+
 def another_value(name, value):
     if isinstance(value, bool):
         return not value
@@ -165,7 +168,7 @@ def test_settings_left_out_of_an_id_do_not_change_the_result(name):
     others = {
         setting: another_value(setting, value)
         for setting, value in job.settings.items()
-        if ("." in setting or setting == "steps") and setting != "confusion.from_round_step"
+        if ("." in setting or setting == "steps") and setting not in UNCHANGED
     }
     others["unlabeled_type"] = "type1"
     ignored = {

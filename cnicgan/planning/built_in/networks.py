@@ -1,6 +1,6 @@
 """The classifiers and the GANs' networks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...config import ConvolutionalSettings, GanNetworkSettings, RunConfig
 from ...errors import InputError
@@ -23,6 +23,18 @@ class Convolutional(ClassifierNetwork):
         from ...nn.classifiers import Convolutions
 
         return Convolutions(shape.channels, settings.widths, settings.strides)
+
+
+@register
+class Kernel(ClassifierNetwork):
+    name = "kernel"
+    closed_form = True
+
+    def backbone(self, shape: Shape, settings: Any) -> "nn.Module":
+        """Here the `channels` are an encoder's features."""
+        from ...nn.kernel import KernelFeatures
+
+        return KernelFeatures(shape.channels)
 
 
 @register

@@ -15,7 +15,7 @@ from ..settings import BUILT_IN_RECIPES, PROBLEM, RECIPES, is_among, parse, pars
 
 TUNED_ON = ("digits", "mnist", "fashion-mnist", "cifar10")
 
-# What `cnicgan fit` and the estimator take. `best` is misled if P's class shares are not U's.
+# What `cnicgan fit` and the estimator take, to train from scratch.
 FIT: dict[str, Any] = {"recipe": "compact", "method": "cni-cgan"}
 # The classifier teaches the generator, and no generated image has to pass through the encoder.
 FIT_WITH_ENCODER: dict[str, Any] = {
@@ -28,6 +28,17 @@ FIT_WITH_ENCODER: dict[str, Any] = {
     "pretrain.decay": True,
     # The features are centred, so the bias has far to go before it expresses a small π.
     "pretrain.learning_rate": 7e-3,
+}
+
+# What `fit` adds where it chooses by itself. Nobody labels classes in the proportions that U has,
+# and with a small π the plain risk can get stuck on `other`.
+FIT_WITH_SHARES: dict[str, Any] = {"prior_shares": "estimate", "pretrain.balanced": 0.3}
+FIT_SMALL_AND_GREY: dict[str, Any] = {"recipe": "best"}
+# Its spies stand in for a hold-out.
+FIT_IN_CLOSED_FORM: dict[str, Any] = {
+    "classifier.architecture": "kernel",
+    "prior_shares": "estimate",
+    "holdout": 0.0,
 }
 
 # A labelled folder's default P is 1% of it, but about this many images of each class at least.

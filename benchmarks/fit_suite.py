@@ -1,0 +1,192 @@
+"""`cnicgan fit` beside two short scikit-learn rivals on the same features.
+
+    python benchmarks/fit_suite.py CACHE [--half tuning] [--encoder NAME] [--size N] [--source NAME]
+
+Each task is drawn three times. The score is macro F1 over the positive classes, on the unlabeled
+images. CACHE is a folder for the images and their features, which take some minutes the first time.
+"""
+
+import argparse
+import itertools
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from fit_tasks import TASKS, pool_of
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import normalize
+
+from cnicgan.api.features import FeatureCache, content_of
+from cnicgan.api.review import least_sure
+from cnicgan.nn.classifiers import Classifier
+from cnicgan.nn.encoder import DEFAULT_ENCODER, load_encoder
+from cnicgan.nn.hardware import CPU
+from cnicgan.nn.kernel import KernelFeatures
+from cnicgan.randomness import stream
+from cnicgan.training.kernel import fit_kernel_classifier
+
+SEEDS = (100, 101, 102)
+LABELLED_NEXT = 50
+# Each rival's best of 0.01 and 1 on standardised features, and of 1 and 30 on unit vectors, on the
+# tuning half.
+ELKAN_NOTO_C, BAGGING_C, BAGS = 0.01, 30, 15
+
+
+def elkan_noto(positives, unlabeled, random):
+    """Elkan and Noto 2008: P against U, divided by the mean probability of held-out positives."""
+    every = np.vstack([positives, unlabeled])
+    (held, kept), unlabeled = (
+        np.split((positives - every.mean(0)) / every.std(0), [len(positives) // 4]),
+        (unlabeled - every.mean(0)) / every.std(0),
+    )
+    model = against(kept, unlabeled, ELKAN_NOTO_C)
+    return model.predict_proba(unlabeled)[:, 1] / model.predict_proba(held)[:, 1].mean()
+
+
+def bagging(positives, unlabeled, random):
+    """Mordelet and Vert 2014: P against as many draws from U, averaged where an image was not drawn."""
+    positives, unlabeled = (normalize(rows - unlabeled.mean(0)) for rows in (positives, unlabeled))
+    votes = np.empty((BAGS, len(unlabeled)))
+    for vote in votes:
+        drawn = random.choice(len(unlabeled), len(positives))
+        vote[:] = against(positives, unlabeled[drawn], BAGGING_C).predict_proba(unlabeled)[:, 1]
+        vote[drawn] = np.nan
+    return np.nanmean(votes, 0)
+
+
+def against(positives, negatives, strength):
+    labels = np.repeat([1, 0], [len(positives), len(negatives)])
+    return LogisticRegression(C=strength, max_iter=300).fit(
+        np.vstack([positives, negatives]), labels
+    )
+
+
+def fitted(labelled, unlabeled, negatives=(), shares=None):
+    """What `fit` does once it has the features. Returns its estimates, and its probabilities."""
+    positives, labels = (
+        np.vstack(labelled),
+        np.repeat(range(len(labelled)), list(map(len, labelled))),
+    )
+    size, given = positives.shape[1], () if shares is None else (shares.sum(), shares)
+    classifier = Classifier(KernelFeatures(size), (size,), len(labelled) + 1).requires_grad_(False)
+    p, u, n = (
+        torch.tensor(np.reshape(rows, (-1, size)), dtype=torch.float32)
+        for rows in (positives, unlabeled, negatives)
+    )
+    found = fit_kernel_classifier(classifier, p, labels, u, n, stream(0, "spies"), *given)
+    return found.classes, classifier(u).softmax(1).numpy()
+
+
+def after_labelling(chosen, labelled, unlabeled, truth):
+    """The predictions for U once these of it have their true labels, and the rest is fitted again."""
+    rest, predicted = np.delete(np.arange(len(truth)), chosen), truth.copy()
+    *more, negatives = (unlabeled[chosen[truth[chosen] == c]] for c in range(len(labelled) + 1))
+    labelled = [np.vstack(pair) for pair in zip(labelled, more, strict=True)]
+    predicted[rest] = fitted(labelled, unlabeled[rest], negatives)[1].argmax(1)
+    return predicted
+
+
+def trial(labelled, unlabeled, truth, random):
+    """A row of scores, and whether each stated range holds."""
+    classes = len(labelled)
+
+    def f1(predicted, among=slice(None)):
+        return f1_score(
+            truth[among], predicted[among], labels=range(classes), average="macro", zero_division=0
+        )
+
+    shares = np.bincount(truth)[:classes] / len(truth)
+    estimates, chances = fitted(labelled, unlabeled)
+    predicted, sure = chances.argmax(1), chances.max(1) > 0.99
+    row = {
+        "fit": f1(predicted),
+        "fit, true shares": f1(fitted(labelled, unlabeled, shares=shares)[1].argmax(1)),
+    }
+    for name, rival in {"Elkan–Noto": elkan_noto, "bagging": bagging}.items():
+        scores = [rival(own, unlabeled, random) for own in labelled]
+        row[name] = f1(np.argmax([*scores, np.full(len(truth), 0.5)], 0))
+    row["π / true π"] = sum(own.share[0] for own in estimates) / shares.sum()
+
+    ways = {
+        "next": least_sure(chances)[:LABELLED_NEXT],
+        "random": random.permutation(len(truth))[:LABELLED_NEXT],
+    }
+    untouched = np.delete(np.arange(len(truth)), np.concatenate(list(ways.values())))
+    for way, chosen in ways.items():
+        after = after_labelling(chosen, labelled, unlabeled, truth)
+        row[f"gain, {way}"] = f1(after) - row["fit"]
+        row[f"gain elsewhere, {way}"] = f1(after, untouched) - f1(predicted, untouched)
+    counts = {
+        "errors": np.sum(predicted != truth),
+        "sure": sure.sum(),
+        "sure errors": np.sum(sure & (predicted != truth)),
+    }
+
+    ranges = []
+    for label, own in enumerate(estimates):
+        hits = np.sum((predicted == label) & (truth == label))
+        true = (
+            shares[label],
+            hits / max(1, np.sum(predicted == label)),
+            hits / np.sum(truth == label),
+        )
+        for name, value, (_, low, high) in zip(own._fields, true, own, strict=True):
+            ranges.append(
+                {"of": name, "holds": low - 1e-4 <= value <= high + 1e-4, "width": high - low}
+            )
+    return row, counts, ranges
+
+
+def features_by_file(files, cache, file):
+    contents = {content_of(path): path for path in files}
+    if contents.keys() - cache.known.keys():
+        cache.encode(contents, CPU, lambda *_: None, lambda part: None)
+        file.write_bytes(cache.dump(list(cache.known)))
+    return {path: cache.known[content_of(path)] for path in files}
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("--half", choices=TASKS, default="reported")
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER)
+    parser.add_argument("--size", type=int)
+    parser.add_argument("--source", action="append")
+    asked = parser.parse_args()
+    cache = FeatureCache(load_encoder(asked.encoder, asked.size), (), "squash")
+    cache.load([file := asked.cache / f"{cache.key}.safetensors"])
+
+    tasks = [task for task in TASKS[asked.half] if not asked.source or task.source in asked.source]
+    pools = {source: pool_of(source, asked.cache) for source in {task.source for task in tasks}}
+    features = features_by_file([path for pool in pools.values() for path in pool], cache, file)
+    rows, counts, ranges = [], Counter(), []
+    for task, seed in itertools.product(tasks, SEEDS):
+        labelled, truth = task.draw(pools[task.source], seed)
+        *known, unlabeled = (
+            np.array([features[path] for path in own]) for own in (*labelled, truth)
+        )
+        row, counted, ranged = trial(
+            known, unlabeled, np.array(list(truth.values())), np.random.default_rng(seed)
+        )
+        rows.append({"task": task.title, **row})
+        counts.update(counted)
+        ranges += ranged
+
+    table = pd.DataFrame(rows).set_index("task")
+    means = table.groupby("task", sort=False).mean()
+    print(pd.concat([means, table.mean().to_frame("mean").T]).round(3).to_string())
+    near = np.abs(np.log(table["π / true π"])) < np.log(1.5)
+    print(f"π is within a factor of 1.5 in {near.sum()} of {len(near)} draws.")
+    print(
+        "Above 0.99: {sure:,} predictions, and {sure errors:,} of the {errors:,} errors.".format(
+            **counts
+        )
+    )
+    print(pd.DataFrame(ranges).groupby("of").agg(["mean", "size"]).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

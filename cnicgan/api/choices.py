@@ -1,0 +1,98 @@
+"""How `fit` and the estimator choose to train, from the images and the few settings given."""
+
+import re
+from dataclasses import replace
+
+from ..config import Settings
+from ..data.catalog import DatasetInfo
+from ..errors import InputError, blame, choose
+from ..names import NEGATIVE
+from ..nn.encoder import Encoder, checksum_of
+from ..planning import recipes
+from ..planning.jobs import Job, digest, run_job
+from ..planning.parts import Method
+from ..planning.registry import find
+from ..planning.resolve import LEAST_POSITIVES_TO_ESTIMATE, Resolver
+from ..planning.settings import parse_value
+
+# With fewer, a hold-out would cost more accuracy than it could measure.
+LEAST_POSITIVES_TO_HOLD_OUT = 100
+MOST_HELD_OUT_POSITIVES = 400
+LARGEST_SMALL_SIDE = 32
+# Whoever sets one of these expects the classifier to be trained by descent.
+OF_DESCENT = ("classifier.", "pretrain.", "retrain.", "estimate.", "augment.")
+
+
+def own_job(info: DatasetInfo, settings: Settings) -> Job:
+    return run_job(Resolver(lambda _: info)(settings | {"dataset": info.name}))
+
+
+def is_small_and_grey(info: DatasetInfo) -> bool:
+    return info.channels == 1 and info.side <= LARGEST_SMALL_SIDE
+
+
+def wants_descent(given: Settings) -> bool:
+    return any(name.startswith(OF_DESCENT) for name in given)
+
+
+def wants_pixels(given: Settings) -> bool:
+    """Whether the settings describe a network of images, which an encoder would take the place of."""
+    method = find(Method, given.get("method", recipes.FIT_WITH_ENCODER["method"]))
+    # Those would send every generated image through the encoder, or have no use for one.
+    unsuited = method.has_auxiliary_loss or not method.has_classifier
+    return unsuited or any(
+        name.startswith((*OF_DESCENT, "recipe", "consistency.", "strong.")) for name in given
+    )
+
+
+def plain_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> Job:
+    """By descent under `compact`, with π divided as P is unless `given` says otherwise."""
+    positives = sum(info.class_counts[:-1])
+    holdout = round(min(0.2, MOST_HELD_OUT_POSITIVES / positives), 3)
+    usual = recipes.FIT | {"holdout": holdout * (positives >= LEAST_POSITIVES_TO_HOLD_OUT)}
+    if encoder:
+        fingerprint = digest([info.fingerprint, checksum_of(encoder)])
+        info, usual = (
+            replace(info, fingerprint=fingerprint, encoded=True),
+            usual | recipes.FIT_WITH_ENCODER,
+        )
+    return own_job(info, usual | given)
+
+
+def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> Job:
+    """What does best on such data, as far as `given` leaves the choice."""
+    if encoder and not wants_descent(given):
+        return plain_job(info, recipes.FIT_IN_CLOSED_FORM | given, encoder)
+    added = dict(recipes.FIT_WITH_SHARES)
+    if sum(info.class_counts[:-1]) < LEAST_POSITIVES_TO_ESTIMATE:
+        del added["prior_shares"]
+    # `best` pulls the predictions to the shares, which takes shares that are about right.
+    has_shares = "prior_shares" in added | given or len(info.class_names) == 2
+    if not encoder and is_small_and_grey(info) and has_shares:
+        added |= recipes.FIT_SMALL_AND_GREY
+    return plain_job(info, added | given, encoder)
+
+
+def prior_settings(typed: str, info: DatasetInfo) -> Settings:
+    """From `30%`, or from a share for each class, as in `horse=12%,ship=4%`."""
+    with blame("--prior"):
+        if "=" not in typed:
+            return {"prior": parse_value("prior", typed.strip())}
+        names, pairs = (
+            info.class_names[:-1],
+            re.findall(r"\s*(.+?)\s*=\s*([^=,;]+?)\s*(?:[,;]|$)", typed),
+        )
+        shares = {choose(name, names, "class"): _share(share) for name, share in pairs}
+        if len(pairs) != len(names) or shares.keys() != set(names):
+            raise InputError(
+                f"give one share for each of {', '.join(names)}, as in {names[0]}=12%."
+            )
+        if (total := round(sum(shares.values()), 9)) >= 1:
+            raise InputError(f"the shares sum to {total:.0%}, which leaves nothing for {NEGATIVE}.")
+        return {"prior": total, "prior_shares": tuple(shares[name] for name in names)}
+
+
+def _share(typed: str) -> float:
+    if not isinstance(share := parse_value("prior", typed), float):
+        raise InputError("give a number for each class, or leave all of them to be estimated.")
+    return share

@@ -1,0 +1,92 @@
+"""review.html: what a model has found in the user's images, and what to label next."""
+
+import base64
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from ..data.folders import ImageFolder
+from ..data.pictures import read_square
+from ..data.split import relabelling
+from ..execution.stored_run import StoredRun
+from ..planning.settings import as_config
+from .summary import summary_of
+
+REVIEW, REVIEW_MARK = "review.html", b"<title>cnicgan: review</title>"
+IN_A_GROUP, TO_LABEL_NEXT, THUMBNAIL_SIDE = 20, 50, 96
+# The page stays small however many classes there are.
+MOST_THUMBNAILS = 1500
+
+
+class Thumbnail(NamedTuple):
+    path: str
+    jpeg: str
+    caption: str
+
+
+def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> bytes:
+    """`chances` are the model's probabilities for the training images."""
+    dataset, names, predicted = images.dataset, run.classes, chances.argmax(1)
+    is_unlabeled = dataset.train_labels == len(images.info.class_names) - 1
+    is_unlabeled[list(dataset.known_negatives)] = False
+    unlabeled, most = (
+        np.flatnonzero(is_unlabeled),
+        min(IN_A_GROUP, MOST_THUMBNAILS // (2 * len(names))),
+    )
+
+    def shown(index: int, caption: str) -> Thumbnail:
+        file, picture = images.files[index], io.BytesIO()
+        square = read_square(file, THUMBNAIL_SIDE, images.info.scale, "pad")
+        Image.fromarray(square).save(picture, "JPEG", quality=85)
+        path = str(file).encode(errors="backslashreplace").decode()
+        return Thumbnail(path, base64.b64encode(picture.getvalue()).decode(), caption)
+
+    def guessed(indices: np.ndarray) -> list[Thumbnail]:
+        return [shown(i, f"{names[predicted[i]]} {chances[i].max():.0%}") for i in indices]
+
+    classes = []
+    for label, name in enumerate(names[:-1]):
+        found = unlabeled[predicted[unlabeled] == label]
+        found = found[np.argsort(-chances[found, label], kind="stable")]
+        surest, borderline = guessed(found[:most]), guessed(found[most:][-most:])
+        classes.append(
+            {"name": name, "count": len(found), "surest": surest, "borderline": borderline}
+        )
+
+    labels = relabelling(as_config(run.settings, ()), len(images.info.class_names))[
+        dataset.train_labels
+    ]
+    doubted = run.record.get("doubted")
+    if doubted is None:  # A network knows its few labels by heart, so it doubts only the worst.
+        own = np.where(labels < len(names) - 1, chances[np.arange(len(labels)), labels], 1)
+        doubted = [
+            (index, own[index])
+            for index in np.argsort(own)[:most]
+            if predicted[index] != labels[index] and own[index] < 1
+        ]
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("review.html.jinja").render(
+        summary=list(summary_of(run.record)),
+        classes=classes,
+        unlabeled=len(unlabeled),
+        doubted=[
+            shown(i, f"labelled {names[labels[i]]}, {chance:.0%}")
+            for i, chance in doubted[: 2 * most]
+        ],
+        next_to_label=guessed(unlabeled[least_sure(chances[unlabeled])[:TO_LABEL_NEXT]]),
+    )
+    return page.encode()
+
+
+def least_sure(chances: np.ndarray) -> np.ndarray:
+    """The images in the order of the gap between their two likeliest classes."""
+    ordered = np.sort(chances)
+    return np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")

@@ -1,0 +1,168 @@
+"""Fits a classifier to an encoder's features in closed form, with each class's share of U.
+
+Each class is told from all else by kernel ridge regression. In turn, an eighth of its labelled
+images are put among the unlabeled ones as spies (Liu et al. 2002). Their scores are then those of
+the class's images in U, which gives its share, its probabilities and its recall.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+
+from ..nn.classifiers import Classifier
+from ..nn.kernel import KernelFeatures, gaussian_kernel
+from .estimates import ClassEstimate, Scores, calibration, estimate_class, share_of
+from .prior import HIGHEST
+
+FOLDS = 8
+DIMENSIONS, RIDGE = 200, 3e-3
+MOST_UNLABELED, ROWS_AT_ONCE = 20_000, 2048
+# In the second fit, those of U that look like the class are no longer its negatives, and the
+# surest of them, this share, are its positives.
+PROMOTED = 0.5
+# A known negative weighs as much as this many unlabeled images.
+KNOWN_NEGATIVE_WEIGHT = 5
+MOST_DOUBTED, DOUBT = 48, 0.2
+
+
+class Fitted(NamedTuple):
+    classes: list[ClassEstimate]
+    spied: np.ndarray
+    """The probability of each labelled image's own class, had it been unlabeled."""
+
+    def doubted(self) -> np.ndarray:
+        """The labelled images that look least like their class."""
+        return np.argsort(self.spied)[: min(MOST_DOUBTED, np.sum(self.spied < DOUBT))]
+
+
+def fit_kernel_classifier(
+    classifier: Classifier,
+    positives: Tensor,
+    labels: np.ndarray,
+    unlabeled: Tensor,
+    negatives: Tensor,
+    random: np.random.Generator,
+    prior: float | None = None,
+    prior_shares: np.ndarray | None = None,
+) -> Fitted:
+    """Sets the classifier's weights. What is not given of π and its division is estimated."""
+    backbone, classes = classifier.layers, labels.max() + 1
+    assert isinstance(backbone, KernelFeatures)
+    total, unlabeled = (
+        len(unlabeled),
+        unlabeled[random.permutation(len(unlabeled))[:MOST_UNLABELED]],
+    )
+    backbone.fit(
+        torch.cat([positives, unlabeled])[random.permutation(len(positives) + len(unlabeled))]
+    )
+    rows, basis, centre = _reduced(backbone, torch.cat([positives, unlabeled, negatives]))
+    regression = _Regression(rows, labels, len(unlabeled), random)
+
+    def shares_of(scores: Sequence[Scores]) -> np.ndarray:
+        found = np.array([share_of(own) for own in scores])
+        weights = found if prior_shares is None else prior_shares
+        return weights / weights.sum() * (prior or min(found.sum(), HIGHEST))
+
+    first = [regression.fit(label) for label in range(classes)]
+    shares = shares_of([regression.scores(label, w) for label, w in enumerate(first)])
+    second = [regression.fit(label, w, shares[label]) for label, w in enumerate(first)]
+    scores = [regression.scores(label, weights) for label, weights in enumerate(second)]
+    shares = shares_of(scores)
+    slopes, middles = np.array(list(map(calibration, scores, shares))).T
+
+    def logits(found: np.ndarray) -> np.ndarray:
+        """The negative class's is zero."""
+        return np.pad(slopes * (found - middles), ((0, 0), (0, 1)))
+
+    weights = np.array([own.mean(0) for own in second]).T
+    on_kernel = basis @ weights[:-1] * slopes
+    bias = logits(weights[-1:])[0] - np.append(centre @ on_kernel, 0)
+    head = {"weight": np.pad(on_kernel.T, ((0, 1), (0, 0))), "bias": bias}
+    classifier.head.load_state_dict({name: torch.tensor(array) for name, array in head.items()})
+
+    as_spies = rows[: len(labels)] @ weights
+    for label, own in enumerate(scores):
+        as_spies[labels == label, label] = own.spies
+    chances, predicted = (
+        softmax(logits(as_spies), 1),
+        logits(regression.unlabeled @ weights).argmax(1),
+    )
+    known = prior is not None and (prior_shares is not None or classes == 1)
+    estimates = [
+        estimate_class(
+            scores[c],
+            shares[c],
+            known,
+            chances[labels == c].argmax(1) == c,
+            np.mean(predicted == c),
+            total,
+            random,
+        )
+        for c in range(classes)
+    ]
+    return Fitted(estimates, chances[np.arange(len(labels)), labels])
+
+
+def _reduced(backbone: KernelFeatures, features: Tensor) -> tuple[np.ndarray, ...]:
+    """The rows' principal components in the kernel's space (Nyström), followed by a 1; and the
+    `basis` and `centre` for which they are (similarities − centre) @ basis."""
+    similar = torch.cat(list(map(backbone, features.split(ROWS_AT_ONCE)))).double()
+    values, vectors = torch.linalg.eigh(
+        gaussian_kernel(backbone.landmarks, backbone.landmarks).double()
+        * backbone.landmarks.any(1, keepdim=True)
+    )
+    basis, centre = vectors[:, values > 1e-3] / values[values > 1e-3].sqrt(), similar.mean(0)
+    points = (similar - centre) @ basis
+    axes = torch.linalg.eigh(points.T @ points).eigenvectors[:, -DIMENSIONS:]
+    size = (points @ axes).square().sum(1).mean().sqrt().clamp(min=1e-9)
+    rows = np.pad((points @ axes / size).numpy(), ((0, 0), (0, 1)), constant_values=1)
+    return rows, (basis @ axes / size).numpy(), centre.numpy()
+
+
+class _Regression:
+    """The rows are P, then U, then the known negatives."""
+
+    def __init__(
+        self, rows: np.ndarray, labels: np.ndarray, unlabeled: int, random: np.random.Generator
+    ) -> None:
+        self.rows, self.labels = rows, labels
+        self.in_u = np.arange(len(labels), len(labels) + unlabeled)
+        self.unlabeled = rows[self.in_u]
+        weights = np.where(np.arange(len(rows)) > self.in_u[-1], KNOWN_NEGATIVE_WEIGHT, 1)
+        self.gram = (rows.T * weights) @ rows
+        self.folds = np.empty(len(labels), int)
+        for label in np.unique(labels):
+            count = np.sum(labels == label)
+            # A class's only image cannot be spared.
+            self.folds[labels == label] = random.permutation(count) % FOLDS if count > 1 else -1
+
+    def fit(self, label: int, earlier: np.ndarray | None = None, share: float = 0) -> np.ndarray:
+        """A row of weights for each fold. The class and the rest weigh a half each."""
+        members, found = np.flatnonzero(self.labels == label), []
+        for fold in range(min(FOLDS, len(members))):
+            spying = self.folds[members] == fold
+            positives, dropped = members[~spying], members[:0]
+            if earlier is not None:
+                candidates = np.concatenate([members[spying], self.in_u])
+                count = min(int(share * len(self.in_u)) + spying.sum(), len(candidates) - 1)
+                alike = candidates[np.argsort(-(self.rows @ earlier[fold])[candidates])[:count]]
+                promoted, dropped = np.split(alike, [int(PROMOTED * count)])
+                positives = np.concatenate([positives, promoted])
+            own, left_out = (
+                self.rows[chosen].T @ self.rows[chosen] for chosen in (positives, dropped)
+            )
+            rest = self.gram - own - left_out
+            # A Gram matrix's last row has the sums of the columns, and ends in the count.
+            own, rest = own / own[-1, -1], rest / rest[-1, -1]
+            penalty = np.diag(np.append(np.full(len(own) - 1, RIDGE), 0))
+            found.append(np.linalg.solve((own + rest) / 2 + penalty, own[-1] - rest[-1]))
+        return np.array(found)
+
+    def scores(self, label: int, weights: np.ndarray) -> Scores:
+        members = np.flatnonzero(self.labels == label)
+        spies = (self.rows[members] * weights[self.folds[members]]).sum(1)
+        return Scores(spies, self.unlabeled @ weights.mean(0))
