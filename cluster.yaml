@@ -22,6 +22,10 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
+      # Without these two, Ray opens SSH to all addresses, and gives the head full access to EC2 and S3.
+      # The group must admit its own members on all ports, and the workers need it too.
+      # SecurityGroupIds: [sg-00000000000000000]
+      # IamInstanceProfile: {Name: a-profile-that-may-run-and-end-instances}
       ImageId: &image ami-00000000000000000  # FILL IN: Ubuntu with NVIDIA's driver for CUDA 13
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -32,6 +36,7 @@ available_node_types:
     resources: {CPU: 4, GPU: 1}
     node_config:
       InstanceType: g5.xlarge
+      # SecurityGroupIds: [sg-00000000000000000]
       ImageId: *image
       BlockDeviceMappings: *disk
       InstanceMarketOptions: {MarketType: spot}
@@ -42,7 +47,10 @@ file_mounts:
 
 # Without these, Ray's defaults install a nightly Ray, and open the dashboard to all addresses.
 setup_commands:
-  - sudo apt-get update && sudo apt-get install -y python3-venv
+  # A new instance holds the package locks while it updates itself.
+  - >-
+    cloud-init status --wait; for try in $(seq 30); do sudo apt-get update && break; sleep 10; done;
+    sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv
   - python3 -m venv ~/venv                   # Python 3.11 or later, as in Ubuntu 24.04
   - grep -q venv/bin/activate ~/.bashrc || echo 'source ~/venv/bin/activate' >> ~/.bashrc
   - >-

@@ -72,7 +72,7 @@ VARIANT_LABELS = {
     "consistency.alignment=0.0": "without alignment",
     "consistency.slack=1.0": "without the anchor",
     "pretrain.muon_rate=0.0": "Adam in place of Muon",
-    "pretrain.average=0.0": "without the averaged teacher",
+    "pretrain.average=0.0": "without the teacher's EMA",
     "gan.aux_threshold=0.75": "auxiliary loss up to 75%",
     "retrain.confidence=0.0, retrain.risk_weight=1.0": "all generated images, at full weight",
     "augment.grey=0.0, augment.hue=0.0, strong.grey=0.0, strong.hue=0.0": "without hue and grey",

@@ -20,7 +20,6 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 
 from cnicgan.api.features import FeatureCache, content_of
-from cnicgan.api.review import least_sure
 from cnicgan.nn.classifiers import Classifier
 from cnicgan.nn.encoder import DEFAULT_ENCODER, load_encoder
 from cnicgan.nn.hardware import CPU
@@ -89,7 +88,7 @@ def after_labelling(chosen, labelled, unlabeled, truth):
     return predicted
 
 
-def trial(labelled, unlabeled, truth, random):
+def trial(labelled, unlabeled, truth, random, relabel):
     """A row of scores, and whether each stated range holds."""
     classes = len(labelled)
 
@@ -110,12 +109,16 @@ def trial(labelled, unlabeled, truth, random):
         row[name] = f1(np.argmax([*scores, np.full(len(truth), 0.5)], 0))
     row["π / true π"] = sum(own.share[0] for own in estimates) / shares.sum()
 
+    # Three ways to spend the same effort on labelling more.
+    finds, ordered = np.flatnonzero(predicted < classes), np.sort(chances)
+    looked_at = random.permutation(finds)[:LABELLED_NEXT]
     ways = {
-        "next": least_sure(chances)[:LABELLED_NEXT],
+        "least sure": np.argsort(ordered[:, -1] - ordered[:, -2])[:LABELLED_NEXT],
         "random": random.permutation(len(truth))[:LABELLED_NEXT],
+        "wrong finds": looked_at[truth[looked_at] == classes],
     }
-    untouched = np.delete(np.arange(len(truth)), np.concatenate(list(ways.values())))
-    for way, chosen in ways.items():
+    for way, chosen in ways.items() if relabel else ():
+        untouched = np.delete(np.arange(len(truth)), chosen)
         after = after_labelling(chosen, labelled, unlabeled, truth)
         row[f"gain, {way}"] = f1(after) - row["fit"]
         row[f"gain elsewhere, {way}"] = f1(after, untouched) - f1(predicted, untouched)
@@ -169,7 +172,11 @@ def main():
             np.array([features[path] for path in own]) for own in (*labelled, truth)
         )
         row, counted, ranged = trial(
-            known, unlabeled, np.array(list(truth.values())), np.random.default_rng(seed)
+            known,
+            unlabeled,
+            np.array(list(truth.values())),
+            np.random.default_rng(seed),
+            asked.half == "reported",
         )
         rows.append({"task": task.title, **row})
         counts.update(counted)

@@ -139,6 +139,8 @@ class AdversarialSettings(Group):
     """The adversarial loss."""
     penalty_weight: Weight = 10.0
     """Weight of the gradient penalty of `wgan-gp`."""
+    penalty_covers: Literal["image", "image-and-label"] = added("image")
+    """What it bounds the critic along. The second needs `concat`."""
     noisy_label: Literal["expected", "sampled"] = "expected"
     """Take the exact expectation over row y of C, or draw one label from it."""
     fresh_samples: bool = False
@@ -183,6 +185,8 @@ class RetrainSettings(Group):
     """Images of P in that batch."""
     unlabeled_batch: Count = 128
     """Images of U in that batch."""
+    statistics: Literal["fixed", "shared"] = added("fixed")
+    """With no PU risk: batch norm keeps pretraining's statistics, or shares each batch with U."""
     confidence: BelowOne = added(0.0)
     """A generated image is left out if the classifier gives its label a lower probability."""
     augment: Literal["all", "generated", "none"] = "generated"

@@ -21,22 +21,22 @@ def examples(language, page="sweeps"):
 
 @pytest.fixture
 def with_plugin(tmp_path):
-    (source,) = examples("python")
+    (source,) = examples("python", "parts")
     (tmp_path / "smoothing.py").write_text(source)
 
 
 def test_the_example_sweeps_are_valid(cli, tmp_path, with_plugin):
     sizes = []
-    for example in examples("yaml"):
+    for example in examples("yaml") + examples("yaml", "parts"):
         (tmp_path / "example.yaml").write_text(example)
         status, output = cli("plan", "example.yaml")
         assert status == 0, output
         sizes.append(int(re.search(r"example: (\d+) runs", output)[1]))
-    assert sizes == [48, 4, 40, 3]
+    assert sizes == [48, 4, 120, 3]
 
 
 def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plugin):
-    (sweep := tmp_path / "example.yaml").write_text(examples("yaml")[-1])
+    (sweep := tmp_path / "example.yaml").write_text(examples("yaml", "parts")[-1])
     load_sweep(str(sweep))
     job = job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3})
     assert finish(new_task(job)).findings["confusion"][0][:2] == pytest.approx([0.75, 0.05])
@@ -46,11 +46,26 @@ def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plu
     assert job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3}).id != job.id
 
 
+def test_the_example_recipe_is_valid(tmp_path):
+    (tmp_path / "long.yaml").write_text(*examples("yml", "parts"))
+    assert job_for(recipe=str(tmp_path / "long.yaml")).settings["steps"] == 6000
+
+
+@pytest.mark.slow
+def test_a_new_loss_gets_to_a_table(start, tmp_path):
+    for name, language in {"logistic.py": "python", "idea.yaml": "yaml"}.items():
+        (tmp_path / name).write_text(*examples(language, "new-loss"))
+    for _, *words in map(shlex.split, examples("sh", "new-loss")[0].splitlines()):
+        start(*words).wait()
+    for table in ("sweep-idea.tex", "compare.tex"):
+        assert "logistic" in (tmp_path / "results/report" / table).read_text()
+
+
 def test_the_three_commands_work(cli, tmp_path):
     photos = partly_labelled(tmp_path / "photos")
     for name, renamed in zip(CLASSES, ("cats", "dogs"), strict=True):
         (photos / name).rename(photos / renamed)
-    (commands,) = examples("sh", "own-images")
+    commands = examples("sh", "own-images")[0]
     for _, *words in map(shlex.split, commands.splitlines()):
         shorter = as_options(TINY | {"estimate.steps": 5}) if words[0] == "fit" else []
         assert cli(*words, *shorter)[0] == 0
@@ -60,7 +75,7 @@ def test_the_three_commands_work(cli, tmp_path):
 
 @pytest.mark.parametrize("number", [0, pytest.param(1, marks=pytest.mark.slow), 2, 3])
 def test_the_python_examples_run(start, number):
-    found = examples("python", "own-images")
+    found = examples("python", "python")
     assert len(found) == 4
     start("-c", found[number], program="python").wait()
 

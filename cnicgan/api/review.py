@@ -1,4 +1,4 @@
-"""review.html: what a model has found in the user's images, and what to label next."""
+"""review.html: what a model has found in the user's images and labels."""
 
 import base64
 import io
@@ -17,7 +17,7 @@ from ..planning.settings import as_config
 from .summary import summary_of
 
 REVIEW, REVIEW_MARK = "review.html", b"<title>cnicgan: review</title>"
-IN_A_GROUP, TO_LABEL_NEXT, THUMBNAIL_SIDE = 20, 50, 96
+IN_A_GROUP, THUMBNAIL_SIDE = 20, 96
 # The page stays small however many classes there are.
 MOST_THUMBNAILS = 1500
 
@@ -81,12 +81,5 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
             shown(i, f"labelled {names[labels[i]]}, {chance:.0%}")
             for i, chance in doubted[: 2 * most]
         ],
-        next_to_label=guessed(unlabeled[least_sure(chances[unlabeled])[:TO_LABEL_NEXT]]),
     )
     return page.encode()
-
-
-def least_sure(chances: np.ndarray) -> np.ndarray:
-    """The images in the order of the gap between their two likeliest classes."""
-    ordered = np.sort(chances)
-    return np.argsort(ordered[:, -1] - ordered[:, -2], kind="stable")

@@ -78,11 +78,14 @@ class ConcatDiscriminator(nn.Module):
 
     def forward(self, images: Tensor, labels: Tensor) -> Tensor:
         images = images.unsqueeze(1).expand(-1, labels.shape[1], -1, -1, -1).flatten(0, 1)
-        code = one_hot(labels.flatten(), self.classes)
+        return self.score(images, one_hot(labels.flatten(), self.classes)).view(labels.shape)
+
+    def score(self, images: Tensor, code: Tensor) -> Tensor:
+        """Under a code that may be a mixture of labels."""
         planes = code[:, :, None, None].expand(-1, -1, *images.shape[2:])
         features = self.layers(torch.cat([images, planes], 1)).flatten(1)
         hidden = F.leaky_relu(self.hidden(torch.cat([features, code], 1)), SLOPE)
-        return self.realness(hidden).float().view(labels.shape)
+        return self.realness(hidden).float()
 
 
 def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:

@@ -1,6 +1,7 @@
 """The conditional GAN and its two updates, Eq. 7 and Eq. 8."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,9 @@ from ..randomness import stream
 from .generative import Context, GeneratorTraining, LabelledBatch
 from .label_noise import LabelNoise
 from .losses import MEASURES, auxiliary_loss, gradient_penalty
+
+# In the penalty, a label's code is as long as this in the units of an image.
+LABEL_LENGTH = 4.0
 
 
 class Gan(GeneratorTraining):
@@ -86,13 +90,12 @@ class Gan(GeneratorTraining):
         losses = MEASURES[self.settings.loss](torch.cat([on_real, -on_fake]))
         loss = (chances * losses).sum() / len(real)
         if self.settings.loss == "wgan-gp":
-            share = self.hardware.put(
-                random.random((len(real),) + (1,) * (real.ndim - 1), np.float32)
+            shown = (
+                chances[..., None] * one_hot(labels.flatten(), self.classes).view(*labels.shape, -1)
+            ).sum(1)
+            loss = loss + self.settings.penalty_weight * self._penalty(
+                real, predicted, fake, shown[len(real) :], random
             )
-            between = torch.lerp(fake, real, share).requires_grad_()
-            # Outside autocast: the penalty diverges in bfloat16.
-            scores = discriminator(between, predicted.unsqueeze(1))
-            loss = loss + self.settings.penalty_weight * gradient_penalty(scores, between)
         self.discriminator.descend(loss)
         return loss.detach()
 
@@ -108,6 +111,25 @@ class Gan(GeneratorTraining):
         self.generator.descend(loss + self.settings.aux_weight * auxiliary)
         self.noise_optimiser.step()
         return loss.detach()
+
+    def _penalty(
+        self,
+        real: Tensor,
+        predicted: Tensor,
+        fake: Tensor,
+        fake_codes: Tensor,
+        random: np.random.Generator,
+    ) -> Tensor:
+        """Outside autocast, because it diverges in bfloat16."""
+        critic: Any = self.discriminator.network
+        share = self.hardware.put(random.random((len(real),) + (1,) * (real.ndim - 1), np.float32))
+        between = torch.lerp(fake, real, share).requires_grad_()
+        if self.settings.penalty_covers == "image":
+            return gradient_penalty(critic(between, predicted.unsqueeze(1)), between)
+        # Otherwise D gains without limit from any difference between the batches' label shares.
+        codes = torch.lerp(fake_codes, one_hot(predicted, self.classes), share.view(-1, 1))
+        stretched = (LABEL_LENGTH * codes).requires_grad_()
+        return gradient_penalty(critic.score(between, stretched / LABEL_LENGTH), between, stretched)
 
     def _shown(self, chances: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The labels that each image is scored under, and the weight of each of those scores."""

@@ -49,7 +49,8 @@ MEASURES: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def gradient_penalty(scores: Tensor, images: Tensor) -> Tensor:
-    """Gulrajani et al. 2017."""
-    (gradient,) = torch.autograd.grad(scores.sum(), images, create_graph=True)
-    return (gradient.flatten(1).norm(dim=1) - 1).square().mean()
+def gradient_penalty(scores: Tensor, *inputs: Tensor) -> Tensor:
+    """Gulrajani et al. 2017, on the slope along all inputs together."""
+    gradients = torch.autograd.grad(scores.sum(), inputs, create_graph=True)
+    slopes = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
+    return (slopes - 1).square().mean()

@@ -264,6 +264,14 @@ def remove(
     Results(folder).write_csv(folder / "results.csv")
 
 
+@app.command()
+def check(address: Address = None) -> None:
+    """Train a few steps of each recipe on each kind of device, and say whether it works."""
+    from .checking import check_machines
+
+    raise typer.Exit(0 if check_machines(address) else 1)
+
+
 for command in (model_commands.fit, model_commands.predict, model_commands.sample):
     app.command()(command)
 

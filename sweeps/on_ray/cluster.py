@@ -38,21 +38,21 @@ class Request:
         )
 
     def slots_now(self) -> int:
-        return sum(self.slots(node["Resources"]) for node in _live_nodes())
+        return sum(self.slots(node["Resources"]) for node in live_nodes())
 
     def __str__(self) -> str:
-        return _describe({"CPU": self.cpus, "GPU": self.gpus})
+        return describe_node({"CPU": self.cpus, "GPU": self.gpus})
 
 
 def request_for(options: Options, threads: int, launchable: list[Resources]) -> Request:
-    nodes = [node["Resources"] for node in _live_nodes()]
+    nodes = [node["Resources"] for node in live_nodes()]
     gpus = options.gpus_per_run
     if gpus is None:
         gpus = float(any(node.get("GPU") for node in nodes + launchable))
     request = Request(options.cpus_per_run or threads, gpus)
     if not any(map(request.slots, nodes + launchable)):
-        has = ", ".join(f"{n} × ({kind})" for kind, n in Counter(map(_describe, nodes)).items())
-        can_add = "".join(f", and can add ({_describe(node)})" for node in launchable)
+        has = ", ".join(f"{n} × ({kind})" for kind, n in Counter(map(describe_node, nodes)).items())
+        can_add = "".join(f", and can add ({describe_node(node)})" for node in launchable)
         raise InputError(
             f"no node has the {request} that a run asks for. The cluster has {has}{can_add}. "
             "Lower --cpus-per-run or --gpus-per-run."
@@ -69,7 +69,7 @@ def gpu_trouble_on_every_node() -> str:
         return gpu_trouble()
 
     task = ray.remote(num_cpus=0, num_gpus=0.01, max_calls=1)(ask)
-    nodes = [node["NodeID"] for node in _live_nodes() if node["Resources"].get("GPU")]
+    nodes = [node["NodeID"] for node in live_nodes() if node["Resources"].get("GPU")]
     answers = [task.options(scheduling_strategy=on_node(node)).remote() for node in nodes]
     try:
         troubles = ray.get(answers, timeout=GPU_TRIAL_SECONDS)
@@ -103,7 +103,7 @@ def check_nodes(request: Request) -> None:
         return code_identity()
 
     task, here = ray.remote(num_cpus=0)(ask), ray.get_runtime_context().get_node_id()
-    nodes = [n for n in _live_nodes() if request.slots(n["Resources"]) or n["NodeID"] == here]
+    nodes = [n for n in live_nodes() if request.slots(n["Resources"]) or n["NodeID"] == here]
     answers = [task.options(scheduling_strategy=on_node(n["NodeID"])).remote() for n in nodes]
     for node, answer in zip(nodes, answers, strict=True):
         try:
@@ -132,9 +132,9 @@ def _compare(node: str, theirs: str, drivers: str) -> None:
         )
 
 
-def _live_nodes() -> list[dict]:
+def live_nodes() -> list[dict]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 
-def _describe(node: Resources) -> str:
+def describe_node(node: Resources) -> str:
     return f"{node.get('CPU', 0):g} CPU, {node.get('GPU', 0):g} GPU"

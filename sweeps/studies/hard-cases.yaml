@@ -1,4 +1,4 @@
-# Where do the methods part? Each line takes away some of the help that `compact` gives them all.
+# Where do the methods differ? Each line takes away some of the help that `compact` gives them all.
 shows: [variants]
 base:
   dataset: mnist

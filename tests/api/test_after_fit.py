@@ -103,7 +103,7 @@ def test_fit_states_each_classs_quality_and_writes_a_page_to_review(fit, tmp_pat
         and "<b>" not in page
         and "http" not in re.sub(r'base64,[^"]*', "", page)
     )
-    assert page.count("<img") > 100 and "Label these next" in page
+    assert page.count("<img") > 40 and "Labels that look wrong" in page
     model = load_model(tmp_path / "model")
     assert (
         np.mean(np.array(model.predict(digits().test_images[digits().test_labels == 0])) == "<b>")
