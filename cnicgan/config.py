@@ -185,8 +185,6 @@ class RetrainSettings(Group):
     """Images of P in that batch."""
     unlabeled_batch: Count = 128
     """Images of U in that batch."""
-    statistics: Literal["fixed", "shared"] = added("fixed")
-    """With no PU risk: batch norm keeps pretraining's statistics, or shares each batch with U."""
     confidence: BelowOne = added(0.0)
     """A generated image is left out if the classifier gives its label a lower probability."""
     augment: Literal["all", "generated", "none"] = "generated"

@@ -137,11 +137,9 @@ def _run(settings: Settings, method: Method) -> set[str]:
         if settings["retrain.augment"] != "none":
             read |= _general("augment.")
         if not method.has_gan:
-            read -= {"retrain.risk_weight", "retrain.confidence", "retrain.statistics"}
+            read -= {"retrain.risk_weight", "retrain.confidence"}
         elif not settings["retrain.risk_weight"]:
             read -= {"retrain.positive_batch", "retrain.unlabeled_batch"}
-        else:
-            read -= {"retrain.statistics"}
     return read
 
 

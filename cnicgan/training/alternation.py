@@ -65,14 +65,7 @@ class Alternation(Phase):
                 terms.append(self.consistency_term(real_weight, random))
 
         # Batch-norm statistics from generated images alone would not fit real ones.
-        if shares_batch := not real_weight and retrain.statistics == "shared":
-            chosen = self.random("retrain statistics", step).choice(
-                self.data.unlabeled, len(terms[0].batch)
-            )
-            terms.append(
-                Term(0.0, self.inputs[chosen], lambda outputs: outputs.logits.new_zeros(()))
-            )
-        self.classifier.network.train(real_weight > 0 or shares_batch)
+        self.classifier.network.train(real_weight > 0)
         first = self.config.step_at(retrain.start)
         done = (step - first) / (self.config.steps - first)
         return self.descend(terms, 1 - retrain.decay * done)

@@ -5,11 +5,12 @@ import torch.nn.functional as F
 from torch import nn
 
 from cnicgan.config import GanSettings, RunConfig
+from cnicgan.nn.gan_networks import ConcatDiscriminator
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
 from cnicgan.planning.parts import Shape
 from cnicgan.randomness import stream
-from cnicgan.training.gan import Gan
+from cnicgan.training.gan import LABEL_LENGTH, Gan
 from cnicgan.training.generative import Context
 from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise
 
@@ -104,3 +105,28 @@ def test_theorem_1_with_a_known_matrix_and_with_the_estimate():
     assert label_purity(LabelNoise(3)) == pytest.approx(0.7, abs=0.08)  # CGAN-A copies the noise.
     assert label_purity(known) > 0.95
     assert label_purity(EstimatedNoise(3, momentum=0.99)) > 0.95
+
+
+def critic_loss_under_unequal_label_shares(covers):
+    """Real and generated images are the same, and only their labels differ."""
+    hardware, shape = set_up("cpu", "float32", 1), Shape(1, 8, 2)
+    settings = GanSettings(
+        loss="wgan-gp", penalty_covers=covers, noisy_label="sampled", learning_rate=5e-3
+    )
+    critic = initialise(lambda: ConcatDiscriminator(*shape, (8, 8)), 0, "critic", hardware)
+    context = Context(RunConfig(gan=settings), None, shape, None, None, hardware)
+    gan, labels = (
+        Gan(PointGenerator(), critic, LabelNoise(2), context),
+        torch.zeros(16, dtype=torch.long),
+    )
+    for step in range(150):
+        random = stream(0, "images", step)
+        images = torch.from_numpy(random.uniform(-1, 1, (16, 1, 8, 8)).astype(np.float32))
+        loss = gan.update_discriminator(images, labels, images, 1 - labels, random)
+    return loss.item()
+
+
+def test_the_critic_stays_bounded_under_unequal_label_shares():
+    apart = LABEL_LENGTH * 2**0.5  # The distance between two labels' codes.
+    assert -1.5 * apart < critic_loss_under_unequal_label_shares("image-and-label") < -apart / 2
+    assert critic_loss_under_unequal_label_shares("image") < -10 * apart
