@@ -70,8 +70,8 @@ def _of_own_settings(results: pd.DataFrame) -> Iterator[str]:
 def _of_claims(results: pd.DataFrame) -> Iterator[str]:
     table = verdicts.claims(results)
     judged = table[table["recipe"] == "compact"].groupby("claim")["verdict"].agg(together)
-    if decided := [f"{number} is {v}" for number, v in judged.items() if v != TOO_FEW]:
-        yield f"Of the claims at the end of this page, {', '.join(decided)}. Any others are open."
+    if decided := [f"claim {number} is {v}" for number, v in judged.items() if v != TOO_FEW]:
+        yield f"Of the claims at the end of this page, {' and '.join(decided)}."
 
 
 def _lead(found: Interval) -> str:
@@ -79,4 +79,4 @@ def _lead(found: Interval) -> str:
         return f"cannot be told from the second with {counted(found.seeds, 'seed')}"
     if found.low > 0:
         return f"leads the second by {found.low * 100:.1f} to {found.high * 100:.1f} points"
-    return f"is no further from the second than its {found.seeds} seeds vary"
+    return f"and the second are within the noise of {found.seeds} seeds"

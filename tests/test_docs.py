@@ -73,7 +73,9 @@ def test_the_three_commands_work(cli, tmp_path):
     assert (tmp_path / "cats.png").exists()
 
 
-@pytest.mark.parametrize("number", [0, pytest.param(1, marks=pytest.mark.slow), 2, 3])
+@pytest.mark.parametrize(
+    "number", [*(pytest.param(n, marks=pytest.mark.slow) for n in (0, 1)), 2, 3]
+)
 def test_the_python_examples_run(start, number):
     found = examples("python", "python")
     assert len(found) == 4

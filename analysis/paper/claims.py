@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cnicgan.names import class_names
+
 from .. import statistics
-from ..points import blocks, points_for
+from ..points import blocks, done, points_for
 from ..statistics import paired
 from ..text import METRIC_NAMES, block_title, is_error, method_label, percent, scale_of
 from .unlabeled import case_title, unlabeled_cases
@@ -164,8 +166,13 @@ def _across_unlabeled_sets(block: pd.DataFrame) -> Iterator[Comparison]:
             )
         if not weak:
             by_rate[rate][kind] = rows
+    types = {"type1", "type2"}
+    apart = not any(kinds.keys() >= types for kinds in by_rate.values())
+    one_class = any(len(class_names(record)) == 2 for record in done(block)["record"])
+    if apart and not one_class and types <= set(block["unlabeled_type"]):
+        yield Comparison(5, "Type 2 − Type 1 at one positive rate", metric, pd.Series(dtype=float))
     for rate, kinds in by_rate.items():
-        if kinds.keys() >= {"type1", "type2"}:
+        if kinds.keys() >= types:
             first, second = kinds["type1"], kinds["type2"]
             for size in sorted(set(first["unlabeled_size"]) & set(second["unlabeled_size"]))[-1:]:
                 what = f"Type 2 − Type 1, {percent(rate)} labelled, {size:,} unlabeled"

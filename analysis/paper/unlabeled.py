@@ -23,5 +23,5 @@ def unlabeled_cases(block: pd.DataFrame) -> Iterator[pd.DataFrame]:
 def case_title(rows: pd.DataFrame) -> str:
     kind, rate, weak = rows.iloc[0][["unlabeled_type", "positive_rate", "weak"]]
     one_class = any(len(class_names(record)) == 2 for record in done(rows)["record"])
-    name = "Type 1 = Type 2" if one_class and kind in ("type1", "type2") else TYPE_LABELS[kind]
+    name = "Type 1 = 2" if one_class and kind in ("type1", "type2") else TYPE_LABELS[kind]
     return f"{name}, {percent(rate)} labelled" + ", weak start" * bool(weak)

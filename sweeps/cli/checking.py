@@ -29,9 +29,8 @@ def check_machines(address: str | None) -> bool:
             )
             say(f"  {device}, {recipe}: {outcome}")
         if sharing := [trial.runs_to_a_card for trial in trials if trial.runs_to_a_card]:
-            say(
-                f"  About {min(sharing)} runs can share a card: --gpus-per-run {100 // min(sharing) / 100:g}"
-            )
+            share = 100 // min(sharing) / 100
+            say(f"  About {min(sharing)} runs can share a card: --gpus-per-run {share:g}")
         else:
             say("  No GPU is in use here. Each core takes one run.")
     if not found:

@@ -100,7 +100,8 @@ def test_any_metric_is_drawn_against_any_setting_that_varies(invent, cli, tmp_pa
     (axis,) = plot(results.frame, "pu_accuracy", "gan.aux_weight").axes
     assert axis.lines[0].get_ydata().tolist() == pytest.approx([60, 85])
     assert (axis.get_xlabel(), axis.get_ylabel()) == ("gan.aux_weight", "PU accuracy (%)")
-    assert cli("report", "results", "--plot", "pu_accuracy:seed")[0] == 0
+    assert cli("report", "results", "--plot", "pu_accuracy:seed", "--table", "steps")[0] == 0
+    assert (tmp_path / "results/report/plot-steps.tex").exists()
     drawn = {file.name for file in (tmp_path / "results/report").glob("*.pdf")}
     assert {"sweep-main-gan.aux_weight.pdf", "plot-pu_accuracy-seed.pdf"} <= drawn
     status, output = cli("report", "results", "--plot", "pu_accuracy:steps2")

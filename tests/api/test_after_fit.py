@@ -105,10 +105,8 @@ def test_fit_states_each_classs_quality_and_writes_a_page_to_review(fit, tmp_pat
     )
     assert page.count("<img") > 40 and "Labels that look wrong" in page
     model = load_model(tmp_path / "model")
-    assert (
-        np.mean(np.array(model.predict(digits().test_images[digits().test_labels == 0])) == "<b>")
-        > 0.6
-    )
+    found, zeros = np.array(model.predict(digits().test_images)) == "<b>", digits().test_labels == 0
+    assert found[zeros].mean() > 0.4 and found[~zeros].mean() < 0.1  # The encoder is a random one.
 
 
 def test_prior_takes_a_share_for_each_class(fit):

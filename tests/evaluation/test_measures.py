@@ -18,6 +18,7 @@ from cnicgan.evaluation.measures import (
     share_within,
 )
 from cnicgan_analysis import load_results, plot, table
+from cnicgan_analysis.points import points_of, summary_metrics
 
 ROOT = Path(__file__).parents[2]
 OF_GENERATORS = ["frechet_distance", "kernel_distance", "generator_precision", "generator_recall"]
@@ -87,8 +88,7 @@ def test_evaluate_adds_metrics_to_a_released_folder_and_changes_nothing_else(cli
     assert "1 runs measured" in cli(*command, "--set", "confidence.coverage=1")[1]
     row = pd.read_csv(folder / "results.csv").set_index("method").loc["cni-cgan"]
     assert row["selective_accuracy"] == pytest.approx(row["pu_accuracy"])
-    assert cli("report", "results", "--table", "auc", "--plot", "brier_score:seed")[0] == 0
-    assert "brier_score" in (folder / "report/index.html").read_text()
+    assert "brier_score" in summary_metrics(points_of(load_results(folder)))
 
 
 @pytest.mark.parametrize("body", ["1 / 0", "{'pu_accuracy': 1.0}", "0.5"])

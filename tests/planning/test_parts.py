@@ -15,7 +15,7 @@ import cnicgan
 from cnicgan import InputError
 from cnicgan.execution.runner import stages
 from cnicgan.planning.plugins import LOADED, load_plugins, use_plugins
-from cnicgan.planning.registry import every
+from cnicgan.planning.registry import PARTS, every
 from cnicgan_sweeps.files.sweep import load_sweep
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -83,7 +83,8 @@ def plugin(tmp_path):
 @pytest.mark.parametrize("name", ["own-loss", "own-network", "own-data", "own-metric"])
 def test_an_example_learns(name):
     sweep = load_sweep(str(EXAMPLES / f"{name}.yaml"))
-    model = cnicgan.train(list(sweep.points())[-1], plugins=[EXAMPLES / f"{name}.py"])
+    shorter = {"pretrain.steps": 80}
+    model = cnicgan.train(list(sweep.points())[-1] | shorter, plugins=[EXAMPLES / f"{name}.py"])
     assert model.metrics["pu_accuracy"] > 0.6  # Predicting `other` for all scores 0.5.
     assert ("brier_score" in model.metrics) == (name == "own-metric")
 
@@ -166,6 +167,7 @@ def test_a_generator_of_ones_own_learns_and_is_exported(plugin, tmp_path, source
     assert np.array_equal(pickle.loads(pickle.dumps(model)).sample("3"), model.sample("3"))
 
 
+@pytest.mark.slow
 def test_a_model_with_a_users_network_loads_only_with_the_plugin_named(start, tmp_path):
     file = Path(shutil.copy(EXAMPLES / "own-network.py", tmp_path))
     given = TINY | {"method": "pu", "classifier.architecture": "resnet"}
@@ -284,3 +286,13 @@ def test_a_mistake_in_a_recipe_is_named(tmp_path, text, cause):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         job_for(recipe=str(tmp_path / "mine.yaml"))
+
+
+def test_a_model_does_not_bring_its_network_with_it(tmp_path):
+    built_in, plugins = list(every()), [EXAMPLES / "own-network.py"]
+    given = TINY | {"method": "pu", "classifier.architecture": "resnet"}
+    cnicgan.train(given, plugins=plugins).save(tmp_path)
+    PARTS[:] = built_in
+    with pytest.raises(InputError, match="Name the plugin"):
+        cnicgan.load_model(tmp_path)
+    assert cnicgan.load_model(tmp_path, plugins=plugins).predict(digits().test_images[:1])

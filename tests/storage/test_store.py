@@ -120,6 +120,7 @@ def test_a_finished_run_whose_weights_were_cut_short_is_redone(cli, tmp_path):
     assert numbers(tmp_path / "results") == before
 
 
+@pytest.mark.slow
 def test_a_run_saves_and_finishes_after_its_reader_has_gone(tmp_path):
     def without_reader():
         reading, writing = os.pipe()
