@@ -18,7 +18,9 @@ from ..planning.settings import parse_value
 # With fewer, a hold-out would cost more accuracy than it could measure.
 LEAST_POSITIVES_TO_HOLD_OUT = 100
 MOST_HELD_OUT_POSITIVES = 400
-LARGEST_SMALL_SIDE = 32
+POSITIVES_FOR_A_GOOD_ESTIMATE = 100  # Of each class.
+# The second is too small for an encoder to see anything in.
+LARGEST_SMALL_SIDE, LARGEST_TINY_SIDE = 32, 12
 # Whoever sets one of these expects the classifier to be trained by descent.
 OF_DESCENT = ("classifier.", "pretrain.", "retrain.", "estimate.", "augment.")
 
@@ -27,8 +29,15 @@ def own_job(info: DatasetInfo, settings: Settings) -> Job:
     return run_job(Resolver(lambda _: info)(settings | {"dataset": info.name}))
 
 
-def is_small_and_grey(info: DatasetInfo) -> bool:
-    return info.channels == 1 and info.side <= LARGEST_SMALL_SIDE
+def suits_best(info: DatasetInfo) -> bool:
+    """Whether a network from scratch under `best` is the thing to train.
+
+    It pulls the predictions to the estimated shares, and from few labels those are too high.
+    """
+    labelled = min(info.class_counts[:-1]) >= POSITIVES_FOR_A_GOOD_ESTIMATE
+    return info.channels == 1 and info.side <= (
+        LARGEST_SMALL_SIDE if labelled else LARGEST_TINY_SIDE
+    )
 
 
 def wants_descent(given: Settings) -> bool:
@@ -68,7 +77,7 @@ def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> J
         del added["prior_shares"]
     # `best` pulls the predictions to the shares, which takes shares that are about right.
     has_shares = "prior_shares" in added | given or len(info.class_names) == 2
-    if not encoder and is_small_and_grey(info) and has_shares:
+    if not encoder and suits_best(info) and has_shares:
         added |= recipes.FIT_SMALL_AND_GREY
     return plain_job(info, added | given, encoder)
 

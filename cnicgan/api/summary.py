@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from ..evaluation.signs import warning_signs
 from ..names import NEGATIVE, class_names
 from ..storage.formats import Document
-from .choices import LEAST_POSITIVES_TO_HOLD_OUT
+from .choices import LEAST_POSITIVES_TO_HOLD_OUT, POSITIVES_FOR_A_GOOD_ESTIMATE
 
 NEARLY_ALL = 0.95
-
-POSITIVES_FOR_A_GOOD_ESTIMATE = 100  # Of each class.
 
 
 def summary_of(record: Document) -> Iterator[str]:

@@ -26,7 +26,7 @@ def list_labelled(folder: Path, table: Path) -> Layout:
             with blame(f"line {line}"):
                 file = finder.find(typed_path)
                 label = class_name(" ".join(typed_label.split())) or UNLABELED
-                label = spellings.setdefault(label.casefold(), label)
+                label = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
                 if label != UNLABELED and labels.setdefault(file, label) != label:
                     raise InputError(f"{typed_path} is labelled both {labels[file]} and {label}.")
         if not set(map(str.casefold, labels.values())) - {NEGATIVE}:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 import torch
-from fit_tasks import TASKS
 
 from ..nn.hardware import callers_torch_restored, gpu_trouble
 from ..planning.datasets import Datasets
@@ -16,6 +15,7 @@ from ..planning.jobs import Job, run_job
 from ..planning.resolve import Resolver
 from ..planning.settings import BUILT_IN_RECIPES, parse
 from .active_job import Task
+from .job_kinds import TASKS
 from .runner import stages
 
 STEPS, TIMED_STEPS = 10, 10

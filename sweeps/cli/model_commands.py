@@ -43,7 +43,7 @@ def fit(
         typer.Option(
             metavar="NAME",
             help="A pretrained network: a timm name, its folder, or `none`. "
-            "Default: DINOv2, except for small grey images.",
+            "Default: DINOv2, except for some small grey images.",
         ),
     ] = None,
     replace: Annotated[

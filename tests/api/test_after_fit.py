@@ -180,6 +180,9 @@ def test_what_fit_chooses_by_itself(tmp_path, monkeypatch, encoder_folder):
     assert (
         chosen.job.settings["classifier.architecture"] == "kernel" and "Encoder:" in chosen.notes[0]
     )
+    larger = replace(grey.info, side=28)
+    assert Fit.of(replace(grey, info=larger), {}).encoder
+    assert not Fit.of(replace(grey, info=replace(larger, class_counts=(100, 100, 999))), {}).encoder
     assert not Fit.of(colour, {"augment.mirror": True}).encoder
     shutil.rmtree(encoder_folder)
     offline = Fit.of(colour, {})
