@@ -30,14 +30,13 @@ def own_job(info: DatasetInfo, settings: Settings) -> Job:
 
 
 def suits_best(info: DatasetInfo) -> bool:
-    """Whether a network from scratch under `best` is the thing to train.
-
-    It pulls the predictions to the estimated shares, and from few labels those are too high.
-    """
+    """It pulls the predictions to the estimated shares, and from few labels those are too high."""
     labelled = min(info.class_counts[:-1]) >= POSITIVES_FOR_A_GOOD_ESTIMATE
-    return info.channels == 1 and info.side <= (
-        LARGEST_SMALL_SIDE if labelled else LARGEST_TINY_SIDE
-    )
+    return info.channels == 1 and info.side <= LARGEST_SMALL_SIDE and labelled
+
+
+def suits_an_encoder(info: DatasetInfo) -> bool:
+    return info.side > LARGEST_TINY_SIDE and not suits_best(info)
 
 
 def wants_descent(given: Settings) -> bool:
@@ -75,9 +74,7 @@ def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> J
     added = dict(recipes.FIT_WITH_SHARES)
     if sum(info.class_counts[:-1]) < LEAST_POSITIVES_TO_ESTIMATE:
         del added["prior_shares"]
-    # `best` pulls the predictions to the shares, which takes shares that are about right.
-    has_shares = "prior_shares" in added | given or len(info.class_names) == 2
-    if not encoder and suits_best(info) and has_shares:
+    if not encoder and suits_best(info):
         added |= recipes.FIT_SMALL_AND_GREY
     return plain_job(info, added | given, encoder)
 

@@ -27,7 +27,7 @@ from ..nn.inputs import Images
 from ..planning.jobs import Job
 from ..storage.atomic import refuse_foreign, write_atomically
 from ..storage.folder import SAMPLES, WEIGHTS, ResultsFolder, is_results_folder
-from .choices import chosen_job, plain_job, suits_best, wants_pixels
+from .choices import chosen_job, plain_job, suits_an_encoder, wants_pixels
 from .features import FEATURES_FILE, FeatureCache, content_of
 from .review import REVIEW, REVIEW_MARK, review_page
 
@@ -64,7 +64,7 @@ class Fit:
         with suppress(InputError):
             if is_begun(job := plain_job(info, given, encoder)):
                 return cls(images, encoder, job, notes)
-        suits_one = not encoder and (size or not suits_best(info))
+        suits_one = not encoder and (size or suits_an_encoder(info))
         if suits_one and wants_pixels(given) and not size:
             notes.append(
                 f"These settings train from scratch. Photographs need --encoder {DEFAULT_ENCODER}."

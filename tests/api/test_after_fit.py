@@ -169,7 +169,7 @@ def test_what_fit_chooses_by_itself(tmp_path, monkeypatch, encoder_folder):
     colour = replace(grey, info=replace(grey.info, channels=3, side=32))
     assert (
         Fit.of(grey, {}).job.settings.items()
-        >= {"recipe": "best", "prior_shares": "estimate"}.items()
+        >= {"recipe": "compact", "prior_shares": "estimate"}.items()
     )
     plain = Fit.of(grey, {}, "none").job
     assert (plain.settings["recipe"], plain.settings["prior_shares"]) == ("compact", "labelled")
@@ -182,7 +182,8 @@ def test_what_fit_chooses_by_itself(tmp_path, monkeypatch, encoder_folder):
     )
     larger = replace(grey.info, side=28)
     assert Fit.of(replace(grey, info=larger), {}).encoder
-    assert not Fit.of(replace(grey, info=replace(larger, class_counts=(100, 100, 999))), {}).encoder
+    labelled_well = replace(grey, info=replace(larger, class_counts=(100, 100, 999)))
+    assert Fit.of(labelled_well, {}).job.settings["recipe"] == "best"
     assert not Fit.of(colour, {"augment.mirror": True}).encoder
     shutil.rmtree(encoder_folder)
     offline = Fit.of(colour, {})
