@@ -4,6 +4,7 @@ import torch
 from cnicgan.nn.optimisers import NEWTON_SCHULZ_STEPS, Muon
 
 
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch's own to compare with")
 @pytest.mark.parametrize("shape", [(8, 4, 3, 3), (16, 1, 3, 3)])
 def test_muon_moves_a_convolution_as_torchs_moves_its_matrix(shape):
     random = torch.Generator().manual_seed(0)

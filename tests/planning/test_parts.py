@@ -83,7 +83,7 @@ def plugin(tmp_path):
 @pytest.mark.parametrize("name", ["own-loss", "own-network", "own-data", "own-metric"])
 def test_an_example_learns(name):
     sweep = load_sweep(str(EXAMPLES / f"{name}.yaml"))
-    shorter = {"pretrain.steps": 80}
+    shorter = {"pretrain.steps": 100} if name == "own-network" else {}
     model = cnicgan.train(list(sweep.points())[-1] | shorter, plugins=[EXAMPLES / f"{name}.py"])
     assert model.metrics["pu_accuracy"] > 0.6  # Predicting `other` for all scores 0.5.
     assert ("brier_score" in model.metrics) == (name == "own-metric")
