@@ -66,7 +66,7 @@ def _try(recipe: str, device: str, reference: list[float] | None) -> tuple[Trial
     dataset = sources.load(job.dataset)
 
     def begun(stage: Job, checkpoint: bytes | None = None) -> Task:
-        shared = {need.kind: weights_of(need.id) for need in stage.needs}
+        shared: dict[str, bytes] = {need.kind: weights_of(need.id) for need in stage.needs}
         return TASKS[stage.kind](stage, dataset, shared, device, checkpoint)
 
     @cache
