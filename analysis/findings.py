@@ -51,7 +51,7 @@ def _of_methods(results: pd.DataFrame) -> Iterator[str]:
 
 def _of_own_settings(results: pd.DataFrame) -> Iterator[str]:
     points = done(points_of(results))
-    for name, rows in points[[not shows for shows in points["shows"]]].groupby("sweep"):
+    for name, rows in points.loc[[not shows for shows in points["shows"]]].groupby("sweep"):
         metric = accuracy_metric(rows)
         rows = distinct(rows).dropna(subset=metric)
         for setting in [s for s in varying_settings(rows) if s != "positive_rate"][:1]:

@@ -4,6 +4,7 @@ from helpers import TINY, checkpoints, records, write_sweep
 
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
+from cnicgan_analysis.findings import findings as findings_of
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
@@ -132,6 +133,7 @@ def test_importances_wait_for_enough_trials(tmp_path, trials, first):
     export_searches(folder, plan, [study])
     results = Results(folder.path)
     assert list(results.importance(results.manifests[0]["searches"][0]))[:1] == first
+    assert findings_of(results.frame) == []
 
 
 def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_path):
