@@ -21,6 +21,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that start Ray take longest. Begun last, they would leave a worker idle."""
+    items.sort(key=lambda item: "sweeps" not in item.path.parent.parts[-2:])
+
+
 @pytest.fixture
 def data_dir():
     if not os.environ.get("CNICGAN_DATA_DIR"):
