@@ -11,7 +11,7 @@ import pandas as pd
 from cnicgan.errors import InputError, choose
 from cnicgan.storage.formats import Document
 
-from .points import TASK, unlike_starts, varying_settings, with_metric
+from .points import task_of, unlike_starts, varying_settings, with_metric
 from .results import cell, describe
 from .statistics import LEAST_SEEDS, by_seed, interval, paired
 from .text import DATASET_LABELS, by_value, in_order, is_error, method_label, percent
@@ -81,7 +81,7 @@ def _arranged(points: pd.DataFrame, by: str) -> pd.DataFrame:
         for point in points.to_dict("records")
     ]
     place = [name for name in PLACE if name != by]
-    tasks = (describe({n: v for n, v in own.items() if n in TASK}) for own in others)
+    tasks = map(task_of, others)
     problems = [(*where, task) for where, task in zip(points[place].to_numpy(), tasks, strict=True)]
     values = points["recipe_title" if by == "recipe" else by].astype(object)
     return points.assign(

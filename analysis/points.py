@@ -113,9 +113,13 @@ def _closest(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return points[closest], points[~closest]
 
 
+def task_of(settings: Document) -> str:
+    """Those of the settings that change what is to be learned, in words."""
+    return describe({name: value for name, value in settings.items() if name in TASK})
+
+
 def _problem(point: Document) -> tuple[str, ...]:
-    task = {name: value for name, value in point["others"].items() if name in TASK}
-    return point["dataset"], point["recipe"], describe(task)
+    return point["dataset"], point["recipe"], task_of(point["others"])
 
 
 def apart_from(points: pd.DataFrame, varied: tuple[str, ...]) -> pd.DataFrame:

@@ -9,13 +9,12 @@ from cnicgan.storage.formats import Document
 from .formats import Best
 from .points import (
     BLOCK,
-    TASK,
     block_order,
     distinct,
     summary_metrics,
+    task_of,
     with_metric,
 )
-from .results import describe
 from .statistics import over_seeds
 from .text import (
     DATASET_LABELS,
@@ -174,7 +173,7 @@ def over_how_many(cells: pd.DataFrame) -> str:
 def cells_of(points: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A row for each cell: the metric over its seeds, and what the cell is."""
     described = points.assign(
-        task=points["departures"].map(lambda own: describe({n: own[n] for n in TASK & own.keys()})),
+        task=points["departures"].map(task_of),
         hidden_labels=points["hidden_labels"].eq(True),
     )
     about = described.groupby(CELL, dropna=False).agg(

@@ -12,8 +12,6 @@ def __getattr__(name: str) -> Any:
     """Imported when it is first used, so that `cnicgan --help` starts at once."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    pass
-
     from . import api
 
     return getattr(api, name)

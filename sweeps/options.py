@@ -15,7 +15,7 @@ SILENT_SECONDS = 60.0
 def _seconds(variable: str, default: float) -> Any:
     def read() -> float:
         with suppress(ValueError):
-            if 0 <= (seconds := float(os.environ.get(variable, default))) <= math.inf:
+            if (seconds := float(os.environ.get(variable, default))) >= 0:
                 return min(seconds, 1e9)
         raise InputError(f"{variable} is {os.environ[variable]!r}. Give a number.")
 

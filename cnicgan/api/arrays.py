@@ -65,6 +65,7 @@ def _look_like_images(values: np.ndarray, shape: ImageShape) -> bool:
     rows = values[:: -(-len(values) // MOST_ROWS_LOOKED_AT)].astype(float)
     rows = rows.clip(*value_range(rows))
     # Each column by itself, or a table's different units would pass for a picture's structure.
-    images = ((rows - rows.mean(0)) / np.where(rows.std(0) > 0, rows.std(0), 1)).reshape(-1, *shape)
+    spread = rows.std(0)
+    images = ((rows - rows.mean(0)) / np.where(spread > 0, spread, 1)).reshape(-1, *shape)
     apart = 2 * images.var((1, 2)).mean()
     return all(np.square(np.diff(images, axis=axis)).mean() < SMOOTH * apart for axis in (1, 2))

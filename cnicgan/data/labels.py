@@ -63,7 +63,8 @@ class _Finder:
             shared = min(len(inside), len(folders))
             if inside[len(inside) - shared :] == folders[len(folders) - shared :]:
                 fitting[file] = shared, shared == len(inside) == len(folders), file.name in typed
-        return [file for file, rank in fitting.items() if rank == max(fitting.values())]
+        best = max(fitting.values(), default=None)
+        return [file for file, rank in fitting.items() if rank == best]
 
 
 def _parts(path: str) -> list[str]:

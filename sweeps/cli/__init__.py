@@ -237,8 +237,6 @@ def compare(
     ] = None,
 ) -> None:
     """Compare the values of one setting, by differences that are paired by seed."""
-    pass
-
     from cnicgan_analysis.comparison_files import write_comparison
 
     say(write_comparison(folders, by, baseline, metric, lower_is_better or None, to))
