@@ -35,4 +35,4 @@ def sample_batches(
         latents = random.standard_normal((size, latent_size), np.float32)
         with hardware.autocast():
             images = generator(hardware.put(latents), hardware.put(np.full(size, label)))
-        yield images
+        yield images.float()

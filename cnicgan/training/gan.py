@@ -86,7 +86,7 @@ class Gan(GeneratorTraining):
         noisy = self.label_noise.matrix().detach()[intended]
         labels, chances = self._shown(torch.cat([one_hot(predicted, self.classes), noisy]), random)
         with self.hardware.autocast():
-            on_real, on_fake = discriminator(torch.cat([real, fake]), labels).chunk(2)
+            on_real, on_fake = discriminator(torch.cat([real, fake]), labels).float().chunk(2)
         losses = MEASURES[self.settings.loss](torch.cat([on_real, -on_fake]))
         loss = (chances * losses).sum() / len(real)
         if self.settings.loss == "wgan-gp":

@@ -46,7 +46,7 @@ class GeneratorTraining(nn.Module):
         latents = put(random.standard_normal((size, self.settings.latent_size), np.float32))
         intended = put(random.choice(self.classes, size, p=self.context.class_shares))
         with self.hardware.autocast():
-            return self.generator.network(latents, intended), intended
+            return self.generator.network(latents, intended).float(), intended
 
     def update(
         self, step: int, real: Tensor, predicted: Tensor

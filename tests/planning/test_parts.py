@@ -150,7 +150,7 @@ def test_resuming_stays_exact_with_dropout():
     resumes_exactly(job_for(**TINY | {"classifier.architecture": "resnet", "method": "no-gan"}))
 
 
-@pytest.mark.parametrize(
+own_generators = pytest.mark.parametrize(
     ("source", "settings"),
     [
         (VAE, {"method": "with-vae", "gan.latent_size": 4}),
@@ -158,9 +158,18 @@ def test_resuming_stays_exact_with_dropout():
     ],
     ids=["generative model", "GAN networks"],
 )
-def test_a_generator_of_ones_own_learns_and_is_exported(plugin, tmp_path, source, settings):
+
+
+@own_generators
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_generator_of_ones_own_resumes_in_either_precision(plugin, source, settings, precision):
     plugin(source)
-    resumes_exactly(job_for(**TINY | settings))
+    resumes_exactly(job_for(**TINY | settings | {"steps": 6}, precision=precision))
+
+
+@own_generators
+def test_a_generator_of_ones_own_learns_and_is_exported(plugin, source, settings):
+    plugin(source)
     longer = {"steps": 400, "retrain.start": 1, "positive_rate": 0.2, "gan.learning_rate": 5e-3}
     model = cnicgan.train(settings | longer | {"oracle.steps": 100, "gan.average": 0.9})
     assert model.metrics["generator_label_accuracy"] > 0.5  # By chance, a sixth.
