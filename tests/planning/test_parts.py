@@ -164,7 +164,7 @@ own_generators = pytest.mark.parametrize(
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_a_generator_of_ones_own_resumes_in_either_precision(plugin, source, settings, precision):
     plugin(source)
-    resumes_exactly(job_for(**TINY | settings | {"steps": 6}, precision=precision))
+    resumes_exactly(job_for(**TINY | settings, precision=precision))
 
 
 @own_generators
