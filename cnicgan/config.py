@@ -129,18 +129,18 @@ class GanNetworkSettings(Group):
     generator_widths: Annotated[Counts, Field(min_length=2, max_length=2)] = (64, 32)
     """Channels at a quarter and at half of the image's side."""
     discriminator_widths: Counts = (32, 64, 64)
-    """Channels of each stride-2 convolution."""
+    """Channels of each stride-2 convolution, or the units of each layer of `dense`."""
 
 
 class AdversarialSettings(Group):
     architecture: str = "projection"
-    """The GAN's networks: `projection`, `concat` as in the paper, or a plugin's."""
+    """The GAN's networks: `projection`; `concat` or `dense`, which concatenate y; or a plugin's."""
     loss: Literal["hinge", "wgan-gp"] = "hinge"
     """The adversarial loss."""
     penalty_weight: Weight = 10.0
     """Weight of the gradient penalty of `wgan-gp`."""
     penalty_covers: Literal["image", "image-and-label"] = added("image")
-    """What it bounds the critic along. The second needs `concat`."""
+    """What it bounds the critic along."""
     noisy_label: Literal["expected", "sampled"] = "expected"
     """Take the exact expectation over row y of C, or draw one label from it."""
     fresh_samples: bool = False

@@ -1,6 +1,7 @@
 """The generator and the discriminators."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -11,6 +12,8 @@ from .layers import SLOPE, Convolution, one_hot, pixels_last
 
 LABEL_EMBEDDING = 32
 HIDDEN_FEATURES = 128
+# Beside an image, a label's code is as long as this in the image's units.
+LABEL_LENGTH = 4.0
 
 
 class Generator(nn.Module):
@@ -62,19 +65,12 @@ class ProjectionDiscriminator(nn.Module):
         return (self.realness(hidden) + self.projection(hidden)).float().gather(1, labels)
 
 
-class ConcatDiscriminator(nn.Module):
-    """Mirza and Osindero 2014: the label joins the image, as one-hot planes."""
+class JoinedDiscriminator(nn.Module):
+    """Mirza and Osindero 2014: the label's code joins the image."""
 
-    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
-        (first, *others), features = _downsampling(channels + classes, side, widths)
         self.classes = classes
-        # No norm on the first layer: it would subtract the label's constant planes away.
-        self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
-        for layer in others:
-            self.layers.extend([layer, instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
-        self.hidden = nn.Linear(features + classes, HIDDEN_FEATURES)
-        self.realness = nn.Linear(HIDDEN_FEATURES, 1)
 
     def forward(self, images: Tensor, labels: Tensor) -> Tensor:
         images = images.unsqueeze(1).expand(-1, labels.shape[1], -1, -1, -1).flatten(0, 1)
@@ -82,10 +78,52 @@ class ConcatDiscriminator(nn.Module):
 
     def score(self, images: Tensor, code: Tensor) -> Tensor:
         """Under a code that may be a mixture of labels."""
+        raise NotImplementedError
+
+
+class DenseDiscriminator(JoinedDiscriminator):
+    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+        super().__init__(classes)
+        first = nn.Linear(channels * side * side + classes, widths[0])
+        self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
+        # Layer norm is what instance norm comes to in a layer without pixels.
+        for inputs, outputs in pairwise(widths):
+            self.layers.extend(
+                [nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.LeakyReLU(SLOPE)]
+            )
+        self.realness = nn.Linear(widths[-1], 1)
+
+    def score(self, images: Tensor, code: Tensor) -> Tensor:
+        joined = torch.cat([pixels_last(images).flatten(1), LABEL_LENGTH * code], 1)
+        return self.realness(self.layers(joined)).float()
+
+
+class ConcatDiscriminator(JoinedDiscriminator):
+    """Convolutional, with the code as one-hot planes."""
+
+    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+        super().__init__(classes)
+        (first, *others), features = _downsampling(channels + classes, side, widths)
+        # No norm on the first layer: it would subtract the label's constant planes away.
+        self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
+        for layer in others:
+            self.layers.extend([layer, instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
+        self.hidden = nn.Linear(features + classes, HIDDEN_FEATURES)
+        self.realness = nn.Linear(HIDDEN_FEATURES, 1)
+
+    def score(self, images: Tensor, code: Tensor) -> Tensor:
         planes = code[:, :, None, None].expand(-1, -1, *images.shape[2:])
         features = self.layers(torch.cat([images, planes], 1)).flatten(1)
         hidden = F.leaky_relu(self.hidden(torch.cat([features, code], 1)), SLOPE)
         return self.realness(hidden).float()
+
+
+def score_under_code(discriminator: nn.Module, images: Tensor, code: Tensor) -> Tensor:
+    """A discriminator that takes whole labels only scores a mixture by mixing their scores."""
+    if isinstance(discriminator, JoinedDiscriminator):
+        return discriminator.score(images, code)
+    labels = torch.arange(code.shape[1], device=code.device).expand_as(code)
+    return (code * discriminator(images, labels)).sum(1)
 
 
 def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:

@@ -1,12 +1,12 @@
 """The conditional GAN and its two updates, Eq. 7 and Eq. 8."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..nn.gan_networks import LABEL_LENGTH, score_under_code
 from ..nn.layers import one_hot
 from ..nn.learner import Learner, Losses
 from ..nn.optimisers import Adam
@@ -14,9 +14,6 @@ from ..randomness import stream
 from .generative import Context, GeneratorTraining, LabelledBatch
 from .label_noise import LabelNoise
 from .losses import MEASURES, auxiliary_loss, gradient_penalty
-
-# In the penalty, a label's code is as long as this in the units of an image.
-LABEL_LENGTH = 4.0
 
 
 class Gan(GeneratorTraining):
@@ -121,7 +118,7 @@ class Gan(GeneratorTraining):
         random: np.random.Generator,
     ) -> Tensor:
         """Outside autocast, because it diverges in bfloat16."""
-        critic: Any = self.discriminator.network
+        critic = self.discriminator.network
         share = self.hardware.put(random.random((len(real),) + (1,) * (real.ndim - 1), np.float32))
         between = torch.lerp(fake, real, share).requires_grad_()
         if self.settings.penalty_covers == "image":
@@ -129,7 +126,8 @@ class Gan(GeneratorTraining):
         # Otherwise D gains without limit from any difference between the batches' label shares.
         codes = torch.lerp(fake_codes, one_hot(predicted, self.classes), share.view(-1, 1))
         stretched = (LABEL_LENGTH * codes).requires_grad_()
-        return gradient_penalty(critic.score(between, stretched / LABEL_LENGTH), between, stretched)
+        scores = score_under_code(critic, between, stretched / LABEL_LENGTH)
+        return gradient_penalty(scores, between, stretched)
 
     def _shown(self, chances: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The labels that each image is scored under, and the weight of each of those scores."""

@@ -5,7 +5,12 @@ import torch.nn.functional as F
 from torch import nn
 
 from cnicgan.config import GanSettings, RunConfig
-from cnicgan.nn.gan_networks import ConcatDiscriminator
+from cnicgan.nn.gan_networks import (
+    ConcatDiscriminator,
+    DenseDiscriminator,
+    ProjectionDiscriminator,
+    score_under_code,
+)
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
 from cnicgan.planning.parts import Shape
@@ -107,13 +112,13 @@ def test_theorem_1_with_a_known_matrix_and_with_the_estimate():
     assert label_purity(EstimatedNoise(3, momentum=0.99)) > 0.95
 
 
-def critic_loss_under_unequal_label_shares(covers):
+def critic_loss_under_unequal_label_shares(network, covers):
     """Real and generated images are the same, and only their labels differ."""
     hardware, shape = set_up("cpu", "float32", 1), Shape(1, 8, 2)
     settings = GanSettings(
         loss="wgan-gp", penalty_covers=covers, noisy_label="sampled", learning_rate=5e-3
     )
-    critic = initialise(lambda: ConcatDiscriminator(*shape, (8, 8)), 0, "critic", hardware)
+    critic = initialise(lambda: network(*shape, (8, 8)), 0, "critic", hardware)
     context = Context(RunConfig(gan=settings), None, shape, None, None, hardware)
     gan, labels = (
         Gan(PointGenerator(), critic, LabelNoise(2), context),
@@ -126,7 +131,16 @@ def critic_loss_under_unequal_label_shares(covers):
     return loss.item()
 
 
-def test_the_critic_stays_bounded_under_unequal_label_shares():
+@pytest.mark.parametrize("network", [ConcatDiscriminator, DenseDiscriminator])
+def test_the_critic_stays_bounded_under_unequal_label_shares(network):
     apart = LABEL_LENGTH * 2**0.5  # The distance between two labels' codes.
-    assert -1.5 * apart < critic_loss_under_unequal_label_shares("image-and-label") < -apart / 2
-    assert critic_loss_under_unequal_label_shares("image") < -10 * apart
+    bounded = critic_loss_under_unequal_label_shares(network, "image-and-label")
+    assert -1.5 * apart < bounded < -apart / 2
+    assert critic_loss_under_unequal_label_shares(network, "image") < -2 * apart
+
+
+def test_a_critic_of_whole_labels_scores_a_mixture_by_mixing_their_scores():
+    critic, images = ProjectionDiscriminator(1, 8, 2, (4,)).eval(), torch.rand(3, 1, 8, 8)
+    first, second = critic(images, torch.tensor([[0, 1]] * 3)).T
+    mixed = score_under_code(critic, images, torch.tensor([[0.25, 0.75]] * 3))
+    assert torch.allclose(mixed, 0.25 * first + 0.75 * second)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...config import AdversarialSettings, RunConfig
-from ...errors import InputError
 from ..parts import GanNetworks, GenerativeModel, Method, Shape
 from ..registry import find, register
 
@@ -21,13 +20,6 @@ class ConditionalGan(GenerativeModel):
 
     name = "gan"
     group, Settings = "gan", AdversarialSettings
-
-    def check(self, config: RunConfig) -> None:
-        gan = config.gan
-        if gan.loss == "wgan-gp" and gan.penalty_covers != "image" and gan.architecture != "concat":
-            raise InputError(
-                "gan.penalty_covers: only `concat` takes a mixture of labels. Give `image`."
-            )
 
     def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
         read = super().reads(settings, method)

@@ -61,7 +61,7 @@ class Projection(GanNetworks):
 
 @register
 class Concat(GanNetworks):
-    """The paper's: a concatenated label, and instance norm."""
+    """A concatenated label, and instance norm."""
 
     name = "concat"
     group, Settings = "gan", GanNetworkSettings
@@ -77,6 +77,18 @@ class Concat(GanNetworks):
         from ...nn.gan_networks import ConcatDiscriminator
 
         return ConcatDiscriminator(*shape, settings.discriminator_widths)
+
+
+@register
+class Dense(Concat):
+    """`concat`'s generator, with a fully connected D as in the GAN that the paper names."""
+
+    name = "dense"
+
+    def discriminator(self, shape: Shape, settings: GanNetworkSettings) -> "nn.Module":
+        from ...nn.gan_networks import DenseDiscriminator
+
+        return DenseDiscriminator(*shape, settings.discriminator_widths)
 
 
 def check_layers(group: str, widths: tuple[int, ...], strides: tuple[int, ...]) -> None:
