@@ -43,6 +43,10 @@ def commands_against_runs(place):
     findings = {key: value for key, value in real.items() if key not in ("run_id", "settings")}
     print(f"--help: {measure('--help')}")
     print(f"status, 200 generated runs: {measure('status', generate(place, 200, findings)[1])}")
+    sweep, folder = generate(place, 2_000, findings)
+    measure("run", sweep, "--out", folder)  # It writes the exports that generated records lack.
+    idle, report = measure("run", sweep, "--out", folder), measure("report", folder)
+    print(f"run with nothing to do, 2,000 generated runs: {idle}; its report alone {report}")
     costs = {}
     for runs in (1_000, 10_000):
         sweep, folder = generate(place, runs, findings)

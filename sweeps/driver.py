@@ -62,13 +62,16 @@ class Driver:
                 launch.output_to(folder.path / "logs" / "ray.log"),
                 launch.connect(options.address) as scratch,
             ):
+                from .on_ray.store_actor import RemoteStore
+
+                store = RemoteStore.start(folder)  # It comes up while Tune is being imported.
                 from .on_ray.dispatch import run_on_ray
 
                 agenda = Agenda(sources, folder, announce, plan.metrics)
                 for job in self.measuring:
                     agenda.measure(job)
                 run_on_ray(
-                    agenda, self.datasets, options, plan.threads, self.monitor, stop, scratch
+                    agenda, store, self.datasets, options, plan.threads, self.monitor, stop, scratch
                 )
         for record in self.records.values():
             export_curves(folder, record)

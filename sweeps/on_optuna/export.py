@@ -1,9 +1,12 @@
 """Copies of a sweep's results for other tools. All of them can be made again from the records."""
 
 import itertools
-import tempfile
+import json
+import sqlite3
 import warnings
+import zlib
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import optuna
@@ -51,17 +54,43 @@ def export_searches(
 
 
 def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, list[FrozenTrial]]) -> None:
-    # Built elsewhere and copied, because SQLite's locks fail on many shared file systems.
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch) / "studies.db"
-        storage = optuna.storages.RDBStorage(f"sqlite:///{file}")
+    target, stamp = folder.path / "optuna" / f"{name}.db", _stamp_of(studies)
+    if _stamp_in(target) == stamp:
+        return  # Storing a trial takes milliseconds, and there may be thousands.
+    # Built in memory and copied, because SQLite's locks fail on many shared file systems.
+    with closing(sqlite3.connect(":memory:")) as database:
+        storage = optuna.storages.RDBStorage("sqlite://", {"creator": lambda: database})
         for study_name, trials in studies.items():
             study = optuna.create_study(
                 storage=storage, study_name=study_name, direction="maximize"
             )
             study.add_trials(trials)
+        database.execute(f"PRAGMA user_version = {stamp}")
+        content = database.serialize()
         storage.engine.dispose()
-        write_atomically(folder.path / "optuna" / f"{name}.db", file.read_bytes())
+    write_atomically(target, content)
+
+
+def _stamp_of(studies: dict[str, list[FrozenTrial]]) -> int:
+    """A checksum of the trials in any order, which fits SQLite's `user_version`."""
+    trials = sorted(
+        json.dumps(
+            [name, t.state, t.value, t.params, t.distributions, t.user_attrs],
+            default=str,
+            sort_keys=True,
+        )
+        for name, own in studies.items()
+        for t in own
+    )
+    return zlib.crc32(json.dumps([optuna.__version__, *studies, *trials]).encode()) >> 1
+
+
+def _stamp_in(file: Path) -> int | None:
+    without_locks = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(without_locks, uri=True)) as database:
+        if database.execute("PRAGMA quick_check").fetchone() == ("ok",):
+            return database.execute("PRAGMA user_version").fetchone()[0]
+    return None
 
 
 def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -> Path:

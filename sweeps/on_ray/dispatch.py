@@ -31,6 +31,7 @@ SAVE_SECONDS = 8.0
 
 def run_on_ray(
     agenda: Agenda,
+    store: RemoteStore,
     datasets: Mapping[str, Dataset],
     options: Options,
     threads: int,
@@ -45,7 +46,7 @@ def run_on_ray(
     request = request_for(options, threads, [node for node, _ in launchable])
     if options.address:
         check_nodes(request)
-    store = RemoteStore.start(agenda.folder)
+        store.check_sees(agenda.folder)
     surroundings = Surroundings(
         store,
         {name: ray.put(dataset) for name, dataset in datasets.items()},

@@ -40,12 +40,16 @@ PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "AWS_EC2_METADATA_DISABLED": "true",
     "RAY_worker_niceness": "0",
+    # Workers that are started ahead lack our runtime environment, and so would never be used.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
     # Ray's own book-keeping shares the cores with the runs, and nothing here reads it.
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_raylet_report_resources_period_milliseconds": "1000",
     "RAY_memory_monitor_refresh_ms": "1000",
 }
+HELPERS = {"monitor.py", "log_monitor.py", "dashboard.py"}
 # Ray's sockets lie about 70 bytes below its folder, and a socket's path may have 107.
 MAX_TEMP_DIR_BYTES = 20
 
@@ -97,7 +101,19 @@ def _start_private() -> Iterator[Path]:
                 afterwards.enter_context(start_janitor(scratch, rays))
             yield scratch
         finally:
+            _end_helpers(others)
             ray.shutdown()
+
+
+def _end_helpers(others: list[psutil.Process]) -> None:
+    """Ray would ask each to end with the SIGTERM that it blocks, and wait a second for it.
+
+    The raylet and the GCS must stay until the driver has left them, or it exits at once.
+    """
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child not in others and HELPERS & {Path(word).name for word in child.cmdline()}:
+                child.kill()
 
 
 @contextmanager

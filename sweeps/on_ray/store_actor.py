@@ -60,13 +60,14 @@ class RemoteStore:
     def start(cls, folder: ResultsFolder) -> "RemoteStore":
         here = on_node(ray.get_runtime_context().get_node_id())
         options = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)
-        store = cls(options(StoreActor).options(scheduling_strategy=here).remote(folder.path))
-        if not store.call("read", LIVE):
+        return cls(options(StoreActor).options(scheduling_strategy=here).remote(folder.path))
+
+    def check_sees(self, folder: ResultsFolder) -> None:
+        if not self.call("read", LIVE):
             raise InputError(
                 f"Ray's processes on this node cannot see {folder.path}. Run the command on a node "
                 "of the cluster, in the same container as its Ray, or choose another --out."
             )
-        return store
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:

@@ -147,6 +147,26 @@ def test_a_moved_folder_trains_nothing_twice(sweep, cli, tmp_path):
     assert "to finish: cnicgan run 'mon étude.yaml' --out moved" in output
 
 
+def test_the_study_is_written_again_only_if_it_has_changed_or_is_torn(
+    sweep, cli, tmp_path, monkeypatch
+):
+    def exported(methods):
+        write_sweep(tmp_path / "other.yaml", grid={"method": methods})
+        assert cli("run", "other.yaml", "--out", "copy")[0] == 0
+        study = optuna.load_study(study_name="other", storage=f"sqlite:///{file}")
+        return len(study.trials), file.stat().st_mtime_ns
+
+    shutil.copytree(sweep[0], tmp_path / "copy")
+    file = tmp_path / "copy/optuna/other.db"
+    monkeypatch.setattr("cnicgan_sweeps.cli.report", lambda folder: None)  # It takes seconds.
+    first = exported(["pu", "no-gan"])
+    assert first[0] == 2
+    assert exported(["no-gan", "pu"]) == first
+    assert exported(["pu"])[0] == 1
+    file.write_bytes(file.read_bytes()[:5000])
+    assert exported(["pu"])[0] == 1
+
+
 def test_optuna_and_tensorboard_open_the_exports(sweep):
     folder = sweep[0]
     study = optuna.load_study(
