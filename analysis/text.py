@@ -77,8 +77,6 @@ VARIANT_LABELS = {
     "retrain.confidence=0.0, retrain.risk_weight=1.0": "all generated images, at full weight",
     "augment.grey=0.0, augment.hue=0.0, strong.grey=0.0, strong.hue=0.0": "without hue and grey",
     "gan.labels=uniform": "uniform y",
-    "gan.betas=[0.5, 0.9], gan.penalty_weight=10.0": "β₁ = 0.5, and a penalty weight of 10",
-    "retrain.augment=none, retrain.average=0.0, retrain.risk_weight=0.0": "the paper's phase 3",
     "pretrain.augment=False": "unaugmented pretraining",
     "pretrain.augment=False, retrain.risk_weight=0.0": "unaugmented, and generated images only",
     "evaluation.samples=2000, unlabeled_size=5000, unlabeled_type=type1": (

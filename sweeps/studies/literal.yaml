@@ -5,5 +5,3 @@ grid:
   - {method: [cni-cgan, rcgan-u, cgan-a, pu], seed: &seeds [0, 1, 2, 3, 4]}
   # With the one stated point that the recipe changes.
   - {method: cni-cgan, seed: *seeds, gan.labels: uniform}
-  # With the values that are usual for WGAN-GP, which the paper leaves open.
-  - {method: cni-cgan, seed: *seeds, gan.betas: [0.5, 0.9], gan.penalty_weight: 10}
