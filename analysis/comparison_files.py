@@ -40,6 +40,8 @@ def write_comparison(
         f"{metric_label(metric)}: differences from {base}, paired by seed. Student's intervals, from "
         f"{LEAST_SEEDS} seeds up, are widened to hold together at {CONFIDENCE:.0%} (Bonferroni)."
     )
+    if shared := table["shared"].iloc[0]:
+        caption += f" The baseline has {shared} throughout."
     if ranks:
         ordered = sorted(ranks, key=ranks.__getitem__)
         caption += f" Mean ranks: {', '.join(f'{name} {ranks[name]:.2f}' for name in ordered)}."

@@ -47,12 +47,13 @@ def compare(
 
     differences = [paired(ours, theirs, metric) for ours, theirs in pairs]
     judged = sum(found.count() >= LEAST_SEEDS for found in differences)
-    rows = []
+    shared, rows = _shared([theirs.iloc[0] for _, theirs in pairs]), []
     for (ours, theirs), found in zip(pairs, differences, strict=True):
         one, other, seeds = ours.iloc[0], theirs.iloc[0], found.dropna().index
         rows.append(
             {
-                "problem": _title(other, by),
+                "problem": _title(other, by, shared),
+                "shared": describe(shared),
                 **{name: one[name] for name in PLACE},
                 by: one["value"],
                 "baseline": baseline,
@@ -140,13 +141,23 @@ def _difference(ours: Document, theirs: Document) -> str:
     )
 
 
-def _title(baseline: pd.Series, by: str) -> str:
+def _shared(baselines: list[pd.Series]) -> Document:
+    """The departures that tell no problems apart, though some data set has them by default."""
+    departures = {n: v for one in baselines for n, v in one["others"].items() if n != "recipe"}
+    return {n: v for n, v in departures.items() if all(one[n] == cell(v) for one in baselines)}
+
+
+def _title(baseline: pd.Series, by: str, shared: Document) -> str:
     place = {
         "dataset": baseline["dataset_title"],
         "positive_rate": percent(baseline["positive_rate"]),
         "method": method_label(baseline["method"]),
     }
-    others = {n: v for n, v in baseline["others"].items() if (n, v) != ("recipe", "compact")}
+    others = {
+        n: v
+        for n, v in baseline["others"].items()
+        if n not in shared and (n, v) != ("recipe", "compact")
+    }
     return ", ".join(
         filter(None, [*(text for n, text in place.items() if n != by), describe(others)])
     )

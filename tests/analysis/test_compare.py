@@ -42,6 +42,21 @@ def test_ranks_weigh_data_sets_alike_and_know_an_error_from_a_score(invent):
     assert set(compare(frame, "method", metric="error_rate")["mean_rank"]) == {2}
 
 
+def test_a_setting_that_all_problems_have_is_in_the_caption_and_not_in_their_names(invent, cli):
+    # The second is MNIST's default, and so a departure on the other data set alone.
+    given = {"evaluation.samples": 200, "classifier.cross_entropy": "positives"}
+    grid = {"method": ["pu", "no-gan"], "dataset": ["mnist", "fashion-mnist"]}
+    frame = invent("main", [0.5] * 8, **grid, **given, positive_bias=[0, 5]).frame
+    assert list(compare(frame, "method")["problem"]) == [
+        f"{name}, 0.2%{bias}"
+        for name in ("MNIST", "Fashion-MNIST")
+        for bias in ("", ", positive_bias=5.0")
+    ]
+    assert (
+        "has classifier.cross_entropy=positives" in cli("compare", "results", "--by", "method")[1]
+    )
+
+
 def test_any_setting_is_compared_within_each_method_and_across_folders(invent, cli, tmp_path):
     invent("main", [0.5, 0.6], method=["pu", "no-gan"])
     (tmp_path / "results").rename(tmp_path / "first")
