@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cnicgan_analysis import claims, load_results, table1, table2, tables, text
+from cnicgan_analysis import claims, load_results, statistics, table1, table2, tables, text
 from cnicgan_analysis.formats import as_markdown
 from cnicgan_analysis.paper import claims as verdicts
 from cnicgan_analysis.paper.tables import for_reading
@@ -106,7 +106,48 @@ def cost_of_best(results):
     )
 
 
+def benchmark(results):
+    """▲ where CNI-CGAN's paired intervals lie above both baselines, and ▼ where below either."""
+    runs, rows = study(results, "benchmark").sort_values("position"), {}
+    by = ["dataset", "classifier.estimator", "positive_bias"]
+    for (dataset, objective, bias), own in runs.groupby(by, sort=False):
+        seeds = own.pivot(index="seed", columns="method", values="pu_accuracy")
+        gains = [statistics.interval(seeds["cni-cgan"] - seeds[base]) for base in ("pu", "no-gan")]
+        mark = " ▲" * all(g.low > 0 for g in gains) + " ▼" * any(g.high < 0 for g in gains)
+        row = rows.setdefault((dataset, objective), {})
+        for method in ("pu", "no-gan", "cni-cgan"):
+            cell = f"{seeds[method].mean() * 100:.1f} ± {seeds[method].std() * 100:.1f}"
+            cell += mark * (method == "cni-cgan")
+            row[f"{'Biased' if bias else 'Random'}: {text.method_label(method)}"] = cell
+    table = pd.DataFrame.from_dict(rows, "index").rename_axis(["dataset", "objective"])
+    order = ["nnpu", "upu", "dist-pu", "vpu", "cvir", "naive", "supervised"]
+    table = titled(table.reindex(order, level="objective"), runs).rename(text.marked, level=1)
+    return table.reset_index(names=["Data set", "Objective"])
+
+
+def literal(results):
+    runs = study(results, "literal").sort_values("position")
+    rows = []
+    for (method, conditions), own in runs.groupby(["method", "conditions"], sort=False):
+        if method != "pu":
+            gain = statistics.interval(100 * (own["pu_accuracy"] - own["pu_accuracy_initial"]))
+            variant = f", with {text.variant_label(conditions)}" if conditions else ""
+            rows.append(
+                {
+                    "Method": text.method_label(method) + variant,
+                    "Start": f"{own['pu_accuracy_initial'].mean() * 100:.1f}",
+                    "End": f"{own['pu_accuracy'].mean() * 100:.1f}",
+                    "Each seed": ", ".join(f"{x * 100:.1f}" for x in own["pu_accuracy"]),
+                    "Gain (95% interval)": f"{gain.mean:+.1f} ({gain.low:+.1f} to {gain.high:+.1f})",
+                    "Generator's labels": f"{own['generator_label_accuracy'].mean() * 100:.1f}",
+                }
+            )
+    return pd.DataFrame(rows)
+
+
 TABLES = {
+    "benchmark": benchmark,
+    "literal": literal,
     "headline": headline,
     "table1": lambda results: for_reading(under("compact", table1(results))),
     "table2": lambda results: for_reading(table2(results)),
