@@ -63,7 +63,7 @@ class D(nn.Linear):
 
 @register
 class Dense(GanNetworks):
-    name = "dense"
+    name = "perceptron"
     def generator(self, shape, latent_size, settings):
         return G(latent_size, 64 * shape.classes)
     def discriminator(self, shape, settings):
@@ -154,7 +154,7 @@ own_generators = pytest.mark.parametrize(
     ("source", "settings"),
     [
         (VAE, {"method": "with-vae", "gan.latent_size": 4}),
-        (DENSE_GAN, {"gan.architecture": "dense"}),
+        (DENSE_GAN, {"gan.architecture": "perceptron"}),
     ],
     ids=["generative model", "GAN networks"],
 )
