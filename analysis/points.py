@@ -48,14 +48,17 @@ def points_of(results: pd.DataFrame) -> pd.DataFrame:
     rows = results.explode("plans").dropna(subset="plans").reset_index(drop=True)
     plans = rows.pop("plans").tolist()
     given = [plan["departures"] | plan["settings"] for plan in plans]
-    for name in {name for settings in given for name in settings}:
+    planned: dict[str, Any] = {}
+    for name in sorted({name for settings in given for name in settings}):
         stored = (
             record["settings"].get(name, AS_BEFORE.get(name)) if record else None
             for record in rows["record"]
         )
-        rows[name] = [cell(s.get(name, value)) for s, value in zip(given, stored, strict=True)]
+        planned[name] = [cell(s.get(name, value)) for s, value in zip(given, stored, strict=True)]
     for name in ("sweep", "shows", "position", "series", "departures"):
-        rows[name] = pd.Series([plan[name] for plan in plans], dtype=object)
+        planned[name] = pd.Series([plan[name] for plan in plans], dtype=object)
+    # All at once, because pandas warns when a hundred columns have been set one by one.
+    rows = rows.drop(columns=list(planned), errors="ignore").join(pd.DataFrame(planned)).copy()
     rows.loc[rows["status"] != "done", METRICS] = float("nan")
     jpeg = set(rows.loc[rows["data_encoding"] == "jpeg", "dataset"])
     recipes = {n: short.removesuffix(".yaml") for n, short in short_names(rows["recipe"]).items()}

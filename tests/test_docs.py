@@ -82,6 +82,7 @@ def test_the_python_examples_run(start, number):
     start("-c", found[number], program="python").wait()
 
 
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
 def test_the_committed_records_give_a_whole_report(cli, tmp_path):
     outcome = cli("report", ROOT / "docs/results", "--to", "report")
     assert outcome == (0, "Report: report/index.html\n")
