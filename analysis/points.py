@@ -69,13 +69,13 @@ def points_of(results: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def points_for(results: pd.DataFrame, item: str) -> pd.DataFrame:
-    """The points of the sweeps that show `item`, and of those that do not say what they show.
+def points_for(results: pd.DataFrame, item: str, *also: str) -> pd.DataFrame:
+    """The points of the sweeps that show `item` or `also`, and of those that do not say.
 
     Of those, each data set and recipe keeps the closest to the recipe. So an ablation does not
     enter a main table while its reference is there, and alone it is named by its `conditions`.
     """
-    return distinct(_closest(_eligible(results, item))[0])
+    return distinct(_closest(_eligible(results, item, *also))[0])
 
 
 def with_tuned_methods(results: pd.DataFrame, item: str) -> tuple[pd.DataFrame, int]:
@@ -103,9 +103,9 @@ def with_tuned_methods(results: pd.DataFrame, item: str) -> tuple[pd.DataFrame, 
     return shown, len(set(done(rest)["run_id"]) - set(shown["run_id"]))
 
 
-def _eligible(results: pd.DataFrame, item: str) -> pd.DataFrame:
+def _eligible(results: pd.DataFrame, item: str, *also: str) -> pd.DataFrame:
     points = points_of(results)
-    eligible = [shows is None or item in shows for shows in points["shows"]]
+    eligible = [shows is None or not {item, *also}.isdisjoint(shows) for shows in points["shows"]]
     return apart_from(points.loc[eligible], OWN_AXES.get(item, ()))
 
 

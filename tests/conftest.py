@@ -68,8 +68,9 @@ def cli(tmp_path, monkeypatch, capfd):
 def invent(tmp_path):
     """Plans a sweep on MNIST, and ends its runs in turn: an accuracy, an error, or not at all."""
 
-    def invent(name, endings, evaluator="one", **grid):
-        file = write_sweep(tmp_path / f"{name}.yaml", {"dataset": "mnist"}, grid=grid)
+    def invent(name, endings, evaluator="one", shows=None, **grid):
+        sections = {"grid": grid} | ({"shows": shows} if shows else {})
+        file = write_sweep(tmp_path / f"{name}.yaml", {"dataset": "mnist"}, **sections)
         plan, folder = (
             make_plan(load_sweep(str(file)), tmp_path),
             ResultsFolder(tmp_path / "results"),

@@ -61,7 +61,7 @@ def claims(results: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (claim, *block.iloc[0][["dataset", "recipe"]], block_title(block), *_judged(claim, *rest))
         for item, compare in sources.items()
-        for block in blocks(points_for(results, item))
+        for block in blocks(points_for(results, item, "claims"))
         for claim, *rest in compare(block)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS)

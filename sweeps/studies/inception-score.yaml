@@ -4,4 +4,4 @@ grid:
   dataset: [mnist, fashion-mnist]
   positive_rate: [0.75%, 1%, 3%, 5%, 10%]
   method: [cni-cgan, cgan-p]
-  seed: 0
+  seed: [0, 1, 2]

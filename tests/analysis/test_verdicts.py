@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from cnicgan_analysis import claims
+from cnicgan_analysis import claims, table1
 from cnicgan_analysis.paper.claims import advice
 from cnicgan_analysis.statistics import NOT_SUPPORTED, SUPPORTED, TOO_FEW, interval, is_small
 
@@ -43,6 +43,16 @@ def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
 )
 def test_robustness_is_not_the_absence_of_evidence(differences, verdict):
     assert is_small(interval(pd.Series(differences)), 0.02) == verdict
+
+
+def test_further_seeds_enter_the_verdicts_and_no_table(invent):
+    methods = ["cni-cgan", "no-gan"]
+    invent("main", [0.9, 0.8], shows=["table1"], method=methods, seed=0)
+    invent("other", [0.5, 0.9], shows=["variants"], method=methods, seed=9)
+    frame = invent("more", [0.9, 0.7] * 2, shows=["claims"], seed=[1, 2], method=methods).frame
+    (row,) = claims(frame).query("claim == 6").to_dict("records")
+    assert (row["seeds"], row["mean"]) == (3, pytest.approx(0.5 / 3))
+    assert table1(frame)["seeds_planned"].tolist() == [1, 1]
 
 
 def test_the_amount_of_unlabeled_data_is_compared_end_to_end(invent):

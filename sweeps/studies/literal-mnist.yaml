@@ -1,0 +1,11 @@
+# The paper's own training on MNIST, for 20,000 of its 168,750 steps.
+shows: []
+base:
+  dataset: mnist
+  positive_rate: 0.2%
+  recipe: literal
+  steps: 20000
+  evaluation.curve_points: 20
+grid:
+  method: [cni-cgan, rcgan-u, cgan-a, pu]
+  seed: 0
