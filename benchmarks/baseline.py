@@ -97,7 +97,7 @@ class Baseline:
         self.config, self.prior, gan = config, data.prior, config.gan
         images = to_floats(data.images)
         self.p, self.u = images[data.positives], images[data.unlabeled]
-        self.p_labels = torch.from_numpy(data.positive_labels)
+        self.p_labels = torch.as_tensor(data.positive_labels)
         _, channels, side, _ = images.shape
         self.classes = classes = config.positive_class_count + 1
         positive_shares = self.p_labels.bincount() / len(self.p) * data.prior
@@ -175,5 +175,5 @@ class Baseline:
 
 
 def to_floats(images):
-    pixels = torch.from_numpy(images).permute(0, 3, 1, 2).float() / 127.5 - 1
+    pixels = torch.as_tensor(images).permute(0, 3, 1, 2).float() / 127.5 - 1
     return pixels.clone(memory_format=torch.contiguous_format)

@@ -1,6 +1,7 @@
 """Times the product's alternating step against plain PyTorch, in turn, on one core.
 
     python benchmarks/step.py [--set KEY=VALUE]...    ratios, share of the peak, and a profile
+    python benchmarks/step.py --device cuda           the same on a GPU
     python benchmarks/step.py --whole                 the baseline's whole run, and its accuracy
 
 Each side has a process of its own, because the product sets the allocator for its process.
@@ -51,13 +52,15 @@ def prepare(overrides):
     return config, data, (dataset.test_images, table[dataset.test_labels])
 
 
-def pretrained(side, config, data):
+def pretrained(side, config, data, device="cpu"):
     if side == "baseline":
         torch.set_num_threads(1)
+        if device != "cpu":  # This puts a hook on every call, which would slow the yardstick.
+            torch.set_default_device(device)
         baseline = Baseline(config, data)
         baseline.pretrain()
         return baseline
-    machine = hardware.set_up("cpu", side, threads=1)
+    machine = hardware.set_up(device, side, threads=1)
     pretraining = Pretraining(config, data, machine)
     for step in range(config.pretrain.steps):
         pretraining.step(step)
@@ -65,18 +68,18 @@ def pretrained(side, config, data):
     return Alternation(config, find(Method, "cni-cgan"), data, weights, machine)
 
 
-def serve(side, overrides, core, pipe):
+def serve(side, overrides, device, core, pipe):
     config, data, _ = prepare(overrides)
-    training, steps = pretrained(side, config, data), iter(range(10**9))
+    training, steps = pretrained(side, config, data, device), iter(range(10**9))
     for _ in range(config.step_at(config.retrain.start) + STEPS_IN_A_ROUND):
         training.step(next(steps))
     os.sched_setaffinity(0, {core})
     pipe.send("ready")
     while (order := pipe.recv()) != "profile":
-        started = time.perf_counter()
+        started = clock(device)
         for _ in range(order):
             training.step(next(steps))
-        pipe.send((time.perf_counter() - started) / order)
+        pipe.send((clock(device) - started) / order)
 
     with FlopCounterMode(display=False) as counter:
         for _ in range(STEPS_IN_A_ROUND):
@@ -91,21 +94,31 @@ def serve(side, overrides, core, pipe):
     pipe.send((counter.get_total_flops() / STEPS_IN_A_ROUND, spent))
 
 
-def matrix_multiply_rate(precision):
-    matrix = torch.randn(1024, 1024).to(getattr(torch, precision))
-    started = time.perf_counter()
+def clock(device):
+    """The time, once the device has done all that it was given."""
+    torch.get_device_module(device).synchronize()
+    return time.perf_counter()
+
+
+def matrix_multiply_rate(precision, device):
+    side = 1024 if device == "cpu" else 8192
+    matrix = torch.randn(side, side, device=device).to(getattr(torch, precision))
+    started = clock(device)
     for _ in range(3):
         matrix @ matrix
-    return 3 * 2 * 1024**3 / (time.perf_counter() - started)
+    return 3 * 2 * side**3 / (clock(device) - started)
 
 
-def compare(overrides):
-    machine = hardware.set_up("cpu", "auto", threads=1)
+def compare(overrides, device):
+    machine = hardware.set_up(device, "auto", threads=1)
     precisions = list(dict.fromkeys(["float32", machine.precision]))
     core, context, pipes = min(os.sched_getaffinity(0)), multiprocessing.get_context("spawn"), {}
     for side in ("baseline", *precisions):
         pipes[side], theirs = context.Pipe()
-        context.Process(target=serve, args=(side, overrides, core, theirs), daemon=True).start()
+        context.Process(
+            target=serve, args=(side, overrides, device, core, theirs), daemon=True
+        ).start()
+        theirs.close()  # Or a side that dies would be waited for.
     for pipe in pipes.values():
         pipe.recv()
     os.sched_setaffinity(0, {core})
@@ -115,12 +128,12 @@ def compare(overrides):
         for side, pipe in pipes.items():
             pipe.send(STEPS_IN_A_ROUND)
             seconds[side].append(pipe.recv())
-        peak = {name: max(best, matrix_multiply_rate(name)) for name, best in peak.items()}
+        peak = {name: max(best, matrix_multiply_rate(name, device)) for name, best in peak.items()}
 
     print(f"{machine.name}, one core, torch {torch.__version__}")
     print("matrix-multiply peak:", ", ".join(f"{n} {r / 1e9:.0f} GFLOP/s" for n, r in peak.items()))
     if "bfloat16" not in peak:
-        print("bfloat16: not measured, because `auto` does not choose it on this CPU")
+        print("bfloat16: not measured, because `auto` does not choose it on this device")
     for side, pipe in pipes.items():
         pipe.send("profile")
         (flops, spent), step = pipe.recv(), statistics.median(seconds[side])
@@ -135,7 +148,8 @@ def compare(overrides):
                 f"  {median:.2f}× the baseline ({min(ratios):.2f} to {max(ratios):.2f}, {ROUNDS} rounds)"
             )
         print(
-            "  " + ", ".join(f"{kind} {t / spent.total():.0%}" for kind, t in spent.most_common())
+            "  the CPU's time: "
+            + ", ".join(f"{kind} {t / spent.total():.0%}" for kind, t in spent.most_common())
         )
 
 
@@ -158,5 +172,9 @@ if __name__ == "__main__":
     )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--whole", action="store_true")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parser.parse_args()
-    (whole_baseline if arguments.whole else compare)(arguments.set)
+    if arguments.whole:
+        whole_baseline(arguments.set)
+    else:
+        compare(arguments.set, arguments.device)
