@@ -17,7 +17,15 @@ from .findings import findings
 from .page import Page
 from .paper import claims as verdicts
 from .paper.architecture import figure1
-from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
+from .paper.figures import (
+    curves_beside_the_paper,
+    figure2,
+    figure3,
+    figure4,
+    figure5,
+    figure6,
+    figure7,
+)
 from .paper.tables import for_print, for_reading, table1, table2
 from .points import (
     distinct,
@@ -109,6 +117,9 @@ def add_sweeps(page: Page, results: Results) -> None:
         file, title = f"sweep-{name}", f"Sweep: {name}"
         if shows and "variants" in shows:
             page.add_figure(file, title, SPREAD, partial(variants, points))
+        if shows and "curves" in shows:
+            draw = partial(curves_beside_the_paper, points)
+            page.add_figure(f"{file}-curves", f"{title}. Along the run", BANDS, draw)
         metrics = summary_metrics(points)
         # Figure 2 has this one already.
         drawn = ["positive_rate"] if shows is None and len(conditions) == 1 else []

@@ -24,11 +24,17 @@ from .style import (
 )
 
 
-@house_style()
 def training_curves(results: pd.DataFrame) -> Figure:
     """Every method along the run, at each data set's lowest positive rate."""
-    points = done(points_for(results, "figure2"))
-    points = points[points["method"] != "pu"]  # It has no curve: it is where the others start.
+    return along_the_run(points_for(results, "figure2"))
+
+
+@house_style()
+def along_the_run(
+    points: pd.DataFrame, mark: Callable[[Axes, pd.DataFrame, str], None] | None = None
+) -> Figure:
+    """`mark` adds to a panel, given its runs and its metric."""
+    points = done(points[points["method"] != "pu"])  # It has no curve: the others start there.
     columns = some(at_lowest_rate(rows) for rows in blocks(points))
     figure, axes, choosers = panels_for(columns)
     for rows, column in zip(columns, axes, strict=True):
@@ -40,6 +46,8 @@ def training_curves(results: pd.DataFrame) -> Figure:
                 draw_curve(axis, runs, metric, **look(str(method))._asdict())
             if not axis.lines:
                 say_in_place(axis, "No such run")
+            elif mark:
+                mark(axis, rows, metric)
             axis.set_xlabel("Alternating step")
             label_metric(axis, metric, rows)
     add_method_legend(figure, pd.concat(columns)["method"])

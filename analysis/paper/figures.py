@@ -3,10 +3,11 @@
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..figures.against import draw_against
-from ..figures.curves import draw_curve, panels_for
+from ..figures.curves import along_the_run, draw_curve, panels_for
 from ..figures.samples import first_runs, sample_grids
 from ..figures.style import (
     LOOKS,
@@ -15,6 +16,7 @@ from ..figures.style import (
     add_method_legend,
     house_style,
     label_metric,
+    look,
     panels,
     scaled,
     some,
@@ -22,7 +24,8 @@ from ..figures.style import (
 )
 from ..points import accuracy_metric, blocks, done, generation_metric, points_for
 from ..results import describe
-from ..text import block_title, percent, variant_label
+from ..text import block_title, method_label, percent, variant_label
+from .tables import published_for
 from .unlabeled import case_title, unlabeled_cases
 
 # In points of accuracy, so that the noise between seeds looks like noise.
@@ -124,6 +127,22 @@ def figure7(results: pd.DataFrame) -> Figure:
     """CGAN-P's samples on CIFAR-10, beside CNI-CGAN's."""
     runs = (run for run in first_runs(results, "figure7") if run["dataset"] == "cifar10")
     return sample_grids((run for run in runs if run["method"] in ("cgan-p", "cni-cgan")), columns=2)
+
+
+def curves_beside_the_paper(points: pd.DataFrame) -> Figure:
+    """A sweep's methods along the run, with a level line where the paper's end."""
+    return along_the_run(points, _mark_published)
+
+
+def _mark_published(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
+    if metric != "pu_accuracy":  # The paper's scores come from another network.
+        return
+    for method, accuracy in published_for(rows, metric)[["method", "paper"]].to_numpy():
+        color, words = look(method).color, f" the paper's {method_label(method)}, {accuracy:.2%}"
+        axis.axhline(100 * accuracy, color=color, linewidth=0.8, alpha=0.6)
+        place = axis.get_yaxis_transform()
+        axis.text(0, 100 * accuracy, words, color=color, size="small", va="bottom", transform=place)
+    axis.margins(y=0.1)
 
 
 def _how(runs: pd.DataFrame) -> str:

@@ -63,10 +63,15 @@ def for_reading(table: pd.DataFrame, write: Callable[[dict], str] = cell_text) -
     return pd.DataFrame(rows, columns=columns, dtype=object).fillna("")
 
 
+def published_for(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The paper's numbers for these runs' data set and rates. None if their task is another."""
+    papers = published().merge(rows[["dataset", "positive_rate"]].drop_duplicates())
+    comparable = TASK.isdisjoint(rows["departures"].iloc[0])
+    return papers[(papers["metric"] == metric) & comparable].rename(columns={"value": "paper"})
+
+
 def _beside_the_paper(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     key = ["dataset", "method", "positive_rate"]
-    papers = published().query("metric == @metric").rename(columns={"value": "paper"})
-    comparable = TASK.isdisjoint(rows["departures"].iloc[0])
-    table = cells_of(rows, metric)
-    table = table.merge(papers[[*key, "paper"]][: None if comparable else 0], on=key, how="left")
+    papers = published_for(rows, metric)[[*key, "paper"]]
+    table = cells_of(rows, metric).merge(papers, on=key, how="left")
     return table.assign(difference=table["mean"] - table["paper"], title=block_title(rows))

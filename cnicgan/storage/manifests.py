@@ -7,7 +7,7 @@ from .folder import ResultsFolder
 from .formats import Document
 
 # What a sweep file's `shows:` can ask the report for.
-ITEMS = ("table1", "table2", *(f"figure{number}" for number in range(2, 8)), "variants", "claims")
+ITEMS = ("table1", "table2", *(f"figure{n}" for n in range(2, 8)), "claims", "variants", "curves")
 # With fewer finished trials, the ranking of the settings is mostly chance.
 MIN_TRIALS_FOR_IMPORTANCE = 50
 

@@ -1,5 +1,5 @@
 # The paper's own training on MNIST, for 20,000 of its 168,750 steps.
-shows: []
+shows: [curves]
 base:
   dataset: mnist
   positive_rate: 0.2%
@@ -7,5 +7,5 @@ base:
   steps: 20000
   evaluation.curve_points: 20
 grid:
-  method: [cni-cgan, rcgan-u, cgan-a, pu]
+  method: [cni-cgan, rcgan-u, cgan-a]
   seed: 0

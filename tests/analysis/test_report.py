@@ -11,6 +11,7 @@ from pictures import labelled
 
 from cnicgan_analysis import plot
 from cnicgan_analysis.formats import as_latex, as_markdown
+from cnicgan_analysis.paper.figures import curves_beside_the_paper
 from cnicgan_analysis.paper.tables import table1
 from cnicgan_analysis.points import points_of
 from cnicgan_analysis.results import Results
@@ -49,6 +50,12 @@ def test_other_problems_are_never_averaged_or_set_beside_the_paper(invent):
     table = table1(invent("main", [0.9, 0.8], unlabeled_type=["type1", "type2"]).frame)
     assert table["mean"].tolist() == [0.9, 0.8]
     assert table["paper"].isna().all()
+
+
+@pytest.mark.parametrize(("kind", "levels"), [("all", [68.86, 87.95, 96.33]), ("type1", [])])
+def test_curves_have_the_papers_levels_only_on_its_task(invent, kind, levels):
+    (axis,) = curves_beside_the_paper(points_of(invent("a", [0.9], unlabeled_type=kind).frame)).axes
+    assert [line.get_ydata()[0] for line in axis.lines[1:]] == pytest.approx(levels)
 
 
 def test_a_run_in_two_sweeps_counts_once(invent):
