@@ -1,16 +1,15 @@
-"""The built-in metrics of a finished run."""
+"""The built-in metrics of a finished run.
 
-import warnings
+Torchmetrics has three of them, and the tests compare with it. Importing it takes each worker longer
+than measuring does.
+"""
+
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from sklearn.metrics import f1_score, pairwise_distances, recall_score, roc_auc_score
-from torch import nn
-from torchmetrics.functional.classification import multiclass_calibration_error
-from torchmetrics.image.fid import FrechetInceptionDistance
-from torchmetrics.image.kid import KernelInceptionDistance
+from sklearn.metrics.pairwise import polynomial_kernel
 
 from .metrics import Metrics, evenly_spaced
 from .trained import TrainedRun
@@ -24,12 +23,9 @@ INCEPTION_BATCH = 50
 def of_classifier(labels: np.ndarray, chances: np.ndarray, names: Sequence[str]) -> Metrics:
     predicted, classes, positive = chances.argmax(1), np.unique(labels), labels != len(names) - 1
     recalls = recall_score(labels, predicted, labels=classes, average=None)
-    calibration_error = multiclass_calibration_error(
-        torch.from_numpy(chances), torch.from_numpy(labels), len(names), CALIBRATION_BINS
-    )
     found = {
         "macro_f1": f1_score(labels, predicted, average="macro", zero_division=0),
-        "calibration_error": calibration_error.item(),
+        "calibration_error": calibration_error(chances.max(1), predicted == labels),
     }
     if 0 < positive.sum() < len(labels):
         found["auc"] = roc_auc_score(positive, -chances[:, -1])
@@ -54,6 +50,8 @@ def of_generator(run: TrainedRun) -> Metrics:
 
 def with_inception(run: TrainedRun) -> Metrics:
     """The usual FID, but on the same few images as `of_generator`, and so biased upwards."""
+    from torchmetrics.image.fid import FrechetInceptionDistance
+
     distance, (real, fake, _) = FrechetInceptionDistance(), _positives_to_compare(run)
     for images in (real, fake):
         for batch in torch.tensor(images).permute(0, 3, 1, 2).split(INCEPTION_BATCH):
@@ -61,17 +59,25 @@ def with_inception(run: TrainedRun) -> Metrics:
     return {"frechet_distance_inception_v3": distance.compute().item()}
 
 
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """Naeini et al. 2015: the gap between confidence and accuracy, over bins of confidence."""
+    gaps = np.bincount((confidence * CALIBRATION_BINS).astype(int), confidence - right)
+    return float(np.abs(gaps).sum() / len(right))
+
+
 def frechet_distance(one: np.ndarray, other: np.ndarray) -> float:
     """Heusel et al. 2017, between two sets of features."""
-    return _fed(FrechetInceptionDistance(_AsTheyAre(one)), one, other).compute().item()
+    ours, theirs = (np.atleast_2d(np.cov(features.T)) for features in (one, other))
+    shared = np.sqrt(np.linalg.eigvals(ours @ theirs).astype(complex)).real.sum()
+    apart = np.square(one.mean(0, float) - other.mean(0, float)).sum()
+    return float(apart + np.trace(ours + theirs) - 2 * shared)
 
 
 def kernel_distance(one: np.ndarray, other: np.ndarray) -> float:
     """Bińkowski et al. 2018: the unbiased squared MMD with a cubic kernel, on all of the images."""
-    size = min(len(one), len(other))
-    with warnings.catch_warnings(action="ignore"):  # It warns that it keeps the features.
-        distance = KernelInceptionDistance(_AsTheyAre(one), subsets=1, subset_size=size)
-    return _fed(distance, one, other).compute()[0].item()
+    one, other = one.astype(float), other.astype(float)
+    within = sum(polynomial_kernel(x)[~np.eye(len(x), dtype=bool)].mean() for x in (one, other))
+    return float(within - 2 * polynomial_kernel(one, other).mean())
 
 
 def share_within(points: np.ndarray, others: np.ndarray) -> float:
@@ -90,19 +96,3 @@ def _positives_to_compare(run: TrainedRun) -> tuple[np.ndarray, np.ndarray, np.n
         members = np.flatnonzero(run.train_labels == label)
         other_real.append(run.train_images[evenly_spaced(members, count)])
     return run.test_images[chosen], np.concatenate(fake), np.concatenate(other_real)
-
-
-class _AsTheyAre(nn.Identity):
-    """Torchmetrics takes a feature extractor, and we have the features."""
-
-    def __init__(self, features: np.ndarray) -> None:
-        super().__init__()
-        self.num_features = features.shape[1]
-
-
-def _fed(
-    distance: FrechetInceptionDistance | KernelInceptionDistance, one: np.ndarray, other: np.ndarray
-) -> Any:
-    distance.update(torch.from_numpy(one), real=True)
-    distance.update(torch.from_numpy(other), real=False)
-    return distance

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import TINY, as_options, job_for
-from scipy.linalg import sqrtm
-from sklearn.metrics.pairwise import polynomial_kernel
+from scipy.special import softmax
 from sklearn.neighbors import NearestNeighbors
+from torchmetrics.functional.classification import multiclass_calibration_error
+from torchmetrics.image.fid import FrechetInceptionDistance
+from torchmetrics.image.kid import KernelInceptionDistance
 
 from cnicgan.evaluation.measures import (
     frechet_distance,
@@ -37,15 +40,24 @@ def test_the_classifiers_metrics_equal_values_worked_by_hand():
     )
 
 
-def test_the_distances_equal_their_definitions():
-    ours, theirs = np.cov(ONE.T), np.cov(OTHER.T)
-    spread = np.trace(ours + theirs - 2 * sqrtm(ours @ theirs).real)
-    apart = np.square(ONE.mean(0) - OTHER.mean(0)).sum()
-    assert frechet_distance(ONE, OTHER) == pytest.approx(apart + spread)
-    within = sum(polynomial_kernel(x)[~np.eye(200, dtype=bool)].mean() for x in (ONE, OTHER))
-    assert kernel_distance(ONE, OTHER) == pytest.approx(
-        within - 2 * polynomial_kernel(ONE, OTHER).mean()
-    )
+def test_the_distances_equal_those_of_torchmetrics():
+    as_they_are = torch.nn.Identity()
+    as_they_are.num_features = ONE.shape[1]
+    frechet = FrechetInceptionDistance(as_they_are)
+    with pytest.warns(UserWarning, match="will save all extracted features"):
+        kernel = KernelInceptionDistance(as_they_are, subsets=1, subset_size=len(ONE))
+    for distance in (frechet, kernel):
+        distance.update(torch.from_numpy(ONE), real=True)
+        distance.update(torch.from_numpy(OTHER), real=False)
+    assert frechet_distance(ONE, OTHER) == pytest.approx(frechet.compute().item())
+    assert kernel_distance(ONE, OTHER) == pytest.approx(kernel.compute()[0].item())
+
+
+def test_the_calibration_error_equals_that_of_torchmetrics():
+    chances, labels = softmax(3 * ONE, 1), (ONE + OTHER / 2).argmax(1)
+    theirs = multiclass_calibration_error(torch.from_numpy(chances), torch.from_numpy(labels), 3)
+    ours = of_classifier(labels, chances, ["a", "b", "other"])["calibration_error"]
+    assert ours == pytest.approx(theirs.item(), abs=1e-6)
 
 
 def test_precision_and_recall_agree_with_scikit_learns_neighbours():
