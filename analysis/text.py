@@ -62,6 +62,8 @@ SETTING_LABELS = {
     "positive_bias": "Bias towards easy positives",
     "method": "Method",
 }
+_WEAK = "pretrain.augment=False, retrain.risk_weight=0.0"
+_WEAK_LABEL = "unaugmented, and generated images only"
 VARIANT_LABELS = {
     "": "as it is",
     "confusion.start=1.0": "without C",
@@ -78,7 +80,13 @@ VARIANT_LABELS = {
     "augment.grey=0.0, augment.hue=0.0, strong.grey=0.0, strong.hue=0.0": "without hue and grey",
     "gan.labels=uniform": "uniform y",
     "pretrain.augment=False": "unaugmented pretraining",
-    "pretrain.augment=False, retrain.risk_weight=0.0": "unaugmented, and generated images only",
+    "retrain.augment=none, retrain.average=0.0, retrain.risk_weight=0.0": "with the paper's phase 3",
+    _WEAK: _WEAK_LABEL,
+    f"{_WEAK}, steps=5400": f"{_WEAK_LABEL}, 3× the steps",
+    f"{_WEAK}, steps=18000": f"{_WEAK_LABEL}, 10× the steps",
+    f"gan.discriminator_widths=[32, 64, 128], gan.generator_widths=[64, 32], {_WEAK}": (
+        f"{_WEAK_LABEL}, 2× the width"
+    ),
     "evaluation.samples=2000, unlabeled_size=5000, unlabeled_type=type1": (
         "5,000 of Type 1, no balanced start"
     ),

@@ -145,7 +145,32 @@ def literal(results):
     return pd.DataFrame(rows)
 
 
+def rivals(results):
+    """Mean accuracies, and CNI-CGAN's lead over each rival with its paired interval."""
+    rows = []
+    runs = study(results, "rivals").sort_values("position")
+    for (title, recipe, conditions), own in runs.groupby(
+        ["dataset_title", "recipe", "conditions"], sort=False
+    ):
+        metrics = ["pu_accuracy", "generator_label_accuracy"]
+        seeds = 100 * own.pivot(index="seed", columns="method", values=metrics)
+        row = {"Data set": title, "Training": f"{recipe}, {text.variant_label(conditions)}"}
+        row |= {"Seeds": len(seeds), "Start": f"{own['pu_accuracy_initial'].mean() * 100:.1f}"}
+        row["CNI-CGAN"] = f"{seeds['pu_accuracy', 'cni-cgan'].mean():.1f}"
+        for heading, metric, rival in [
+            ("Lead over CGAN-A", "pu_accuracy", "cgan-a"),
+            ("Lead over RCGAN-U", "pu_accuracy", "rcgan-u"),
+            ("Its labels' lead over CGAN-A's", "generator_label_accuracy", "cgan-a"),
+        ]:
+            lead = statistics.interval(seeds[metric, "cni-cgan"] - seeds[metric, rival])
+            row[heading] = f"{lead.mean:+.1f}"
+            row[heading] += f" ({lead.low:+.1f} to {lead.high:+.1f})" * pd.notna(lead.low)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
 TABLES = {
+    "rivals": rivals,
     "benchmark": benchmark,
     "literal": literal,
     "headline": headline,
