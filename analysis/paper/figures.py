@@ -22,7 +22,7 @@ from ..figures.style import (
     some,
     wrapped,
 )
-from ..points import accuracy_metric, blocks, done, generation_metric, points_for
+from ..points import accuracy_metric, apart_from, blocks, done, generation_metric, points_for
 from ..results import describe
 from ..text import block_title, method_label, percent, variant_label
 from .tables import published_for
@@ -131,7 +131,7 @@ def figure7(results: pd.DataFrame) -> Figure:
 
 def curves_beside_the_paper(points: pd.DataFrame) -> Figure:
     """A sweep's methods along the run, with a level line where the paper's end."""
-    return along_the_run(points, _mark_published)
+    return along_the_run(apart_from(points, ("evaluation.",)), _mark_published)
 
 
 def _mark_published(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
