@@ -55,6 +55,8 @@ class ConvolutionalSettings(Group):
     """Channels of each 3×3 convolution."""
     strides: Counts = (2, 1, 2, 1, 2, 1)
     """Stride of each convolution."""
+    residual: bool = added(False)
+    """A layer that keeps the shape of its input adds to it (He et al. 2016)."""
 
 
 class DistPUSettings(Group):
@@ -141,6 +143,8 @@ class AdversarialSettings(Group):
     """Weight of the gradient penalty of `wgan-gp`."""
     penalty_covers: Literal["image", "image-and-label"] = added("image")
     """What it bounds the critic along."""
+    feature_layers: Annotated[Integer, Field(ge=0)] = added(0)
+    """A second D judges what this many frozen layers of the pretrained classifier see. 0 is none."""
     noisy_label: Literal["expected", "sampled"] = "expected"
     """Take the exact expectation over row y of C, or draw one label from it."""
     fresh_samples: bool = False
@@ -238,7 +242,9 @@ class RunConfig(Group):
     method: str = "cni-cgan"
     """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
     recipe: str = "compact"
-    """The set of defaults: `compact`, `literal`, `best`, or the path of a recipe file."""
+    """The set of defaults: `compact`, `literal`, `best`, `large`, or the path of a recipe file."""
+    budget: Annotated[Number, Field(ge=0.001, le=10_000)] = added(1.0)
+    """Compute, as a multiple of the recipe's. It scales the default lengths, widths and EMAs."""
     seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0
     """Seeds the split, the weights and every batch."""
     steps: Count = 3500

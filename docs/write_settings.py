@@ -14,7 +14,7 @@ OPENING = """\
 <!-- Written by write_settings.py. Edit cnicgan/config.py, a part or a recipe instead. -->
 
 Any of these can go under `base:`, on the `grid:`, or after `--set`. Each default is that of the
-`compact` recipe, followed by the data sets on which it differs, and by where `best` and `literal`
+`compact` recipe, followed by the data sets on which it differs, and by where `best`, `large` and `literal`
 differ from it. Other data gets the defaults of [the most similar of these](data.md#defaults).
 """
 
@@ -35,7 +35,7 @@ def describe_defaults(name, general):
 
     compact = under("compact")
     parts = [show(general)] * (general in compact.values()) + differing(compact)
-    for recipe in ("best", "literal"):
+    for recipe in ("best", "large", "literal"):
         if (values := under(recipe)) == compact:
             continue
         changed = [f"{n} {show(value)}" for n, value in values.items() if value != compact[n]]

@@ -36,9 +36,20 @@ class ClassifierLayer(nn.Module):
         return F.leaky_relu_(convolve(images, weight, bias, self.convolution.stride[0]), SLOPE)
 
 
+class ResidualLayer(ClassifierLayer):
+    def forward(self, images: Tensor) -> Tensor:
+        return images + super().forward(images)
+
+
 class Convolutions(nn.Sequential):
-    def __init__(self, channels: int, widths: Sequence[int], strides: Sequence[int]) -> None:
-        super().__init__(*map(ClassifierLayer, (channels, *widths), widths, strides))
+    def __init__(
+        self, channels: int, widths: Sequence[int], strides: Sequence[int], residual: bool = False
+    ) -> None:
+        def layer(inputs: int, outputs: int, stride: int) -> ClassifierLayer:
+            adds = residual and inputs == outputs and stride == 1
+            return (ResidualLayer if adds else ClassifierLayer)(inputs, outputs, stride)
+
+        super().__init__(*map(layer, (channels, *widths), widths, strides))
 
     def forward(self, images: Tensor) -> Tensor:
         return pixels_last(super().forward(images)).mean((1, 2))

@@ -49,9 +49,11 @@ class Generator(nn.Module):
 class ProjectionDiscriminator(nn.Module):
     """Miyato and Koyama 2018: one pass over an image scores it under every label."""
 
-    def __init__(self, channels: int, side: int, classes: int, widths: Sequence[int]) -> None:
+    def __init__(
+        self, channels: int, side: int, classes: int, widths: Sequence[int], first_kernel: int = 4
+    ) -> None:
         super().__init__()
-        convolutions, features = _downsampling(channels, side, widths)
+        convolutions, features = _downsampling(channels, side, widths, first_kernel)
         self.layers = nn.Sequential()
         for convolution in convolutions:
             self.layers.extend([spectral_norm(convolution), nn.LeakyReLU(SLOPE, inplace=True)])
@@ -126,11 +128,13 @@ def score_under_code(discriminator: nn.Module, images: Tensor, code: Tensor) -> 
     return (code * discriminator(images, labels)).sum(1)
 
 
-def _downsampling(channels: int, side: int, widths: Sequence[int]) -> tuple[list[Convolution], int]:
+def _downsampling(
+    channels: int, side: int, widths: Sequence[int], first_kernel: int = 4
+) -> tuple[list[Convolution], int]:
     """Convolutions that each halve the side, and the number of values that they leave."""
     layers: list[Convolution] = []
     for inputs, outputs in zip((channels, *widths), widths, strict=False):
-        layers.append(Convolution(inputs, outputs, 3 if layers else 4, stride=2))
+        layers.append(Convolution(inputs, outputs, 3 if layers else first_kernel, stride=2))
         side = (side + 1) // 2
     return layers, side * side * widths[-1]
 

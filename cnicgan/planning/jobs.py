@@ -25,7 +25,7 @@ JobKind = Literal["oracle", "prior", "pretrain", "run", "measure"]
 REVISIONS: dict[JobKind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 1}
 
 # These describe a run, but all that follows from them is in other settings.
-DESCRIPTIVE = ("recipe", "positive_rate", "negative_share", "image_size", "image_fit")
+DESCRIPTIVE = ("recipe", "budget", "positive_rate", "negative_share", "image_size", "image_fit")
 
 EVERY_JOB = ("dataset", "image_size", "image_fit", "seed", "precision", "threads", "holdout")
 POSITIVES = (
@@ -122,7 +122,7 @@ def digest(content: Any) -> str:
 
 
 def _run(settings: Settings, method: Method) -> set[str]:
-    read = _general(*EVERY_JOB, *POSITIVES, "recipe", "positive_rate", "method")
+    read = _general(*EVERY_JOB, *POSITIVES, "recipe", "budget", "positive_rate", "method")
     read = read.union(*(part.reads(settings, method) for part in parts_of(settings)))
     if settings["positive_bias"]:  # What is easy depends on what it is told from.
         read.add("negative_classes")

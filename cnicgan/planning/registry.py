@@ -67,7 +67,8 @@ def add(new: Iterable[Part], replacing: set[Part]) -> None:
     """All or none. A name or a group that is taken is refused, unless its owner may be replaced."""
     parts = list(every())
     for part in new:
-        if part.group in RunConfig.model_fields:
+        # Plugins are older than the setting `budget`, and may have a group of that name beside it.
+        if part.group in RunConfig.model_fields.keys() - {"budget"}:
             raise InputError(f"the group of settings {part.group!r} is built in. Choose another.")
         for other in list(parts):
             if taken := other is not part and _clash(part, other):

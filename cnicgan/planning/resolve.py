@@ -14,6 +14,7 @@ from . import recipes
 from .built_in.networks import check_layers
 from .datasets import data_key
 from .parts import ClassifierNetwork, Method, Objective
+from .recipes.budget import for_budget
 from .registry import find, is_built_in, parts_of
 from .settings import as_config, general_defaults
 
@@ -60,6 +61,7 @@ class Resolver:
         if "positive_rate" in given and given.get("positive_count") is not None:
             raise InputError("positive_rate and positive_count both size P. Keep one.")
 
+        defaults = for_budget(defaults, given.get("budget", defaults["budget"]))
         settings = defaults | given
         if "positive_rate" in given:
             settings["positive_count"] = None  # A data source's default may be a count.
@@ -244,5 +246,7 @@ def _check_encoder(settings: Settings, dataset: DatasetInfo) -> None:
     elif settings["consistency.weight"]:
         raise InputError(
             "consistency augments images, but a frozen encoder sees each only once. With "
-            "an encoder, leave out recipe=best and consistency.weight."
+            "an encoder, leave out recipe=best, recipe=large and consistency.weight."
         )
+    elif settings["gan.feature_layers"]:
+        raise InputError("gan.feature_layers takes a classifier of images. Give --encoder none.")

@@ -65,7 +65,8 @@ def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) 
     for key in fields_of(RunConfig).keys() & settings.keys():
         group, _, name = key.rpartition(".")
         (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
-    groups = {part.group: group_of(part, settings) for part in parts if part.group not in nested}
+    brought = [part for part in parts if not isinstance(nested.get(part.group), dict)]
+    groups = {part.group: group_of(part, settings) for part in brought}
     own = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
     return RunConfig(**nested, own=own, groups=groups)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.augmentation import augment
+from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses
 from ..planning.parts import GenerativeModel, Method
@@ -18,6 +19,8 @@ from .losses import confident_loss, generated_loss
 from .networks import build_generator
 from .phase import OBJECTIVE_PREFIX, Phase, Term
 from .shares import class_shares
+
+FEATURE_SAMPLE = 512
 
 
 class Alternation(Phase):
@@ -108,13 +111,23 @@ class Alternation(Phase):
     def new_gan(self) -> GeneratorTraining:
         config, name, shares = self.config, self.method.generative_model, self.label_shares()
         shape = self.shape._replace(classes=len(shares))
+        features = self.frozen_features()
         context = Context(
-            config, self.method, shape, shares, self.classify_generated, self.hardware
+            config, self.method, shape, shares, self.classify_generated, self.hardware, features
         )
         generator = context.initialise(
             partial(build_generator, config, shape, name), "generator weights"
         )
         return find(GenerativeModel, name).new_training(generator, context)
+
+    def frozen_features(self) -> FrozenFeatures | None:
+        """Taken before any checkpoint is loaded, so that a resumed run has the same."""
+        depth = self.config.gan.feature_layers
+        if not (depth and self.method.has_classifier and self.method.generative_model == "gan"):
+            return None
+        sample = self.random("feature sample").choice(self.data.unlabeled, FEATURE_SAMPLE)
+        layers = list(self.classifier.ema.layers.children())[:depth]
+        return FrozenFeatures(layers, self.images[sample])
 
     def classify_generated(self, images: Tensor) -> Tensor:
         return self.classify(self.inputs.of(images))

@@ -83,8 +83,10 @@ class Gan(GeneratorTraining):
         noisy = self.label_noise.matrix().detach()[intended]
         labels, chances = self._shown(torch.cat([one_hot(predicted, self.classes), noisy]), random)
         with self.hardware.autocast():
-            on_real, on_fake = discriminator(torch.cat([real, fake]), labels).float().chunk(2)
-        losses = MEASURES[self.settings.loss](torch.cat([on_real, -on_fake]))
+            scores = discriminator(torch.cat([real, fake]), labels).float()
+        # Two discriminators stack their scores in front, so that each has a loss of its own.
+        on_real, on_fake = scores.chunk(2, dim=-2)
+        losses = MEASURES[self.settings.loss](torch.cat([on_real, -on_fake], dim=-2))
         loss = (chances * losses).sum() / len(real)
         if self.settings.loss == "wgan-gp":
             shown = (

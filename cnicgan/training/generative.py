@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..config import RunConfig
+from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
 from ..nn.learner import Learner, Losses, Network, initialise
 from ..nn.optimisers import Adam
@@ -26,6 +27,8 @@ class Context:
     classify: Callable[[Tensor], Tensor]
     """The classifier's logits for generated images."""
     hardware: Hardware
+    features: FrozenFeatures | None = None
+    """What the pretrained classifier's first `gan.feature_layers` layers see in images."""
 
     def initialise(self, build: Callable[[], Network], name: str) -> Network:
         return initialise(build, self.config.seed, name, self.hardware)

@@ -22,7 +22,7 @@ class Convolutional(ClassifierNetwork):
     def backbone(self, shape: Shape, settings: ConvolutionalSettings) -> "nn.Module":
         from ...nn.classifiers import Convolutions
 
-        return Convolutions(shape.channels, settings.widths, settings.strides)
+        return Convolutions(shape.channels, settings.widths, settings.strides, settings.residual)
 
 
 @register
