@@ -14,8 +14,8 @@ OPENING = """\
 <!-- Written by write_settings.py. Edit cnicgan/config.py, a part or a recipe instead. -->
 
 Any of these can go under `base:`, on the `grid:`, or after `--set`. Each default is that of the
-`compact` recipe, followed by the data sets on which it differs, and by where `best`, `large` and `literal`
-differ from it. Other data gets the defaults of [the most similar of these](data.md#defaults).
+`compact` recipe, followed by the data sets on which it differs, and by where `best`, `large` and
+`literal` differ from it. Other data gets the defaults of [the most similar of these](data.md#defaults).
 """
 
 

@@ -58,7 +58,11 @@ class Job:
     def sort(self) -> tuple[str, str]:
         """Jobs of one sort take about as long as each other."""
         work = self.settings["method"] if self.kind == "run" else self.kind
-        recipe = "" if self.kind == "oracle" else self.settings["recipe"]  # Recipes share oracles.
+        recipe, budget = self.settings["recipe"], self.settings.get("budget", 1)
+        if self.kind == "oracle":  # Recipes share oracles.
+            recipe = ""
+        elif budget != 1:
+            recipe += f" × {budget:g}"
         return self.dataset.fingerprint, f"{work} {recipe}"
 
     @property

@@ -108,7 +108,7 @@ def test_contract(name, recipe):
 
 
 @every_method
-@pytest.mark.parametrize("recipe", ["compact", "literal", "best"])
+@pytest.mark.parametrize("recipe", ["compact", "literal", "best", "large"])
 @pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")
 def test_a_step_never_waits_for_the_device(name, recipe):
     """On the meta device, reading any tensor's value raises."""
@@ -120,7 +120,7 @@ def test_a_step_never_waits_for_the_device(name, recipe):
     training = Alternation(
         task.config, task.method, task.data, pretrained, Hardware(torch.device("meta"))
     )
-    losses = training.step(19)
+    losses = training.step(15)  # A round of any recipe ends here.
     assert bool(losses) == (name != "pu")
     assert all(loss.is_meta for loss in losses.values())
 

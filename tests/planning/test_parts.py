@@ -16,6 +16,7 @@ from cnicgan import InputError
 from cnicgan.execution.runner import stages
 from cnicgan.planning.plugins import LOADED, load_plugins, use_plugins
 from cnicgan.planning.registry import PARTS, every
+from cnicgan.planning.settings import as_config
 from cnicgan_sweeps.files.sweep import load_sweep
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -305,3 +306,10 @@ def test_a_model_does_not_bring_its_network_with_it(tmp_path):
     with pytest.raises(InputError, match="Name the plugin"):
         cnicgan.load_model(tmp_path)
     assert cnicgan.load_model(tmp_path, plugins=plugins).predict(digits().test_images[:1])
+
+
+def test_a_plugin_may_have_a_group_named_budget(plugin):
+    plugin(method_with("group = 'budget'\n    class Settings(Group):\n        labels: int = 3"))
+    config = as_config(job_for(method="mine", **{"budget.labels": 5}).settings)
+    assert (config.own.labels, config.budget) == (5, 1)
+    assert job_for(method="mine", budget={"labels": 5}).settings["budget.labels"] == 5
