@@ -120,7 +120,7 @@ def test_a_step_never_waits_for_the_device(name, recipe):
     training = Alternation(
         task.config, task.method, task.data, pretrained, Hardware(torch.device("meta"))
     )
-    losses = training.step(15)  # A round of any recipe ends here.
+    losses = training.step(39)  # A round of any recipe ends here.
     assert bool(losses) == (name != "pu")
     assert all(loss.is_meta for loss in losses.values())
 
