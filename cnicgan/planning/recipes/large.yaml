@@ -10,7 +10,7 @@ base:
   pretrain.average: 0.99
   gan.feature_layers: 3
   gan.average: 0.995
-  # Phase 3 adds little to so long a pretraining, so most steps go to the GAN.
+  # The generator needs more steps than a classifier that has had so long a pretraining.
   retrain.every: 8
   retrain.muon_rate: 0.005
   retrain.average: 0.97
@@ -35,6 +35,8 @@ datasets:
     classifier.widths: [32, 64, 64, 128, 128]
     pretrain.steps: 10000
     consistency.batch_size: 96
+    consistency.start: 0.2    # The anchor is taken here, and a poor one holds the teacher back.
+    retrain.every: 4
     gan.generator_widths: [64, 32]
     gan.discriminator_widths: [32, 64, 128]
     gan.learning_rate: 1e-3
