@@ -1,0 +1,7 @@
+# The `large` recipe at 0.2%, and on classes that it was not tuned on.
+base:
+  recipe: large
+grid:
+  - {dataset: [mnist, fashion-mnist], method: &methods [cni-cgan, no-gan], seed: [0, 1, 2]}
+  - {dataset: fashion-mnist, positive_classes: [[0, 2, 3, 7, 8]], method: *methods}
+  - {dataset: cifar10, positive_classes: [[0, 1, 2, 3, 4]], positive_count: 5000, method: no-gan}
