@@ -60,6 +60,7 @@ SETTING_LABELS = {
     "prior": "π given to the learner",
     "classifier.estimator": "Objective",
     "positive_bias": "Bias towards easy positives",
+    "budget": "Budget, as a multiple of the recipe's",
     "method": "Method",
 }
 _WEAK = "pretrain.augment=False, retrain.risk_weight=0.0"

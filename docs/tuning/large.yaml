@@ -1,11 +1,11 @@
-# `large` at a small budget, with and without the discriminator on features.
+# `large` at small budgets: the discriminator on features, and the anchor with phase 3.
 base:
-  dataset: cifar10
   recipe: large
-  budget: 0.0625
   seed: 100
   holdout: 0.2
   positive_rate: 0.25%    # 0.2% are left to train on
   evaluation.samples: 2000
 grid:
-  gan.feature_layers: [3, 0]
+  - {dataset: cifar10, budget: 0.0625, consistency.start: 0.1, retrain.every: 8, gan.feature_layers: [3, 0]}
+  - {dataset: cifar10, budget: 0.0625, method: no-gan}
+  - {dataset: mnist, budget: 0.25}

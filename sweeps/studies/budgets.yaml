@@ -1,4 +1,5 @@
 # What more compute buys on CIFAR-10, with 100 labels.
+shows: []
 base:
   dataset: cifar10
   recipe: large

@@ -6,10 +6,7 @@ base:
   positive_rate: 0.2%
 grid:
   # Claim 3's images. Five seeds, since there was no spread of Fréchet distances to go by.
-  - {dataset: [mnist, fashion-mnist, cifar10], method: [cni-cgan, cgan-p], seed: [3, 4, 5, 6, 7]}
+  - {dataset: [mnist, fashion-mnist], method: [cni-cgan, cgan-p], seed: [3, 4, 5, 6, 7]}
   - {dataset: mnist, method: no-gan, seed: [3, 4]}                                     # claim 6
   - {dataset: fashion-mnist, method: rcgan-u, seed: 3}                                 # claim 2
   - {dataset: fashion-mnist, method: [cni-cgan, cgan-a], seed: [3, 4, 5, 6, 7, 8]}     # claim 3
-  - &ten {dataset: cifar10, method: [cni-cgan, cgan-a, pu], seed: [3, 4, 5, 6, 7, 8, 9]}    # 1 and 3
-  - {<<: *ten, method: cni-cgan, positive_rate: 10%}                                   # claim 4
-  - {<<: *ten, method: cni-cgan, pretrain.augment: false}
