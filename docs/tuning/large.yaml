@@ -8,4 +8,5 @@ base:
 grid:
   - {dataset: cifar10, budget: 0.0625, consistency.start: 0.1, retrain.every: 8, gan.feature_layers: [3, 0]}
   - {dataset: cifar10, budget: 0.0625, method: no-gan}
-  - {dataset: mnist, budget: 0.25}
+  - {dataset: mnist, budget: 0.25, gan.feature_layers: 3}
+  - {dataset: mnist, method: pu}

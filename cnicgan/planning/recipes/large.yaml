@@ -25,6 +25,7 @@ datasets:
     pretrain.steps: 6000
     consistency.start: 0.05
     consistency.temperature: 0.2
+    gan.feature_layers: 2    # With 3, D can win at the start, and G then draws one image a class.
   fashion-mnist:
     steps: 4000
     classifier.widths: [32, 48, 48, 96, 96]
