@@ -106,6 +106,37 @@ def cost_of_best(results):
     )
 
 
+def large(results):
+    runs = pd.concat(study(results, name).sort_values("position") for name in ("large", "budgets"))
+    rows = []
+    for (title, conditions), own in runs.groupby(["dataset_title", "conditions"], sort=False):
+        own = own.sort_values("seed")
+        ours, control = (own[own["method"] == method] for method in ("cni-cgan", "no-gan"))
+        minutes = (ours if len(ours) else control)["record"].map(core_minutes).mean()
+        rows.append(
+            {
+                "Data set": title,
+                "Conditions": text.variant_label(conditions),
+                "Core-minutes": f"{minutes:.0f}",
+                "No GAN": each(100 * control["pu_accuracy"], 1),
+                "CNI-CGAN": each(100 * ours["pu_accuracy"], 1),
+                "Its generator's labels": each(100 * ours["generator_label_accuracy"], 1),
+                "Fréchet distance": each(ours["frechet_distance"], 2),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def core_minutes(record):
+    """With its pretraining, and without the oracle."""
+    oracle = record["shared_cpu_seconds"].get(record.get("evaluator", {}).get("id"), 0)
+    return tables.core_hours([record]) * 60 - oracle / 60
+
+
+def each(values, digits):
+    return ", ".join(f"{value:.{digits}f}" for value in values)
+
+
 def benchmark(results):
     """▲ where CNI-CGAN's paired intervals lie above both baselines, and ▼ where below either."""
     runs, rows = study(results, "benchmark").sort_values("position"), {}
@@ -179,6 +210,7 @@ TABLES = {
     "verdicts": lambda results: verdicts.for_reading(under("compact", claims(results))),
     "cost": cost,
     "best": lambda results: for_reading(under("best", table1(results))),
+    "large": large,
     "generators": generators,
     "cost-of-best": cost_of_best,
     "best-ablation": lambda results: summary(results, "best-ablation"),

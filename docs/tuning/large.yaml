@@ -10,3 +10,6 @@ grid:
   - {dataset: cifar10, budget: 0.0625, method: no-gan}
   - {dataset: mnist, budget: 0.25, gan.feature_layers: 3}
   - {dataset: mnist, method: pu}
+  # Many labels of classes that are no natural cluster. 5,000 are left to train on.
+  - &many {dataset: cifar10, positive_classes: [[0, 1, 2, 3, 4]], positive_rate: 12.5%, budget: 0.0625, method: no-gan}
+  - {<<: *many, consistency.weight: 0, pretrain: {positive_batch: 64, unlabeled_batch: 64}, retrain.positive_batch: 64}
