@@ -116,6 +116,7 @@ def large(results):
         rows.append(
             {
                 "Data set": title,
+                "Labelled": text.percent(own["positive_rate"].iloc[0]),
                 "Conditions": text.variant_label(conditions),
                 "Core-minutes": f"{minutes:.0f}",
                 "No GAN": each(100 * control["pu_accuracy"], 1),

@@ -1,7 +1,7 @@
 """A second discriminator, on the classifier's features, as in Projected GAN (Sauer et al. 2021)."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -26,11 +26,9 @@ class FrozenFeatures:
 
 
 class TwoDiscriminators(nn.Module):
-    def __init__(
-        self, new_on_pixels: Callable[[], nn.Module], features: FrozenFeatures, classes: int
-    ) -> None:
+    def __init__(self, on_pixels: nn.Module, features: FrozenFeatures, classes: int) -> None:
         super().__init__()
-        self.on_pixels, self.features = new_on_pixels(), features
+        self.on_pixels, self.features = on_pixels, features
         # A kernel of 3 halves an odd side too.
         self.on_features = ProjectionDiscriminator(
             features.channels, features.side, classes, HEAD_WIDTHS, first_kernel=3

@@ -1,5 +1,5 @@
-"""`compact` and `best` are frozen. If one of these fails, the committed records are no longer what
-the code makes: undo the change, or raise the revision and make the records again."""
+"""`compact`, `best` and `large` are frozen. If one of these fails, the committed records are no longer
+what the code makes: undo the change, or raise the revision and make the records again."""
 
 import pytest
 from helpers import TINY, finish, job_for, new_task
@@ -21,6 +21,9 @@ LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_
         ("best", "mnist", "cni-cgan", "d4a3a90deb456f51"),
         ("best", "fashion-mnist", "cni-cgan", "6d250b5211aecb5d"),
         ("best", "cifar10", "cni-cgan", "f521414ae718883e"),
+        ("large", "mnist", "cni-cgan", "08c998ee36daffb6"),
+        ("large", "fashion-mnist", "cni-cgan", "c90484301fb170b3"),
+        ("large", "cifar10", "cni-cgan", "96b679dd3de1cd98"),
     ],
 )
 def test_run_ids(recipe, dataset, method, run_id):

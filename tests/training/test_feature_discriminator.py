@@ -27,7 +27,7 @@ def test_the_head_learns_while_its_features_stay_as_pretraining_left_them():
 def test_the_generator_gets_a_gradient_through_features_of_any_side(side):
     images = torch.randn(8, 1, 2 * side, 2 * side)
     features = FrozenFeatures(list(Convolutions(1, [8], [2])), images)
-    both = TwoDiscriminators(torch.nn.Identity, features, classes=3)
+    both = TwoDiscriminators(torch.nn.Identity(), features, classes=3)
     scores = both.on_features(features(images.requires_grad_()), torch.zeros(8, 1).long())
     assert torch.autograd.grad(scores.sum(), images)[0].any()
 

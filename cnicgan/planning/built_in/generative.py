@@ -58,11 +58,13 @@ class ConditionalGan(GenerativeModel):
 
         config, shape = context.config, context.shape
         networks = find(GanNetworks, config.gan.architecture)
-        discriminator = partial(networks.discriminator, shape, networks.settings_in(config))
-        if context.features:
-            discriminator = partial(
-                TwoDiscriminators, discriminator, context.features, shape.classes
-            )
+
+        def discriminator() -> "nn.Module":
+            on_pixels = networks.discriminator(shape, networks.settings_in(config))
+            if context.features is None:
+                return on_pixels
+            return TwoDiscriminators(on_pixels, context.features, shape.classes)
+
         label_noise = partial(context.method.label_noise, config, shape.classes)
         return Gan(
             generator,
