@@ -23,7 +23,7 @@ LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_
         ("best", "cifar10", "cni-cgan", "f521414ae718883e"),
         ("large", "mnist", "cni-cgan", "08c998ee36daffb6"),
         ("large", "fashion-mnist", "cni-cgan", "c90484301fb170b3"),
-        ("large", "cifar10", "cni-cgan", "96b679dd3de1cd98"),
+        ("large", "cifar10", "cni-cgan", "9fcc2b33a0acfc80"),
     ],
 )
 def test_run_ids(recipe, dataset, method, run_id):
