@@ -12,4 +12,5 @@ grid:
   - {dataset: mnist, method: pu}
   # Many labels of classes that are no natural cluster. 5,000 are left to train on.
   - &many {dataset: cifar10, positive_classes: [[0, 1, 2, 3, 4]], positive_rate: 12.5%, budget: 0.0625, method: no-gan}
-  - {<<: *many, consistency.weight: 0, pretrain: {positive_batch: 64, unlabeled_batch: 64}, retrain.positive_batch: 64}
+  - &plain {<<: *many, consistency.weight: 0, pretrain: {positive_batch: 64, unlabeled_batch: 64}, retrain.positive_batch: 64}
+  - {<<: *plain, augment: {hue: 0, grey: 0, colour: 0, cutout: 0, rotation_degrees: 0}}
