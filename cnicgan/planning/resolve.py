@@ -61,6 +61,7 @@ class Resolver:
         if "positive_rate" in given and given.get("positive_count") is not None:
             raise InputError("positive_rate and positive_count both size P. Keep one.")
 
+        defaults = recipes.for_architecture(defaults, given, dataset)
         defaults = for_budget(defaults, (defaults | given)["budget"])
         settings = defaults | given
         if "positive_rate" in given:

@@ -57,9 +57,8 @@ class Recipe(NamedTuple):
     datasets: dict[str, Settings]
 
     def over(self, chosen: Settings, dataset: DatasetInfo, like: str) -> Settings:
-        chosen = (
-            chosen | self.base | self.datasets.get(like, {}) | self.datasets.get(dataset.name, {})
-        )
+        own = self.base | self.datasets.get(like, {}) | self.datasets.get(dataset.name, {})
+        chosen = for_architecture(chosen, own, dataset) | own
         if self.epochs:
             batch = chosen.get("gan.batch_size", GanSettings().batch_size)
             chosen["steps"] = max(1, self.epochs * dataset.size // batch)
@@ -83,6 +82,14 @@ def defaults(recipe: str, dataset: DatasetInfo) -> Settings:
                 chosen |= own
     for layer in (layer for layer in layers if not layer.built_in):
         chosen = layer.over(chosen, dataset, like)
+    return chosen
+
+
+def for_architecture(chosen: Settings, given: Settings, dataset: DatasetInfo) -> Settings:
+    """A dense D's units would be far too many channels, so one that replaces it has `compact`'s."""
+    if chosen.get("gan.architecture") == "dense" != given.get("gan.architecture", "dense"):
+        name = "gan.discriminator_widths"
+        return chosen | {name: defaults("compact", dataset)[name]}
     return chosen
 
 
