@@ -10,5 +10,5 @@ grid:
   - {<<: *usual, retrain.risk_weight: 0}     # phase 3 on generated images only
   # A weak start and generated images only: the closest to the paper's setting.
   - {<<: *usual, pretrain.augment: false, retrain.risk_weight: 0, seed: [0, 1, 2]}
-  # Figure 5's smallest type 1 set, without its balanced start.
+  # Type 1, without the balanced start that Figure 5 gives it.
   - {<<: *usual, positive_rate: 1%, unlabeled_type: type1, unlabeled_size: 5000, evaluation.samples: 2000}

@@ -1,0 +1,21 @@
+# Written by cnicgan, so that this sweep can be run again from here.
+base: {evaluation.samples: 2000, positive_rate: 0.005}
+grid:
+- dataset: [mnist, fashion-mnist, cifar10]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  seed: [0, 1, 2]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  unlabeled_type: [type2]
+- dataset: [mnist, fashion-mnist]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  pretrain.balanced: [0.3]
+  seed: [0, 1, 2]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  unlabeled_type: [type1]
+- dataset: [mnist]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  pretrain.augment: [false]
+  seed: [0, 1, 2]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  unlabeled_type: [type2]
+shows: [figure5]
