@@ -105,7 +105,7 @@ def figure5(results: pd.DataFrame) -> Figure:
     figure, axes = panels(-(-len(cells) // columns), columns, width=3.7, height=3.1)
     for rows, axis in zip(map(done, cells), axes.flat, strict=False):
         metric = accuracy_metric(rows)
-        axis.set_title(wrapped(f"{block_title(rows)}, {case_title(rows)}"))
+        axis.set_title(f"{wrapped(block_title(rows))}\n{case_title(rows)}")
         draw_against(axis, rows, metric, "unlabeled_size", bands=True)
         alike = pd.concat(cell for cell in cells if block_title(cell) == block_title(rows))
         low, high = scaled(alike, metric).agg(["min", "max"])
