@@ -45,6 +45,10 @@ def write_comparison(
     if ranks:
         ordered = sorted(ranks, key=ranks.__getitem__)
         caption += f" Mean ranks: {', '.join(f'{name} {ranks[name]:.2f}' for name in ordered)}."
+    if table["lower_is_better"].isna().all():
+        caption += (
+            " It declares no direction, so ranks take --lower-is-better or --higher-is-better."
+        )
     if table["unlike_starts"].any():
         caption += " Some paired runs began from different copies of their pretrained classifier."
 

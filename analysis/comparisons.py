@@ -3,18 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from cnicgan.errors import InputError, choose
+from cnicgan.errors import InputError, choose, notify
+from cnicgan.planning.differences import differences
 from cnicgan.storage.formats import Document
 
+from . import points as pointing
 from .points import task_of, unlike_starts, varying_settings, with_metric
-from .results import cell, describe
+from .results import GRID, PYTHON, SEARCH, cell, describe
 from .statistics import LEAST_SEEDS, by_seed, interval, paired
-from .text import DATASET_LABELS, by_value, in_order, is_error, method_label, percent
+from .text import DATASET_LABELS, OWN, by_value, in_order, method_label, percent
 
 PLACE = ["dataset", "positive_rate", "method"]
 
@@ -31,24 +32,33 @@ def compare(
     `results` is one frame from `load_results`, or several. `mean`, `low` and `high` are the mean
     difference and its interval. The intervals hold together with 95% confidence. `mean_rank` is
     over the data sets, and 1 is best. Runs are paired with the most similar of the baseline's, and
-    `differs` says what else then differs, as it does for a tuned method.
+    `differs` says what else then differs, as it does for a tuned method. Runs are never paired
+    across data, a recipe or code that has changed under one name.
     """
     frames = [results] if isinstance(results, pd.DataFrame) else list(results)
-    points, metric = with_metric(pd.concat(frames, ignore_index=True), metric)
+    points, metric = with_metric(
+        pd.concat(frames, ignore_index=True), metric, (GRID, PYTHON, SEARCH)
+    )
     known = dict.fromkeys(["method", "dataset", *varying_settings(points)])
     by = choose(
         by, [name for name in known if points[name].nunique(dropna=False) > 1], "varying setting"
     )
     points = _arranged(points.dropna(subset=metric), by)
     baseline = _baseline(points, by, baseline)
-    pairs = list(_pairs(points, baseline))
+    pairs, name = list(_pairs(points, by, baseline)), metric.removesuffix(OWN)
+    drifted = ", ".join(sorted({n for drift in points["drift"] for n in drift} - {by}))
+    changed = f"These differ between runs that go by the same names: {drifted}." * bool(drifted)
     if not pairs:
-        raise InputError(f"no run with a {metric} shares its problem with one of {by}={baseline}.")
+        raise InputError(
+            f"no run with a {name} shares its problem with one of {by}={baseline}. {changed}".strip()
+        )
+    if changed:
+        notify(f"{changed} Runs that differ in them are not paired.")
 
-    differences = [paired(ours, theirs, metric) for ours, theirs in pairs]
-    judged = sum(found.count() >= LEAST_SEEDS for found in differences)
+    gains = [paired(ours, theirs, metric) for ours, theirs in pairs]
+    judged = sum(found.count() >= LEAST_SEEDS for found in gains)
     shared, rows = _shared([theirs.iloc[0] for _, theirs in pairs]), []
-    for (ours, theirs), found in zip(pairs, differences, strict=True):
+    for (ours, theirs), found in zip(pairs, gains, strict=True):
         one, other, seeds = ours.iloc[0], theirs.iloc[0], found.dropna().index
         rows.append(
             {
@@ -58,7 +68,7 @@ def compare(
                 by: one["value"],
                 "baseline": baseline,
                 "differs": _difference(one["others"], other["others"]),
-                "metric": metric,
+                "metric": name,
                 "score": by_seed(ours, metric)[seeds].mean(),
                 "baseline_score": by_seed(theirs, metric)[seeds].mean(),
                 **interval(found, max(1, judged))._asdict(),
@@ -66,9 +76,13 @@ def compare(
             }
         )
     table = pd.DataFrame(rows)
-    lower = is_error(metric) if lower_is_better is None else lower_is_better
-    ranks = _mean_ranks(table, by, lower)
-    return table.assign(mean_rank=table[by].map(ranks), baseline_rank=ranks.get(baseline))
+    lower = pointing.lower_is_better(points, metric) if lower_is_better is None else lower_is_better
+    ranks = {} if lower is None else _mean_ranks(table, by, lower)
+    return table.assign(
+        lower_is_better=lower,
+        mean_rank=table[by].map(ranks),
+        baseline_rank=ranks.get(baseline, math.nan),
+    )
 
 
 def _arranged(points: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -109,21 +123,33 @@ def _baseline(points: pd.DataFrame, by: str, given: Any) -> Any:
     return values[choose(typed, values, f"value of {by}")]
 
 
-def _pairs(points: pd.DataFrame, baseline: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each series of seeds, with the baseline's that is nearest to it on the same problem."""
+def _pairs(
+    points: pd.DataFrame, by: str, baseline: Any
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each series of seeds, with those of the baseline's that are nearest to it on the same problem."""
     order = {name: rank for rank, name in enumerate(in_order(points["dataset"], DATASET_LABELS))}
     problems = [rows for _, rows in points.groupby("problem", sort=False)]
     for rows in sorted(
         problems, key=lambda r: (order[r["dataset"].iloc[0]], by_value(r["problem"].iloc[0]))
     ):
-        groups = rows.sort_values("position").groupby(
-            [rows["value"].map(str), "series"], sort=False
-        )
+        rows = rows.sort_values(["position", "series"], kind="stable")
+        own_settings = rows["others"].map(describe)
+        groups = rows.groupby([rows["value"].map(str), own_settings], sort=False)
         series = [own.drop_duplicates("seed") for _, own in groups]
         bases = [own for own in series if own["value"].iloc[0] == baseline]
         for own in series if bases else ():
-            if own["value"].iloc[0] != baseline:
-                yield own, min(bases, key=partial(_distance, own))
+            fitting = [base for base in bases if not _drift_between(own, base) - {by}]
+            if own["value"].iloc[0] != baseline and fitting:
+                least = min(_distance(own, base) for base in fitting)
+                yield from ((own, base) for base in fitting if _distance(own, base) == least)
+
+
+def _drift_between(ours: pd.DataFrame, theirs: pd.DataFrame) -> set[str]:
+    return set(
+        differences(
+            {n: cell(v) for n, v in rows["drift"].iloc[0].items()} for rows in (ours, theirs)
+        )
+    )
 
 
 def _distance(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, int, int]:

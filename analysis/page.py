@@ -117,8 +117,8 @@ class Page:
         html = templates.get_template("index.html.jinja").render(
             page=self, max_rows=MAX_ROWS, version=__version__, counted=text.counted, **heading
         )
-        write_files(self.place, self.files | {INDEX: html.encode()}, self.is_default_place)
-        return self.place / INDEX
+        names = write_files(self.place, self.files | {INDEX: html.encode()}, self.is_default_place)
+        return self.place / names[INDEX]
 
     def _attach(self, section: Section, name: str, content: bytes) -> None:
         stem, _, kind = name.replace("/", "-").rpartition(".")

@@ -10,12 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from cnicgan.config import AS_BEFORE
+from cnicgan.columns import NUMBERS
 from cnicgan.errors import InputError, choose
+from cnicgan.planning.differences import DATA
 from cnicgan.storage.formats import Document
 
-from .results import METRICS, cell, describe
-from .text import DATASET_LABELS, by_value, dataset_titles, in_order, short_names
+from .drift import drift_of
+from .results import GRID, METRICS, PYTHON, SETTINGS, cell, describe
+from .text import DATASET_LABELS, OWN, by_value, dataset_titles, in_order, short_names
 
 # Runs that share these may be averaged over seeds, and compared across methods and rates.
 BLOCK = ["dataset", "recipe", "conditions"]
@@ -24,9 +26,15 @@ BLOCK = ["dataset", "recipe", "conditions"]
 TASK = {
     *("positive_classes", "merge_positives", "positive_counts", "positive_bias", "holdout"),
     *("unlabeled_type", "unlabeled_size", "unlabeled_shares", "negative_share", "prior"),
-    *("negative_classes", "test_negative_classes", "prior_shares", "image_size", "image_fit"),
+    *("negative_classes", "test_negative_classes", "prior_shares", "image_size", "image_fit", DATA),
 }
 USUAL_MEASURES = ("classification", "generation")
+
+# Tables, figures and comparisons add these to the points.
+WORKING_COLUMNS = {
+    *("sweep", "shows", "position", "series", "departures", "drift", "conditions", "others"),
+    *("dataset_title", "recipe_title", "value", "problem", "task", "score", DATA),
+}
 
 # What an item varies on purpose, by the start of the setting's name.
 OWN_AXES = {
@@ -41,21 +49,22 @@ OWN_AXES = {
 }
 
 
-def points_of(results: pd.DataFrame) -> pd.DataFrame:
+def points_of(results: pd.DataFrame, asked_by: Sequence[str] = (GRID,)) -> pd.DataFrame:
     """A row for each grid point. A pruned trial does not satisfy one."""
-    if "plans" not in results:
-        raise InputError("this data frame has no `plans` column. Take it from `load_results`.")
-    rows = results.explode("plans").dropna(subset="plans").reset_index(drop=True)
+    _require_plans(results)
+    rows = results.rename(columns=own_column).explode("plans").dropna(subset="plans")
+    rows = rows.loc[[plan["by"] in asked_by for plan in rows["plans"]]].reset_index(drop=True)
     plans = rows.pop("plans").tolist()
+    plans = [
+        plan | {"drift": drift, "departures": plan["departures"] | drift}
+        for plan, drift in zip(plans, drift_of(plans, rows["record"].tolist()), strict=True)
+    ]
     given = [plan["departures"] | plan["settings"] for plan in plans]
     planned: dict[str, Any] = {}
     for name in sorted({name for settings in given for name in settings}):
-        stored = (
-            record["settings"].get(name, AS_BEFORE.get(name)) if record else None
-            for record in rows["record"]
-        )
+        stored = (record["settings"].get(name) if record else None for record in rows["record"])
         planned[name] = [cell(s.get(name, value)) for s, value in zip(given, stored, strict=True)]
-    for name in ("sweep", "shows", "position", "series", "departures"):
+    for name in ("sweep", "shows", "position", "series", "departures", "drift"):
         planned[name] = pd.Series([plan[name] for plan in plans], dtype=object)
     # All at once, because pandas warns when a hundred columns have been set one by one.
     rows = rows.drop(columns=list(planned), errors="ignore").join(pd.DataFrame(planned)).copy()
@@ -67,6 +76,11 @@ def points_of(results: pd.DataFrame) -> pd.DataFrame:
         dataset_title=rows["dataset"].map(dataset_titles(rows["dataset"], jpeg)),
         recipe_title=rows["recipe"].map(recipes),
     )
+
+
+def _require_plans(results: pd.DataFrame) -> None:
+    if not {"plans", "record"} <= set(results):
+        raise InputError("this data frame has no `plans` column. Take it from `load_results`.")
 
 
 def points_for(results: pd.DataFrame, item: str, *also: str) -> pd.DataFrame:
@@ -188,21 +202,53 @@ def accuracy_metric(rows: pd.DataFrame) -> str:
 
 def summary_metrics(rows: pd.DataFrame) -> list[str]:
     """The usual three, and any from a metric that is not measured by default."""
-    measures = (m for record in done(rows)["record"] for m in record["measures"].items())
-    own = {name for metric, m in measures if metric not in USUAL_MEASURES for name in m["values"]}
+    measures = (one for record in done(rows)["record"] for one in record["measures"])
+    names = (n for one in measures if one["metric"] not in USUAL_MEASURES for n in one["values"])
+    own = set(map(own_column, names)) & set(rows)
     distances = "frechet_distance" if rows["frechet_distance"].notna().any() else "inception_score"
     return [accuracy_metric(rows), "generator_label_accuracy", distances, *sorted(own)]
 
 
-def with_metric(results: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
-    """The points, and the numeric column that `name` spells."""
+def with_metric(
+    results: pd.DataFrame, name: str, asked_by: Sequence[str] = (GRID, PYTHON)
+) -> tuple[pd.DataFrame, str]:
+    """The points, and the numeric column among them that `name` spells."""
+    _require_plans(results)
     numeric = results.select_dtypes(["number", "bool"]).columns
     metric = choose(name, [column for column in numeric if isinstance(column, str)], "metric")
-    points = distinct(points_of(results.astype({metric: float})))
-    points.loc[points["status"] != "done", metric] = float("nan")
-    if points[metric].isna().all():
+    # A setting's column has what was planned, and is needed as that.
+    own = metric + OWN if metric in SETTINGS or _is_setting(results, metric) else own_column(metric)
+    copied = results.drop(columns=own, errors="ignore").join(
+        results[metric].astype(float).rename(own)
+    )
+    points = distinct(
+        points_of(copied.drop(columns=[metric] * (own_column(metric) != metric)), asked_by)
+    )
+    points.loc[points["status"] != "done", own] = float("nan")
+    if points[own].isna().all():
         raise InputError(f"no finished run has a {metric}. `cnicgan evaluate` adds metrics.")
-    return points, metric
+    return points, own
+
+
+def own_column(name: Any) -> Any:
+    """A user's column goes by another name wherever ours would take its place."""
+    return name + OWN if name in WORKING_COLUMNS else name
+
+
+def _is_setting(results: pd.DataFrame, name: str) -> bool:
+    return any(record and name in record["settings"] for record in results["record"])
+
+
+def lower_is_better(points: pd.DataFrame, metric: str) -> bool | None:
+    """As the metric declares it, if it does."""
+    name = metric.removesuffix(OWN)
+    if name in NUMBERS:
+        return NUMBERS[name].lower_is_better
+    measures = [one for record in done(points)["record"] for one in record["measures"]]
+    if any(one["metric"] == "classification" and name in one["values"] for one in measures):
+        return False  # A class's recall.
+    declared = {one["lower_is_better"].get(name) for one in measures} - {None}
+    return declared.pop() if len(declared) == 1 else None
 
 
 def generation_metric(rows: pd.DataFrame) -> str:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cnicgan.errors import InputError, StorageError, blame
+from cnicgan.errors import InputError, StorageError, blame, is_disk_full
 from cnicgan.storage.folder import RESULTS_TABLE
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import planned_runs
+from cnicgan.storage.manifests import planned_runs, settled_by
 
 from . import sections
 from .figures.against import plot
@@ -41,14 +41,15 @@ def write_report(
         if to:
             page.files[RESULTS_TABLE] = as_csv(results.runs).encode()
         else:
-            results.write_csv(results.folder.path / RESULTS_TABLE)
+            results.write_csv()
         return page.write(
-            counts=Counter(results.runs["status"]),
+            counts=Counter(record["status"] for record in results.records.values()),
             core_hours=core_hours(results.records.values()),
             unfinished=list(unfinished(results)),
         )
     except StorageError as error:
-        raise InputError(f"{error} `cnicgan report --to DIR` writes elsewhere.") from None
+        kind = StorageError if is_disk_full(error) else InputError
+        raise kind(f"{error} `cnicgan report --to DIR` writes elsewhere.") from None
 
 
 def unfinished(results: Results) -> Iterator[Document]:
@@ -56,7 +57,7 @@ def unfinished(results: Results) -> Iterator[Document]:
     statuses = {run_id: record["status"] for run_id, record in results.records.items()}
     for manifest in results.manifests:
         run_ids, unsampled = planned_runs(manifest)
-        settled = ("done", "pruned") if manifest["searches"] else ("done",)
+        settled = settled_by(manifest)
         lacking = {run_id for run_id in run_ids if statuses.get(run_id) not in settled}
         points = {p["run_id"]: p for p in manifest["points"] if p["run_id"] in lacking}
         if lacking or unsampled:

@@ -4,16 +4,19 @@ import json
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import pandas as pd
 
-from cnicgan.config import AS_BEFORE
+from cnicgan import columns
 from cnicgan.evaluation.signs import warning_signs
-from cnicgan.storage.atomic import write_atomically
-from cnicgan.storage.folder import SAMPLES, ResultsFolder, refuse_foreign_table, with_measures
+from cnicgan.planning.differences import facts_of
+from cnicgan.planning.jobs import digest
+from cnicgan.planning.records import departures_of
+from cnicgan.storage.folder import FROM_PYTHON, SAMPLES, ResultsFolder, with_measures
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests, importance_file
 
 from .formats import as_csv
 
@@ -21,29 +24,9 @@ SETTINGS = [
     *("dataset", "method", "recipe", "positive_rate", "positive_count"),
     *("unlabeled_type", "unlabeled_size", "seed", "steps"),
 ]
-METRICS = [
-    *("pu_accuracy_initial", "pu_accuracy", "generator_label_accuracy"),
-    *("inception_score", "inception_score_std", "inception_score_all", "inception_score_all_std"),
-    *("macro_f1", "auc", "calibration_error", "frechet_distance", "frechet_distance_floor"),
-    *("kernel_distance", "kernel_distance_floor", "generator_precision", "generator_recall"),
-    *(
-        "validation_accuracy",
-        "proxy_accuracy",
-        "proxy_accuracy_error",
-        "proxy_auc",
-        "learner_prior",
-    ),
-    *("seconds", "cpu_seconds", "pretrain_seconds"),
-]
-PROVENANCE = [
-    "evaluator",
-    "scorer_accuracy",
-    "data_encoding",
-    "resolved_precision",
-    "hidden_labels",
-    "warning",
-    "error",
-]
+METRICS, PROVENANCE = list(columns.METRICS), columns.PROVENANCE
+GRID, SEARCH, PYTHON = "grid", "search", "Python"
+"""What has asked for a run."""
 
 
 def load_results(folder: str | Path) -> pd.DataFrame:
@@ -58,58 +41,79 @@ def load_results(folder: str | Path) -> pd.DataFrame:
 class Results:
     def __init__(self, path: Path) -> None:
         self.named, self.folder = path, ResultsFolder.existing(path)
-        self.records = self.folder.records()
-        for run_id, record in self.records.items():
-            measures = self.folder.measures(run_id) if record["status"] == "done" else {}
-            self.records[run_id] = with_measures(record, measures) | {"measures": measures}
         self.manifests = current_manifests(self.folder)
+        self.stored, self.records = self.folder.records(), dict[str, Document]()
+        for run_id, record in self.stored.items():
+            measures = self.folder.measures(run_id, record) if record["status"] == "done" else []
+            record["measures"] = measures
+            self.records[run_id] = _measured(record)
         self.warnings = self.folder.take_warnings()
+
+    @cached_property
+    def rows(self) -> list[tuple[Document, list[Document]]]:
+        """Each record with its plans: once, or for each setting of a metric that they ask for."""
+        rows = []
+        for run_id, last in self.records.items():
+            own: list[tuple[Document, list[Document]]] = []
+            for plan in [*self.plans.get(run_id, ()), None]:
+                record = _measured(self.stored[run_id], plan) if plan else last
+                if not any(other["measures"] == record["measures"] for other, _ in own):
+                    own.append((record, []))
+                plans = next(
+                    plans for other, plans in own if other["measures"] == record["measures"]
+                )
+                plans += [plan] if plan else []
+            rows += own
+        return rows
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run that has ended, with a column for every setting that varies."""
-        records = [
-            record | {"settings": _filled(record["settings"])} for record in self.records.values()
-        ]
+        records = [record for record, _ in self.rows]
+        shown = [record["settings"] | record.get("trained_on", {}) for record in records]
         values: dict[str, set[Any]] = defaultdict(set)
-        for record in records:
-            for name, value in record["settings"].items():
+        for own in shown:
+            for name, value in own.items():
                 values[name].add(cell(value))
         axes = {axis for manifest in self.manifests for axis in manifest["axes"]}
+        axes |= {n for record in records for one in record["measures"] for n in one["settings"]}
         varying = {name for name, seen in values.items() if len(seen) > 1 or name in axes}
         settings = SETTINGS + sorted(varying - set(SETTINGS))
         rows = [
-            {name: cell(record["settings"].get(name)) for name in settings} | _outcome(record)
-            for record in records
+            _outcome(record) | {name: cell(own.get(name)) for name in settings}
+            for record, own in zip(records, shown, strict=True)
         ]
         measured = {name for record in records for name in record.get("metrics", ())}
-        metrics = METRICS + sorted(measured - {*METRICS, *settings, *PROVENANCE})
+        metrics = METRICS + sorted(measured - {*METRICS, *settings, *PROVENANCE, *columns.OF_A_RUN})
         frame = pd.DataFrame(rows, columns=["run_id", "status", *settings, *metrics, *PROVENANCE])
-        whole = [n for n in settings if set(map(type, values.get(n, [0]))) == {int}]
+        whole = [n for n in settings if set(map(type, values.get(n, [0]))) - {NoneType} == {int}]
+        whole = [n for n in whole if None not in values.get(n, ()) or n == "unlabeled_size"]
         frame = frame.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(metrics, float))
         order = ["dataset", "method", "positive_rate", "seed", "run_id"]
-        return frame.sort_values(order, ignore_index=True)
+        return frame.sort_values(order, kind="stable")
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """See `load_results`."""
-        plans, frame = self._plans(), self.runs
+        rows = [self.rows[index] for index in self.runs.index]
+        frame = self.runs.reset_index(drop=True)
         missing = [
             {n: cell(value) for n, value in planned[0]["settings"].items() if n in frame}
             | {"run_id": run_id, "status": "missing"}
-            for run_id, planned in plans.items()
-            if run_id not in self.records
+            for run_id, planned in self.plans.items()
+            if run_id not in self.records and planned[0]["by"] == GRID
         ]
         if missing:
             frame = pd.concat([frame, pd.DataFrame(missing)], ignore_index=True)
             # A run to come will read the same files, and belongs under the same title.
             frame["data_encoding"] = frame.groupby("dataset")["data_encoding"].ffill()
         runs = self.folder.path / "runs"
-        return frame.assign(
-            record=[self.records.get(run_id) for run_id in frame["run_id"]],
-            samples_file=[f"{runs}/{run_id}/{SAMPLES}" for run_id in frame["run_id"]],
-            plans=[plans.get(run_id, []) for run_id in frame["run_id"]],
-        )
+        own = {
+            "record": [record for record, _ in rows] + [None] * len(missing),
+            "samples_file": [f"{runs}/{run_id}/{SAMPLES}" for run_id in frame["run_id"]],
+            "plans": [plans for _, plans in rows] + [self.plans[row["run_id"]] for row in missing],
+        }
+        return pd.concat([frame, pd.DataFrame(own, dtype=object)], axis=1)
 
     def trials(self, search: Document) -> pd.DataFrame:
         """A search's trials in the order of asking. The test set's metrics are left out."""
@@ -130,29 +134,73 @@ class Results:
         return pd.DataFrame(rows, columns=columns).astype({"objective": float})
 
     def importance(self, search: Document) -> dict[str, float]:
-        stored = self.folder.read(f"searches/{search['key']}.importance.json")
+        stored = self.folder.importance(importance_file(search["key"], search["space"]))
         enough = (self.trials(search)["status"] == "done").sum() >= MIN_TRIALS_FOR_IMPORTANCE
         return stored["importance"] if stored and enough else {}
 
-    def write_csv(self, file: Path) -> None:
-        refuse_foreign_table(file)
-        write_atomically(file, as_csv(self.runs).encode())
+    def write_csv(self) -> Path:
+        return self.folder.save_table(as_csv(self.runs).encode())
 
-    def _plans(self) -> dict[str, list[Document]]:
-        """The grid points of each run.
+    @cached_property
+    def plans(self) -> dict[str, list[Document]]:
+        """What each run was asked for as: grid points, a trial, or a call from Python.
 
         The same settings give other runs once a plugin, a recipe or the data has changed. Only the
         series planned last is kept, so that no mean mixes the two.
         """
         plans, newest = defaultdict(list), dict[tuple[Any, ...], str]()
         for manifest in self.manifests:
-            sweep = {"sweep": manifest["name"], "shows": manifest["shows"]}
+            sweep = {"sweep": manifest["name"], "shows": manifest["shows"], "by": GRID}
             for position, point in enumerate(manifest["points"]):
                 place = map(point["settings"].get, ("dataset", "recipe", "method", "positive_rate"))
                 key = (*place, describe(point["departures"]))
                 if newest.setdefault(key, point["series"]) == point["series"]:
                     plans[point["run_id"]].append(sweep | point | {"position": position})
+        trials = (t for m in self.manifests for search in m["searches"] for t in search["asked"])
+        searched = {run_id for trial in trials for run_id in trial["run_ids"]}
+        unplanned = self.stored.keys() - plans.keys()
+        outdated = self._ever_planned() if unplanned - searched else set()
+        for run_id in sorted(unplanned):
+            if run_id in searched:
+                plans[run_id].append(_as_plan(self.stored[run_id], SEARCH))
+            elif run_id not in outdated or (self.folder.place(run_id) / FROM_PYTHON).exists():
+                plans[run_id].append(_as_plan(self.stored[run_id], PYTHON))
         return plans
+
+    def _ever_planned(self) -> set[str]:
+        manifests = self.folder.manifests().values()
+        keys = {search["key"] for manifest in manifests for search in manifest["searches"]}
+        trials = {i for key in keys for trial in self.folder.trials(key) for i in trial["run_ids"]}
+        return trials | {point["run_id"] for manifest in manifests for point in manifest["points"]}
+
+
+def _measured(record: Document, plan: Document | None = None) -> Document:
+    """With the last measurement by each metric, of those that have the plan's settings."""
+    last: dict[str, Document] = {}
+    for one in record["measures"]:
+        stated = plan["settings"] | plan["departures"] if plan else {}
+        agreeing = {name: stated.get(name, value) for name, value in one["settings"].items()}
+        if one["settings"] == (plan["measures"] if plan else {}).get(one["metric"], agreeing):
+            last[one["metric"]] = one
+    measures = [one for one in record["measures"] if one in last.values()]
+    settings = {name: value for one in measures for name, value in one["settings"].items()}
+    own = {"measures": measures, "settings": settings | record["settings"]}
+    return with_measures(record, measures) | own
+
+
+def _as_plan(record: Document, by: str) -> Document:
+    """For a run that no grid point describes."""
+    facts = facts_of(record)
+    return {
+        "sweep": by,
+        "shows": [],
+        "by": by,
+        "position": 0,
+        "measures": {},
+        "series": digest({name: value for name, value in facts.items() if name != "seed"}),
+        "settings": {name: record["settings"].get(name) for name in SETTINGS if name != "steps"},
+        "departures": departures_of(record),
+    }
 
 
 def cell(value: Any) -> Any:
@@ -163,18 +211,12 @@ def describe(settings: Document) -> str:
     return ", ".join(f"{name}={cell(value)}" for name, value in sorted(settings.items()))
 
 
-def _filled(settings: Document) -> Document:
-    """With the value that a run had for each setting that was added to its group afterwards."""
-    groups = {name.rpartition(".")[0] for name in settings}
-    return {n: v for n, v in AS_BEFORE.items() if n.rpartition(".")[0] in groups} | settings
-
-
 def _outcome(record: Document) -> Document:
     evaluator = record.get("evaluator", {})
     return {
+        **record.get("metrics", {}),
         "run_id": record["run_id"],
         "status": record["status"],
-        **record.get("metrics", {}),
         **{name: record.get(name) for name in ("seconds", "cpu_seconds", "pretrain_seconds")},
         "hidden_labels": record.get("hidden_labels", False),
         "warning": " ".join(warning_signs(record)) or None,

@@ -146,7 +146,7 @@ def add_searches(page: Page, results: Results) -> None:
     for name, search in searches[:MAX_SEARCHES]:
         trials, objective = results.trials(search), search["objective"]
         point = {n: search["settings"][n] for n in ("dataset", "method", "positive_rate", "seed")}
-        point["seed"] = search.get("seeds", point["seed"])
+        point["seed"] = search["seeds"] if search["seeds"][1:] else point["seed"]
         caption = f"At {describe(point | search['departures'])}. The best trials by {objective}."
         if objective == "validation_accuracy":
             caption += " This objective uses labels of negatives, which a real PU user lacks."
@@ -164,9 +164,13 @@ def add_provenance(page: Page, results: Results) -> None:
         page.add("Evaluators", caption, table)
     points = points_of(results.frame)
     for dataset, runs in points.groupby("dataset"):
-        for column, what in {"evaluator": "evaluators", "data_encoding": "data"}.items():
-            if len(kinds := runs[column].dropna().unique()) > 1:
-                page.notices.append(f"The tables mix {what} on {dataset}: {', '.join(kinds)}.")
+        if len(kinds := runs["evaluator"].dropna().unique()) > 1:
+            page.notices.append(f"The tables mix evaluators on {dataset}: {', '.join(kinds)}.")
+    if drifted := sorted({name for drift in points["drift"] for name in drift}):
+        page.notices.append(
+            f"These have changed between runs that go by the same names: {', '.join(drifted)}. Such "
+            "runs are kept apart. Run the sweeps again to bring them up to date."
+        )
     if unlike := unlike_starts(done(points)["record"]):
         page.notices.append(
             f"For {counted(unlike, 'pretrained classifier')}, runs that should share it began from "

@@ -11,6 +11,7 @@ from .points import (
     BLOCK,
     block_order,
     distinct,
+    lower_is_better,
     summary_metrics,
     task_of,
     with_metric,
@@ -19,12 +20,11 @@ from .statistics import over_seeds
 from .text import (
     DATASET_LABELS,
     METHOD_LABELS,
+    OWN,
     SETTING_LABELS,
-    SHARES_OF_ONE,
     dataset_titles,
     decimals_of,
     in_order,
-    is_error,
     method_label,
     metric_label,
     percent,
@@ -108,7 +108,7 @@ def core_hours(records: Iterable[Document]) -> float:
     """The CPU time of these runs, with each oracle and pretrained classifier counted once."""
     seconds: dict[str, float] = {}
     for record in records:
-        seconds[record["run_id"]] = record.get("cpu_seconds", 0.0)
+        seconds[record.get("trained_as") or record["run_id"]] = record.get("cpu_seconds", 0.0)
         seconds |= record.get("shared_cpu_seconds", {})
     return sum(seconds.values()) / 3600
 
@@ -150,9 +150,9 @@ def summary_for_print(summary: pd.DataFrame, points: pd.DataFrame) -> tuple[pd.D
 
 def with_best(cells: pd.DataFrame) -> pd.DataFrame:
     """Marks the best mean on each problem. The supervised ceiling does not compete."""
-    lower = cells["metric"].map(is_error)
-    # More is no better for an Inception Score, and the sense of a user's metric is unknown.
-    judged = (lower | cells["metric"].isin(SHARES_OF_ONE)) & ~cells["hidden_labels"]
+    lower, declared = cells["lower_is_better"].eq(True), cells["lower_is_better"].notna()
+    # An Inception Score also rises with samples of the wrong classes.
+    judged = declared & ~cells["metric"].str.startswith("inception_score") & ~cells["hidden_labels"]
     merit = cells["mean"].where(~lower, -cells["mean"]).where(judged)
     rivals = merit.groupby([cells[name] for name in ("dataset", "positive_rate", "task", "metric")])
     return cells.assign(best=(merit == rivals.transform("max")) & (rivals.transform("count") > 1))
@@ -179,7 +179,8 @@ def cells_of(points: pd.DataFrame, metric: str) -> pd.DataFrame:
     about = described.groupby(CELL, dropna=False).agg(
         task=("task", "first"), hidden_labels=("hidden_labels", "any")
     )
-    return over_seeds(points, CELL, metric).assign(metric=metric).join(about, on=CELL)
+    named = {"metric": metric.removesuffix(OWN), "lower_is_better": lower_is_better(points, metric)}
+    return over_seeds(points, CELL, metric).assign(**named).join(about, on=CELL)
 
 
 def _mean_text(cell: dict) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cnicgan.columns import NUMBERS, RECALL
 from cnicgan.names import in_natural_order
 
 METHOD_LABELS = {
@@ -28,31 +29,10 @@ DATASET_LABELS = {
     "stl10": "STL-10",
 }
 TYPE_LABELS = {"all": "All", "type1": "Type 1", "type2": "Type 2", "custom": "Own shares"}
-METRIC_NAMES = {
-    "pu_accuracy": "PU accuracy",
-    "pu_accuracy_initial": "Initial PU accuracy",
-    "generator_label_accuracy": "Generator label accuracy",
-    "inception_score": "Inception Score (own scorer)",
-    "inception_score_all": "Inception Score (own scorer, all classes)",
-    "macro_f1": "Macro F1",
-    "auc": "AUC",
-    "calibration_error": "Calibration error",
-    "frechet_distance": "Fréchet distance (oracle features)",
-    "frechet_distance_floor": "Fréchet distance of real images (oracle features)",
-    "frechet_distance_inception_v3": "Fréchet distance (Inception v3)",
-    "kernel_distance": "Kernel distance (oracle features)",
-    "kernel_distance_floor": "Kernel distance of real images (oracle features)",
-    "generator_precision": "Generator precision (oracle features)",
-    "generator_recall": "Generator recall (oracle features)",
-    "validation_accuracy": "Validation accuracy",
-    "proxy_accuracy": "Proxy accuracy",
-    "proxy_auc": "Proxy AUC",
-}
-SHARES_OF_ONE = {
-    *(name for name in METRIC_NAMES if "accuracy" in name),
-    *("macro_f1", "auc", "calibration_error", "generator_precision", "generator_recall"),
-    *("proxy_auc", "proxy_accuracy_error", "scorer_accuracy"),
-}
+METRIC_NAMES = {name: column.title for name, column in NUMBERS.items() if column.title}
+SHARES_OF_ONE = {name for name, column in NUMBERS.items() if column.is_share}
+# It ends the name of a user's column where one of ours has the same, and is never shown.
+OWN = "\N{WORD JOINER}"
 SETTING_LABELS = {
     "positive_rate": "Positive rate",
     "unlabeled_size": "Unlabeled images",
@@ -117,12 +97,7 @@ def value_label(setting: str, value: Any) -> str:
 
 def scale_of(metric: str) -> int:
     """Our own shares are stored as fractions, and shown in percent. A user's stay as they are."""
-    return 100 if metric in SHARES_OF_ONE or metric.startswith("recall_") else 1
-
-
-def is_error(metric: str) -> bool:
-    """Whether less of it is better, as far as its name tells."""
-    return any(word in metric for word in ("distance", "error", "loss", "seconds"))
+    return 100 if metric in SHARES_OF_ONE or metric.startswith(RECALL) else 1
 
 
 def decimals_of(metric: str) -> int:
@@ -131,7 +106,9 @@ def decimals_of(metric: str) -> int:
 
 
 def metric_label(metric: str) -> str:
-    return METRIC_NAMES.get(metric, metric) + (" (%)" if scale_of(metric) == 100 else "")
+    return METRIC_NAMES.get(metric, metric.removesuffix(OWN)) + (
+        " (%)" if scale_of(metric) == 100 else ""
+    )
 
 
 def variant_label(conditions: str) -> str:

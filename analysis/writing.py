@@ -1,52 +1,33 @@
 """Writes a set of files into a folder that may also hold a user's own."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
-from cnicgan.storage.atomic import refuse_foreign, write_atomically
-from cnicgan.storage.folder import RESULTS_TABLE, TABLE_OPENING
+from cnicgan.errors import InputError
+from cnicgan.storage.folder import RESULTS_TABLE
+from cnicgan.storage.written import Written
 
 INDEX = "index.html"
-# The names that earlier commands wrote there. Those that the next does not write are outdated.
-WRITTEN = ".written"
-# These were asked for by name, and stay.
-ASKED_FOR = ("plot-", "compare")
-# Names that users have too, so their content must show that they are ours.
-MARKS = {INDEX: b"<title>CNI-CGAN results</title>", RESULTS_TABLE: TABLE_OPENING}
+# These stay when a report does not write them: they were asked for by name, or are a folder's own.
+LASTING = ("plot-", "compare", RESULTS_TABLE)
 
 
 def write_files(
     place: Path, files: Mapping[str, bytes], is_ours: bool = False, tidy: bool = True
-) -> None:
-    """Nothing is written if anything would be lost. `is_ours` is for a results folder's report/."""
-    listing, mend = place / WRITTEN, "Move it away, or choose another --to."
-    before = set(listing.read_text("utf-8", "replace").splitlines()) if listing.is_file() else set()
-    for name in files:
-        if name in MARKS:
-            refuse_foreign(place / name, partial(_contains, MARKS[name]), mend)
-        # Format 1 did not always list the plots that were asked for.
-        elif not (
-            is_ours
-            or name in before
-            or (before and INDEX not in before and name.startswith("plot-"))
-        ):
-            refuse_foreign(place / name, files[name].startswith, mend)
-    _list(listing, before | files.keys())  # First, so that they are known after an interruption.
+) -> dict[str, str]:
+    """Returns the name that each got. `is_ours` is for a results folder's report/.
+
+    Elsewhere, nothing is written if a name is taken by a file that no report has made.
+    """
+    written = Written(place)
     for name, content in files.items():
-        write_atomically(place / name, content)
-    outdated = {
-        n for n in before - files.keys() - MARKS.keys() if tidy and not n.startswith(ASKED_FOR)
-    }
-    for file in place.iterdir():
-        if file.name in outdated:
-            file.unlink(missing_ok=True)
-    _list(listing, (before | files.keys()) - outdated)
-
-
-def _contains(mark: bytes, head: bytes) -> bool:
-    return mark in head
-
-
-def _list(listing: Path, names: set[str]) -> None:
-    write_atomically(listing, "\n".join(sorted(names)).encode())
+        if not (is_ours or name in written.checksums or written.is_free(name, content)):
+            raise InputError(
+                f"{place / name} exists, and this command did not make it. Move it away, or choose "
+                "another --to."
+            )
+    names = written.write(files)
+    if tidy:
+        outdated = written.checksums.keys() - names.values()
+        written.delete(name for name in outdated if not name.startswith(LASTING))
+    return names

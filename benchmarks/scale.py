@@ -66,7 +66,7 @@ def train_on_noise(images, steps):
     import numpy as np
 
     from cnicgan.data.loading import Dataset
-    from cnicgan.execution.job_kinds import TASKS
+    from cnicgan.execution.active_job import task_of
     from cnicgan_sweeps.files.sweep import single_run
 
     small = ["dataset=mnist", "pretrain.steps=5", "oracle.steps=5", "evaluation.samples=100"]
@@ -79,7 +79,7 @@ def train_on_noise(images, steps):
     )
     dataset, shared = Dataset(pixels, labels, pixels[:100], labels[:100]), {}
     for piece in (*job.needs, job):
-        task = TASKS[piece.kind](piece, dataset, shared, "cpu")
+        task = task_of(piece)(piece, dataset, shared, "cpu")
         while not task.done:
             task.advance()
         shared[piece.kind] = task.conclude().weights

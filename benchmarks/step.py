@@ -21,8 +21,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from cnicgan.data.catalog import data_folder
 from cnicgan.data.split import relabelling, split
 from cnicgan.nn import hardware
-from cnicgan.planning.parts import Method
-from cnicgan.planning.registry import find
+from cnicgan.parts.contracts import Method
+from cnicgan.parts.registry import find
 from cnicgan.planning.settings import as_config
 from cnicgan.training.alternation import Alternation
 from cnicgan.training.pretraining import Pretraining

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .errors import InputError, RunError
     from .estimator import PUClassifier
     from .model import Model, load_model
-    from .planning.parts import (
+    from .parts.contracts import (
         ClassifierNetwork,
         DataSource,
         GanNetworks,
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
         Metric,
         Objective,
     )
-    from .planning.registry import register
-    from .training.label_noise import LabelNoise
+    from .parts.label_noise import LabelNoise
+    from .parts.registry import register
 
 __version__ = "0.1.0"
 __all__ = [
@@ -55,16 +55,16 @@ _MODULES = {
     "PURisk": "api.risk",
     "InputError": "errors",
     "RunError": "errors",
-    "register": "planning.registry",
+    "register": "parts.registry",
     "Group": "config",
-    "LabelNoise": "training.label_noise",
+    "LabelNoise": "parts.label_noise",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = _MODULES.get(name, "planning.parts")
+    module = _MODULES.get(name, "parts.contracts")
     return getattr(importlib.import_module(f".{module}", __name__), name)
 
 

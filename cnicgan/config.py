@@ -1,11 +1,14 @@
 """Every setting of a run. The defaults are the `compact` recipe's; `recipes` lays others over."""
 
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
+
+from .errors import InputError, RunError
 
 
 def _number(value: Any) -> Any:
@@ -43,6 +46,17 @@ class Group(BaseModel):
     """Settings that belong together. Each field's docstring is its line in the reference."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """A job's configuration lacks all settings that its id does not cover."""
+            if name in type(self).model_fields:
+                raise RunError(
+                    f"the setting {name!r} of {type(self).__name__} is not in this job's id. "
+                    "A part that reads it must list it in `uses`."
+                )
+            return super().__getattr__(name)
 
 
 def added(default: Any) -> Any:
@@ -330,6 +344,19 @@ AS_BEFORE: Settings = {
     if field.json_schema_extra and not name.startswith("strong.")
 }
 """What a stored run had for each `added` setting that its record lacks."""
+
+
+def reaches(settings: Mapping[str, Any], start: str) -> bool:
+    """Whether a run has any step from the share that the setting `start` gives."""
+    return round(settings[start] * settings["steps"]) < settings["steps"]
+
+
+def check_layers(group: str, widths: tuple[int, ...], strides: tuple[int, ...]) -> None:
+    if len(widths) != len(strides):
+        raise InputError(
+            f"{group}.widths has {len(widths)} layers and {group}.strides has {len(strides)}. "
+            "Give one stride for each width."
+        )
 
 
 def frozen(value: Any) -> Any:

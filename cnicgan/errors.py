@@ -1,6 +1,7 @@
 """Errors whose message is all that a user needs: the command line shows no traceback for them."""
 
 import difflib
+import errno
 import re
 import reprlib
 import unicodedata
@@ -84,6 +85,13 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
 
 def plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return full or is_disk_full(error.__context__)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

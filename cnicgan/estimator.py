@@ -26,6 +26,7 @@ from .model import Model
 from .names import UNLABELED
 from .nn.encoder import Encoded, load_encoder
 from .planning.settings import flatten, parse
+from .storage import upgrades
 
 FEATURES = "features"
 
@@ -92,11 +93,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "unlabeled" not in state:  # A pickle of format 1.
-            state = state | {"unlabeled": NO_LABEL, "encoder": None, "device": "auto"}
-            if "_model" in state:
-                state |= {"_marker": 0, "_labelled_share": _labelled_share_of(state["_model"])}
-        super().__setstate__(state)
+        super().__setstate__(upgrades.estimator(state))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, labels = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
@@ -260,13 +257,6 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         return finished(
             job, lambda: replace(dataset, encoded=Encoded(encoder, features, features[:0])), runner
         )
-
-
-def _labelled_share_of(model: Model) -> float:
-    labelled, unlabeled = (
-        float(str(model.settings.get(n, 1))) for n in ("positive_count", "unlabeled_size")
-    )
-    return labelled / (labelled + unlabeled)
 
 
 def _fit_rows(

@@ -9,7 +9,7 @@ from PIL import Image
 from .errors import InputError, blame
 from .execution.stored_run import Picture, StoredRun, read_model
 from .names import expanded
-from .planning.plugins import load_plugins
+from .parts.plugins import load_plugins
 from .storage.formats import Document
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from cnicgan.data.loading import Dataset
 from cnicgan.errors import Interrupted, RunError
-from cnicgan.execution.runner import Runner, lacking_measures
-from cnicgan.planning.jobs import Job
-from cnicgan.storage.folder import RESULTS_TABLE, ResultsFolder, refuse_foreign_table
+from cnicgan.execution.runner import Runner, least_work
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob
+from cnicgan.planning.twins import Twins
+from cnicgan.storage.folder import ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import OwnedFolder, own
 
@@ -34,7 +36,8 @@ class Driver:
     records: dict[str, Document]
     datasets: dict[str, Dataset]
     monitor: Monitor
-    measuring: list[Job]
+    twins: Twins
+    measuring: list[MeasureJob]
     """For the finished runs that lack metrics."""
 
     @property
@@ -49,7 +52,7 @@ class Driver:
 
         def announce(job: Job, state: str, findings: Document) -> None:
             self.monitor.announce(job, state, findings)
-            if job.kind == "run" and (record := folder.record(job.id)):
+            if isinstance(job, RunJob) and (record := folder.record(job.id)):
                 export_curves(folder, record)
 
         plan, folder = self.plan, self.folder
@@ -67,7 +70,9 @@ class Driver:
                 store = RemoteStore.start(folder)  # It comes up while Tune is being imported.
                 from .on_ray.dispatch import run_on_ray
 
-                agenda = Agenda(sources, folder, announce, plan.metrics)
+                agenda = Agenda(
+                    sources, folder, announce, self.twins, partial(plan.measuring_of, folder)
+                )
                 for job in self.measuring:
                     agenda.measure(job)
                 run_on_ray(
@@ -90,8 +95,10 @@ class Driver:
         # The monitor has told of a failure, and `_stoppable` tells of a stop.
         with self._stoppable() as stop, suppress(RunError, Interrupted):
             if monitor.to_do:
-                runner.carry_out(run, self.datasets[run.dataset.fingerprint])
-            if measuring := lacking_measures(run, self.folder, self.plan.metrics):
+                runner.carry_out(
+                    least_work(run, self.twins, self.folder), self.datasets[run.dataset.fingerprint]
+                )
+            for measuring in self.plan.measuring_of(self.folder, run):
                 runner.carry_out(measuring, self.datasets[run.dataset.fingerprint])
 
     @contextmanager
@@ -109,15 +116,18 @@ class Driver:
 def take_charge(plan: Plan, out: Path, command: str, console: Console) -> Iterator[Driver]:
     """Everything that can refuse does so before the first run, and a newer folder before a write."""
     reader = ResultsFolder(out)
-    reader.read_all("sweeps")
+    reader.manifests()
     reader.statuses()
     with own(out, command) as folder:
-        refuse_foreign_table(folder.path / RESULTS_TABLE)
+        refuse_foreign_table(folder.path)
         plan.take_free_names(folder)
+        records = folder.records()
+        plan.recognise(Twins(records.values()))
         jobs = {job.id: job for job in plan.jobs_so_far(folder)}
         for run_id in jobs:
             folder.check_weights(run_id)
-        records = folder.records()
+        if folder.warnings:  # Damaged weights have taken their records with them.
+            records = folder.records()
         statuses = {run_id: record["status"] for run_id, record in records.items()}
         done, to_do = plan.tally(folder, statuses)
         shared = plan.shared_to_do(folder, statuses)
@@ -126,12 +136,11 @@ def take_charge(plan: Plan, out: Path, command: str, console: Console) -> Iterat
         for line in plan.contents:
             monitor.say(line)
         monitor.say_warnings()
-        lacking = (lacking_measures(job, folder, plan.metrics) for job in jobs.values())
-        measuring = [job for job in lacking if job]
+        measuring = [job for run in jobs.values() for job in plan.measuring_of(folder, run)]
         needed = {sort[0] for sort in (*to_do, *(job.sort for job in measuring))}
         datasets = {
             key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
         }
         plan.write_manifests(folder, command)
         monitor.say(f"{plan.sweep.name}: {done} runs done, {to_do.total()} to do, in {out}")
-        yield Driver(plan, folder, records, datasets, monitor, measuring)
+        yield Driver(plan, folder, records, datasets, monitor, plan.twins, measuring)

@@ -8,9 +8,9 @@ import torch
 from helpers import TINY, Command, as_options, numbers, write_sweep
 from hypothesis import settings
 
-from cnicgan.planning.plugins import LOADED
+from cnicgan.parts.plugins import LOADED
+from cnicgan.parts.registry import FROM_PLUGINS, FROM_PYTHON, PARTS, every
 from cnicgan.planning.records import record_of
-from cnicgan.planning.registry import FROM_PLUGINS, PARTS, every
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.cli import main
@@ -24,6 +24,13 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The files that start Ray take longest. Begun last, they would leave a worker idle."""
     items.sort(key=lambda item: "sweeps" not in item.path.parent.parts[-2:])
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_state_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 @pytest.fixture
@@ -95,6 +102,7 @@ def forget_plugins():
     yield
     PARTS[:] = before
     FROM_PLUGINS.clear()
+    FROM_PYTHON.clear()
     LOADED.clear()
 
 

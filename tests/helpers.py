@@ -16,10 +16,10 @@ import psutil
 from cnicgan.data.catalog import CATALOG
 from cnicgan.data.loading import load_built_in
 from cnicgan.execution.runner import stages
+from cnicgan.parts.contracts import Method
+from cnicgan.parts.registry import of_kind
 from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.jobs import run_job
-from cnicgan.planning.parts import Method
-from cnicgan.planning.registry import of_kind
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.settings import parse
 from cnicgan.storage.folder import ResultsFolder
@@ -50,11 +50,11 @@ def digits():
 
 
 def new_task(job, dataset=None, checkpoint=None):
-    from cnicgan.execution.job_kinds import TASKS
+    from cnicgan.execution.active_job import task_of
 
     dataset = dataset or digits()
     shared = {need.kind: finish(new_task(need, dataset)).weights for need in job.needs}
-    return TASKS[job.kind](job, dataset, shared, "cpu", checkpoint)
+    return task_of(job)(job, dataset, shared, "cpu", checkpoint)
 
 
 def finish(task):

@@ -11,21 +11,24 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = {"cnicgan": "cnicgan", "sweeps": "cnicgan_sweeps", "analysis": "cnicgan_analysis"}
-LEAVES = ("errors", "randomness", "config", "names", "__version__")
-BELOW_EXECUTION = ("storage", "data", "planning", "nn", "training", "evaluation")
+LEAVES = ("errors", "randomness", "config", "names", "columns", "reading", "__version__")
+BELOW_EXECUTION = ("storage", "data", "parts", "planning", "nn", "training", "evaluation")
 MAY_IMPORT = {
-    **dict.fromkeys([*LEAVES[:-1], "storage", "data"], ()),
-    "planning": ("data", "storage.formats"),
-    "nn": ("data", "storage.formats"),
-    "training": ("nn", "planning", "data"),
-    "evaluation": ("nn", "data"),
+    **dict.fromkeys(LEAVES[:-1], ()),
+    "data": ("parts.contracts",),
+    "storage": ("data.scale", "data.catalog"),
+    "parts": ("data",),
+    "planning": ("parts", "data", "storage.formats"),
+    "nn": ("parts", "data", "storage.formats"),
+    "training": ("nn", "parts", "data"),
+    "evaluation": ("nn", "parts", "data"),
     "execution": BELOW_EXECUTION,
     "model": (*BELOW_EXECUTION, "execution"),
     "api": (*BELOW_EXECUTION, "execution", "model"),
     "estimator": (*BELOW_EXECUTION, "execution", "model", "api"),
 }
-# A part's builder imports what it builds.
-MAY_IMPORT_LAZILY = {"planning": ("nn", "training", "evaluation")}
+# The contracts name, for the type checker alone, what a part is handed.
+MAY_IMPORT_LAZILY = {"parts": ("training.losses", "training.objectives", "evaluation.trained")}
 ONLY_IMPORTERS = {
     "ray": ("cnicgan_sweeps.on_ray",),
     "optuna": ("cnicgan_sweeps.on_optuna",),
@@ -98,7 +101,7 @@ def test_every_package_is_installed():
         ("cnicgan_sweeps.cli.listing", "torch ray optuna pandas pydantic"),
         ("cnicgan_sweeps.files.plan, cnicgan.planning.records", "torch ray optuna pandas"),
         ("cnicgan_sweeps.driver, cnicgan_sweeps.on_optuna.export", "torch ray"),
-        ("cnicgan_sweeps.driver, cnicgan.execution.job_kinds", "ray optuna matplotlib"),
+        ("cnicgan_sweeps.driver, cnicgan.execution.tasks", "ray optuna matplotlib"),
         ("cnicgan_analysis.report", "torch ray optuna"),
     ],
 )

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cnicgan.columns import NUMBERS
 from cnicgan.names import class_names
 
 from .. import statistics
 from ..points import blocks, done, points_for
 from ..statistics import paired
-from ..text import METRIC_NAMES, block_title, is_error, method_label, percent, scale_of
+from ..text import METRIC_NAMES, block_title, method_label, percent, scale_of
 from .unlabeled import case_title, unlabeled_cases
 
 CLAIMS = {
@@ -124,14 +125,18 @@ def _against_rivals(block: pd.DataFrame) -> Iterator[Comparison]:
 
     def lead(rows: pd.DataFrame, rival: str, metric: str) -> pd.Series:
         ours, theirs = (rows[rows["method"] == name] for name in (OURS, rival))
-        return paired(theirs, ours, metric) if is_error(metric) else paired(ours, theirs, metric)
+        return (
+            paired(theirs, ours, metric)
+            if NUMBERS[metric].lower_is_better
+            else paired(ours, theirs, metric)
+        )
 
     if not (rates := sorted(set(block.loc[block["method"] == OURS, "positive_rate"]))):
         return
     low, high = (block[block["positive_rate"] == rate] for rate in (rates[0], rates[-1]))
     for claim, rival, metric in RIVALS:
         label, at_low = method_label(rival), lead(low, rival, metric)
-        order = f"{label} − CNI-CGAN" if is_error(metric) else f"CNI-CGAN − {label}"
+        order = f"{label} − CNI-CGAN" if NUMBERS[metric].lower_is_better else f"CNI-CGAN − {label}"
         yield Comparison(claim, f"{order} at {percent(rates[0])}", metric, at_low)
         if claim == 2:
             what = f"its lead over {label} at {percent(rates[0])} − that at a higher rate"

@@ -8,10 +8,10 @@ from ..data.catalog import DatasetInfo
 from ..errors import InputError, blame, choose
 from ..names import NEGATIVE
 from ..nn.encoder import Encoder, checksum_of
+from ..parts.contracts import Method
+from ..parts.registry import find
 from ..planning import recipes
-from ..planning.jobs import Job, digest, run_job
-from ..planning.parts import Method
-from ..planning.registry import find
+from ..planning.jobs import RunJob, digest, run_job
 from ..planning.resolve import LEAST_POSITIVES_TO_ESTIMATE, Resolver
 from ..planning.settings import parse_value
 
@@ -23,10 +23,6 @@ POSITIVES_FOR_A_GOOD_ESTIMATE = 100  # Of each class.
 LARGEST_SMALL_SIDE, LARGEST_TINY_SIDE = 32, 12
 # Whoever sets one of these expects the classifier to be trained by descent.
 OF_DESCENT = ("classifier.", "pretrain.", "retrain.", "estimate.", "augment.")
-
-
-def own_job(info: DatasetInfo, settings: Settings) -> Job:
-    return run_job(Resolver(lambda _: info)(settings | {"dataset": info.name}))
 
 
 def suits_best(info: DatasetInfo) -> bool:
@@ -53,7 +49,9 @@ def wants_pixels(given: Settings) -> bool:
     )
 
 
-def plain_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> Job:
+def plain_job(
+    info: DatasetInfo, given: Settings, encoder: Encoder | None, added: Settings | None = None
+) -> RunJob:
     """By descent under `compact`, with π divided as P is unless `given` says otherwise."""
     positives = sum(info.class_counts[:-1])
     holdout = round(min(0.2, MOST_HELD_OUT_POSITIVES / positives), 3)
@@ -64,19 +62,22 @@ def plain_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> Jo
             replace(info, fingerprint=fingerprint, encoded=True),
             usual | recipes.FIT_WITH_ENCODER,
         )
-    return own_job(info, usual | given)
+    usual |= added or {}
+    resolved = Resolver(lambda _: info)(usual | given | {"dataset": info.name})
+    # What `fit` chooses by itself stands for a recipe.
+    return run_job(replace(resolved, usual=resolved.usual | usual))
 
 
-def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> Job:
+def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> RunJob:
     """What does best on such data, as far as `given` leaves the choice."""
     if encoder and not wants_descent(given):
-        return plain_job(info, recipes.FIT_IN_CLOSED_FORM | given, encoder)
+        return plain_job(info, given, encoder, recipes.FIT_IN_CLOSED_FORM)
     added = dict(recipes.FIT_WITH_SHARES)
     if sum(info.class_counts[:-1]) < LEAST_POSITIVES_TO_ESTIMATE:
         del added["prior_shares"]
     if not encoder and suits_best(info):
         added |= recipes.FIT_SMALL_AND_GREY
-    return plain_job(info, added | given, encoder)
+    return plain_job(info, given, encoder, added)
 
 
 def prior_settings(typed: str, info: DatasetInfo) -> Settings:

@@ -1,7 +1,5 @@
 """From a folder of someone's own images to a model's folder."""
 
-import os
-import shutil
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,24 +15,28 @@ from ..data.folders import ImageFolder, read_images
 from ..data.labels import list_labelled
 from ..data.layout import list_folder
 from ..errors import InputError, Interrupted
-from ..execution.runner import Runner, stages
-from ..execution.stored_run import NEXT_WEIGHTS, RECORD, StoredRun, read_model
+from ..execution.runner import Runner
+from ..execution.stored_run import StoredRun, read_model
 from ..names import NEGATIVE, UNLABELED
 from ..nn.encoder import DEFAULT_ENCODER, Encoded, Encoder, Features, load_encoder
 from ..nn.hardware import CPU, callers_torch_restored, set_up
 from ..nn.inference import logits_of
 from ..nn.inputs import Images
-from ..planning.jobs import Job
-from ..storage.atomic import refuse_foreign, write_atomically
-from ..storage.folder import SAMPLES, WEIGHTS, ResultsFolder, is_results_folder
+from ..planning.jobs import RunJob
+from ..storage.folder import SAMPLES, WEIGHTS
 from .choices import chosen_job, plain_job, suits_an_encoder, wants_pixels
 from .features import FEATURES_FILE, FeatureCache, content_of
-from .review import REVIEW, REVIEW_MARK, review_page
+from .model_folder import ModelFolder
+from .review import REVIEW, review_page
 
-UNFINISHED, NO_ENCODER = "unfinished", "none"
+NO_ENCODER = "none"
 WITHOUT_AN_ENCODER = (
     "A small network is trained from scratch instead. On photographs that often does no better "
     f"than predicting `{NEGATIVE}` for everything. With the internet, fit again with --replace."
+)
+ONLY_ON_PURPOSE = (
+    "The model that is there has an encoder, and stays. Name one with --encoder, or give "
+    f"--encoder {NO_ENCODER} to replace it by a small network that is trained from scratch."
 )
 
 
@@ -44,7 +46,7 @@ class Fit:
 
     images: ImageFolder
     encoder: Encoder | None
-    job: Job
+    job: RunJob
     notes: list[str]
     """What was chosen for the user."""
 
@@ -54,9 +56,13 @@ class Fit:
         images: ImageFolder,
         given: Settings,
         encoder_name: str | None = None,
-        is_begun: Callable[[Job], bool] = lambda job: False,
+        is_begun: Callable[[RunJob], bool] = lambda job: False,
+        needs_encoder: bool = False,
     ) -> "Fit":
-        """A command whose plain job `is_begun` keeps to that, whatever it would now choose."""
+        """A command whose plain job `is_begun` keeps to that, whatever it would now choose.
+
+        One that `needs_encoder` replaces a model that has one, and does not fall back on none.
+        """
         info, size, notes = images.info, given.get("encoder_size"), list[str]()
         if encoder_name == NO_ENCODER:
             return cls(images, None, plain_job(info, given, None), notes)
@@ -76,7 +82,10 @@ class Fit:
                     f"Encoder: {DEFAULT_ENCODER}. --encoder none trains from scratch instead."
                 )
             except InputError as error:
-                notes.append(f"warning: {str(error).partition(' Give a')[0]} {WITHOUT_AN_ENCODER}")
+                cause = str(error).partition(" Give a")[0]
+                if needs_encoder:
+                    raise InputError(f"{cause} {ONLY_ON_PURPOSE}") from None
+                notes.append(f"warning: {cause} {WITHOUT_AN_ENCODER}")
         return cls(images, encoder, chosen_job(info, given, encoder), notes)
 
     @cached_property
@@ -96,47 +105,40 @@ class Fit:
     def features(self) -> np.ndarray:
         return np.stack([self.cache.known[content] for content in self.contents])
 
-    def train(self, runner: Runner, out: Path) -> None:
-        """The runner's store is the folder `unfinished` in `out`."""
+    def train(self, runner: Runner, out: ModelFolder) -> None:
+        """The runner's store is the workplace of `out`."""
         dataset = self.images.dataset
         if self.encoder:
             self._encode(runner, out)
             features = np.split(self.features, [len(dataset.train_labels)])
             dataset = replace(dataset, encoded=Encoded(self.encoder, *features))
+        runner.store.arrays(self.job.folder, WEIGHTS)  # Damaged ones take their record with them.
         record = runner.store.record(self.job.id)
         if not (record and record["status"] == "done"):
             runner.carry_out(self.job, dataset)
 
-    def deliver(self, folder: ResultsFolder, out: Path) -> None:
-        """Move the finished run to `out`. Until its record is there, an earlier model is whole."""
-        place = folder.place("run", self.job.id)
+    def deliver(self, out: ModelFolder) -> None:
+        place = out.unfinished / self.job.folder
         run = StoredRun(*read_model(place))
+        others = dict.fromkeys([FEATURES_FILE, REVIEW, SAMPLES], b"")
         if self.encoder:
-            write_atomically(
-                out / FEATURES_FILE, self.cache.dump(list(dict.fromkeys(self.contents)))
-            )
-        review = (
-            review_page(run, self.images, self._probabilities(run))
-            if "classifier" in run.networks
-            else None
-        )
-        run.replace(out)
-        for name, content in {REVIEW: review, SAMPLES: _content(place / SAMPLES)}.items():
-            if content:
-                write_atomically(out / name, content)
-            else:
-                (out / name).unlink(missing_ok=True)  # The earlier model's.
+            others[FEATURES_FILE] = self.cache.dump(list(dict.fromkeys(self.contents)))
+        if "classifier" in run.networks:
+            others[REVIEW] = review_page(run, self.images, self._probabilities(run))
+        if "generator" in run.networks:
+            others[SAMPLES] = (place / SAMPLES).read_bytes()
+        out.deliver(run, others)
 
-    def _encode(self, runner: Runner, out: Path) -> None:
+    def _encode(self, runner: Runner, out: ModelFolder) -> None:
         def report(done: int, total: int) -> None:
             if runner.report({"id": "features", "step": done, "steps": total}):
                 raise Interrupted
 
         def keep(part: bytes) -> None:
-            runner.store.save_shared("features", f"features-{uuid.uuid4().hex}", part)
+            runner.store.save_shared(f"shared/features-{uuid.uuid4().hex}", part)
 
         self.cache.load(
-            [out / FEATURES_FILE, *out.glob(f"{UNFINISHED}/shared/features-*/{WEIGHTS}")]
+            [out.path / FEATURES_FILE, *out.unfinished.glob(f"shared/features-*/{WEIGHTS}")]
         )
         with callers_torch_restored():
             hardware = set_up(runner.device, "float32", torch.get_num_threads())
@@ -163,39 +165,3 @@ def read_own_images(folder: Path, labels: Path | None, given: Settings) -> Image
             "classes there."
         )
     return read_images(layout, given.get("image_size"), given.get("image_fit", "squash"))
-
-
-def check_out(folder: Path, out: Path) -> None:
-    """Refuse a place where the model would become a class, or replace what is not a model's."""
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise InputError(
-            f"--out {out} lies in {folder}, where it would be a class. Put it outside."
-        )
-    mend = "Choose another --out."
-    refuse_foreign(out / REVIEW, lambda head: REVIEW_MARK in head, mend)
-    refuse_foreign(
-        out / FEATURES_FILE, lambda head: b'"contents"' in head and b'"notes.json"' in head, mend
-    )
-    # A record is checked when it is read, and vouches for the files that came with it.
-    if not (out / RECORD).exists():
-        resumed = is_results_folder(out / UNFINISHED)
-        for name in (SAMPLES, *(() if resumed else (WEIGHTS, NEXT_WEIGHTS, UNFINISHED))):
-            if os.path.lexists(out / name):
-                raise InputError(f"{out} already has {name}, which is no model's. {mend}")
-    elif "confusion" not in read_model(out)[0] and not is_results_folder(out / UNFINISHED):
-        refuse_foreign(out / SAMPLES, lambda head: False, mend)
-
-
-def is_begun_in(out: Path, job: Job) -> bool:
-    if (out / RECORD).exists() and read_model(out)[0]["run_id"] == job.id:
-        return True
-    return any(any(out.glob(f"{UNFINISHED}/*/{stage.id}")) for stage in stages(job)[-2:])
-
-
-def remove_unfinished(out: Path) -> None:
-    if is_results_folder(out / UNFINISHED):
-        shutil.rmtree(out / UNFINISHED)
-
-
-def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.exists() else None

@@ -1,6 +1,7 @@
 """A model's predictions as a table, in bounded memory however many there are."""
 
 import csv
+import filecmp
 import itertools
 import os
 import re
@@ -15,9 +16,11 @@ from ..errors import InputError, notify
 from ..execution.stored_run import StoredRun
 from ..names import inert, unlike
 from ..storage.atomic import refuse_foreign, replacing
+from ..storage.written import Remembered
 from .sorting import sort_files
 
 DECIMALS = 6
+ANOTHER = "Move it away, or choose another --out."
 # A header that ends in the negative class, and a row that ends in a probability.
 OUR_TABLE = re.compile(rb"path,class,.*?,other( \(negative\))*\r\n.*?,[01]\.\d{6}\r\n", re.DOTALL)
 
@@ -36,7 +39,12 @@ def write_predictions(
     if sort_into and sort_into.resolve().is_relative_to(images.resolve()):
         raise InputError(f"--sort-into {sort_into} lies in {images}. Put it outside.")
     if out:
-        refuse_foreign(out, lambda head: bool(OUR_TABLE.match(head)), "Choose another --out.")
+        made = Remembered(out)
+        refuse_foreign(
+            out,
+            lambda head: made.is_ours() if made.is_known else bool(OUR_TABLE.match(head)),
+            ANOTHER,
+        )
     counts, placed = Counter[str](), dict[Path, str]()
     with (
         replacing(out or Path(os.devnull)) as partial,
@@ -53,10 +61,17 @@ def write_predictions(
                 placed[file] = name
         if not counts:
             raise InputError(f"{images} has no readable image.")
+        if out:  # It may have been edited meanwhile, or have been written on another machine.
+            table.flush()
+            refuse_foreign(
+                out, lambda _: made.is_ours() or filecmp.cmp(out, partial, False), ANOTHER
+            )
         if sort_into:
             sort_files(
                 placed, model.classes, images if images.is_dir() else images.parent, sort_into
             )
+    if out:
+        made.remember()
     return counts
 
 

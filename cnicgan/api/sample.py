@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from ..errors import InputError, choose
 from ..execution.stored_run import StoredRun
@@ -53,5 +55,11 @@ def _write_grid(model: StoredRun, out: Path, classes: list[str], count: int, see
 
 
 def _refuse_foreign(file: Path) -> None:
-    mark = f"tEXtSoftware\0{SOFTWARE}".encode()
-    refuse_foreign(file, lambda head: mark in head, "Choose another --out.")
+    def is_as_written(head: bytes) -> bool:
+        """An editor may keep the mark, but does not write the very bytes that we would."""
+        with suppress(OSError), Image.open(file) as image:
+            is_marked = image.info.get("Software") == SOFTWARE
+            return is_marked and as_png(np.asarray(image), SOFTWARE) == file.read_bytes()
+        return False
+
+    refuse_foreign(file, is_as_written, "Choose another --out.")

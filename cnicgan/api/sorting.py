@@ -28,9 +28,5 @@ def sort_files(
             raise InputError(f"{there} is no part of this sorting. Give --sort-into a new folder.")
     for target, file in targets.items():
         if not target.exists():
-            try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.hardlink_to(file.resolve())
-            except OSError:  # Another disk, or a file system without links.
-                with replacing(target) as partial:
-                    shutil.copyfile(file, partial)
+            with replacing(target) as partial:
+                shutil.copy2(file, partial)

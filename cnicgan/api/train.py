@@ -9,15 +9,18 @@ from ..data.catalog import data_folder
 from ..data.loading import Dataset
 from ..errors import notify
 from ..evaluation.signs import warning_signs
-from ..execution.runner import MemoryStore, Runner, lacking_measures
+from ..execution.runner import MemoryStore, Runner, lacking_measures, least_work
 from ..model import Model
+from ..parts.contracts import Metric
+from ..parts.plugins import load_plugins
+from ..parts.registry import find
 from ..planning.datasets import Datasets
-from ..planning.jobs import Job, run_job
-from ..planning.measuring import metrics_for
-from ..planning.plugins import load_plugins
+from ..planning.jobs import RunJob, run_job
+from ..planning.measuring import key_of, metrics_for
 from ..planning.resolve import Resolver
 from ..planning.settings import parse
-from ..storage.folder import WEIGHTS, with_measures
+from ..planning.twins import Twins
+from ..storage.folder import FROM_PYTHON, WEIGHTS, with_measures
 from ..storage.lock import own
 
 
@@ -40,21 +43,29 @@ def train(
     if out is None:
         return finished(job, load, Runner(MemoryStore(), device), metrics)
     with own(Path(out), "cnicgan.train") as folder:
+        if not folder.arrays(job.folder, WEIGHTS):
+            twins = Twins(folder.records().values())
+            job = least_work(twins.as_stored(job), twins, folder)
+        folder.write(f"{job.folder}/{FROM_PYTHON}", {})
         return finished(job, load, Runner(folder, device), metrics)
 
 
 def finished(
-    job: Job, load: Callable[[], Dataset], runner: Runner, metrics: Sequence[str] = ()
+    job: RunJob, load: Callable[[], Dataset], runner: Runner, metrics: Sequence[str] = ()
 ) -> Model:
     """The job's model, trained and measured as far as the runner's store lacks that."""
     store, load = runner.store, cache(load)
-    weights, record = store.arrays("run", job.id, WEIGHTS), store.record(job.id)
+    weights, record = store.arrays(job.folder, WEIGHTS), store.record(job.id)
     if not (weights and record and record["status"] == "done"):
         runner.carry_out(job, load())
-        weights, record = store.arrays("run", job.id, WEIGHTS), store.record(job.id)
+        weights, record = store.arrays(job.folder, WEIGHTS), store.record(job.id)
     if measuring := lacking_measures(job, store, metrics):
         runner.carry_out(measuring, load())
     assert record and weights
     for sign in warning_signs(record):
         notify(f"{job.title}: {sign}")
-    return Model(with_measures(record, store.measures(job.id)), weights)
+    # The run may also have been measured under other settings, or by other code.
+    asked = {name: key_of(find(Metric, name), job, job.given)["version"] for name in metrics}
+    measures = store.measures(job.id)
+    own = [one for one in measures if asked.get(one["metric"], one["version"]) == one["version"]]
+    return Model(with_measures(record, own), weights)

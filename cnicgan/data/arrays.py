@@ -87,9 +87,8 @@ def open_arrays(
         return squares_of(images, side, scale, fit), np.array(numbered, np.int64)
 
     dataset = Dataset(*converted(*train), *converted(*test))
-    return Opened(
-        replace(describe_arrays(name, tuple(names), dataset), scale=scale), lambda: dataset
-    )
+    info, (height, width) = describe_arrays(name, tuple(names), dataset), train[0].shape[1:3]
+    return Opened(replace(info, scale=scale, reshaped=height != width), lambda: dataset)
 
 
 def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> Labelled:

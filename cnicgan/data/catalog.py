@@ -28,6 +28,9 @@ class DatasetInfo:
     """What images of more than eight bits were read by."""
     encoded: bool = False
     """The classifier sees an encoder's features of them."""
+    known_negatives: int = 0
+    reshaped: bool = False
+    """Some images were not square, so the fingerprint shows how they were made so."""
 
     @property
     def contents(self) -> str:

@@ -88,8 +88,10 @@ def read_images(layout: Layout, side: int | None = None, fit: str = "squash") ->
     dataset = Dataset(
         images[:cut], labels[:cut], images[cut:], labels[cut:], known_negatives=tuple(known)
     )
-    info = replace(describe_arrays(str(folder), names, dataset), scale=scale)
-    return ImageFolder(info, dataset, [entries[i].file for i in train + test], warnings)
+    files = [entries[i].file for i in train + test]
+    reshaped = not all(headers[file].is_square for file in files if file in headers)
+    info = replace(describe_arrays(str(folder), names, dataset), scale=scale, reshaped=reshaped)
+    return ImageFolder(info, dataset, files, warnings)
 
 
 def _headers(entries: list[Entry]) -> dict[ImageSource, Header]:

@@ -62,7 +62,10 @@ def describe_arrays(name: str, class_names: tuple[str, ...], dataset: Dataset) -
     known = [dataset.known_negatives] if dataset.known_negatives else []
     content = json.dumps([dataset.checksum(), class_names, counts, side, *known])
     fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]
-    return DatasetInfo(name, class_names, counts, fingerprint, side, channels)
+    negatives = len(dataset.known_negatives)
+    return DatasetInfo(
+        name, class_names, counts, fingerprint, side, channels, known_negatives=negatives
+    )
 
 
 def load_built_in(info: DatasetInfo, folder: Path) -> Dataset:

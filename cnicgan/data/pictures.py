@@ -89,6 +89,7 @@ ImageSource = Path | Embedded
 
 class Header(NamedTuple):
     shorter_side: int
+    is_square: bool
     has_pages: bool
     is_deep: bool
     """It has more than eight bits in a channel."""
@@ -102,7 +103,7 @@ def read_header(file: ImageSource) -> Header:
     with _opened(file) as image:
         # The second picture in a camera's JPEG is a preview or a depth map.
         has_pages = getattr(image, "is_animated", False) and image.format != "MPO"
-        return Header(min(image.size), has_pages, _is_deep(image))
+        return Header(min(image.size), image.width == image.height, has_pages, _is_deep(image))
 
 
 def measure_scale(images: Iterable[ImageSource | Image.Image]) -> Scale:

@@ -59,33 +59,37 @@ def relabelling(
 def split(
     images: np.ndarray, labels: np.ndarray, config: RunConfig, partly_labelled: bool = False
 ) -> tuple[PUData, HeldOut]:
-    """`labels` are those of the K+1 classes, and `config` has its sizes as counts."""
+    """With U's true π. `labels` are those of the K+1 classes, and `config` has its sizes as counts."""
     negative = config.positive_class_count
-    positives = _draw_positives(images, labels, config)
+    positives, held = _positives_and_holdout(images, labels, config)
     unlabeled = _unlabeled_order(labels, config)
     if partly_labelled:
         unlabeled = unlabeled[labels[unlabeled] == negative]
     unlabeled = unlabeled[: config.unlabeled_size]
-
-    held = np.zeros(len(labels), bool)
-    if config.holdout:
-        held = stream(config.seed, "holdout").random(len(labels)) < config.holdout
-        held &= labels != ABSENT
-        # P is too small to leave to chance: an exact share goes, and every class stays.
-        going = np.clip(round(config.holdout * len(positives)), 1, len(positives) - negative)
-        held[positives] = np.arange(len(positives)) >= len(positives) - going
-
     kept_positives, kept_unlabeled = positives[~held[positives]], unlabeled[~held[unlabeled]]
-    true_prior = float(np.mean(labels[kept_unlabeled] != negative))
-    prior = config.prior if isinstance(config.prior, float) else true_prior
-    weights = np.array(config.prior_shares) if isinstance(config.prior_shares, tuple) else None
-    if config.prior_shares == "true":  # A class that U lacks must still be drawn now and then.
-        weights = np.bincount(labels[kept_unlabeled], minlength=negative + 1)[:-1].clip(min=1)
-    shares = None if weights is None else weights / weights.sum()
+    prior = float(np.mean(labels[kept_unlabeled] != negative))
     return (
-        PUData(images, kept_positives, labels[kept_positives], kept_unlabeled, prior, None, shares),
+        PUData(images, kept_positives, labels[kept_positives], kept_unlabeled, prior),
         HeldOut(positives[held[positives]], unlabeled[held[unlabeled]], np.flatnonzero(held)),
     )
+
+
+def positives_alone(images: np.ndarray, labels: np.ndarray, config: RunConfig) -> PUData:
+    """The P of `split`, for a method that has no use for U."""
+    positives, held = _positives_and_holdout(images, labels, config)
+    kept = positives[~held[positives]]
+    return PUData(images, kept, labels[kept], kept[:0], math.nan)
+
+
+def as_told(data: PUData, labels: np.ndarray, config: RunConfig) -> PUData:
+    """With the π, and its division among the classes, that the settings give the learner."""
+    prior = config.prior if isinstance(config.prior, float) else data.prior
+    weights = np.array(config.prior_shares) if isinstance(config.prior_shares, tuple) else None
+    if config.prior_shares == "true":  # A class that U lacks must still be drawn now and then.
+        classes = config.positive_class_count + 1
+        weights = np.bincount(labels[data.unlabeled], minlength=classes)[:-1].clip(min=1)
+    shares = None if weights is None else weights / weights.sum()
+    return replace(data, prior=prior, prior_shares=shares)
 
 
 def largest_unlabeled_size(counts: Sequence[int], kind: str, shares: Sequence[float] = ()) -> int:
@@ -113,6 +117,21 @@ def with_test_negatives(dataset: Dataset, config: RunConfig) -> Dataset:
     return replace(
         dataset, test_images=dataset.test_images[kept], test_labels=dataset.test_labels[kept]
     )
+
+
+def _positives_and_holdout(
+    images: np.ndarray, labels: np.ndarray, config: RunConfig
+) -> tuple[np.ndarray, np.ndarray]:
+    """All of P, and for each image of the training set whether it is held out."""
+    positives, held = _draw_positives(images, labels, config), np.zeros(len(labels), bool)
+    if config.holdout:
+        held = stream(config.seed, "holdout").random(len(labels)) < config.holdout
+        held &= labels != ABSENT
+        # P is too small to leave to chance: an exact share goes, and every class stays.
+        most = len(positives) - config.positive_class_count
+        going = np.clip(round(config.holdout * len(positives)), 1, most)
+        held[positives] = np.arange(len(positives)) >= len(positives) - going
+    return positives, held
 
 
 def _draw_positives(images: np.ndarray, labels: np.ndarray, config: RunConfig) -> np.ndarray:

@@ -20,11 +20,16 @@ NEIGHBOURS = 3
 INCEPTION_BATCH = 50
 
 
+def on_test_set(run: TrainedRun) -> Metrics:
+    return of_classifier(run.test_labels, run.probabilities, run.class_names)
+
+
 def of_classifier(labels: np.ndarray, chances: np.ndarray, names: Sequence[str]) -> Metrics:
+    """A class that the test set lacks has neither a recall nor an F1."""
     predicted, classes, positive = chances.argmax(1), np.unique(labels), labels != len(names) - 1
     recalls = recall_score(labels, predicted, labels=classes, average=None)
     found = {
-        "macro_f1": f1_score(labels, predicted, average="macro", zero_division=0),
+        "macro_f1": f1_score(labels, predicted, labels=classes, average="macro", zero_division=0),
         "calibration_error": calibration_error(chances.max(1), predicted == labels),
     }
     if 0 < positive.sum() < len(labels):

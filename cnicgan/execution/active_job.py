@@ -1,10 +1,11 @@
-"""A job in progress: it steps, measures itself, and turns into bytes and back. It does no I/O."""
+"""A job in progress: it steps, measures itself, and turns into bytes and back."""
 
 import math
 import platform
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -15,12 +16,16 @@ from ..data.loading import Dataset
 from ..errors import DivergedError
 from ..evaluation.metrics import Metrics
 from ..nn import hardware
+from ..parts.plugins import use_plugins
+from ..planning.inputs import JUDGING
 from ..planning.jobs import Job
-from ..planning.plugins import use_plugins
-from ..planning.settings import as_config
+from ..planning.settings import as_config, is_among
 from ..randomness import stream
 from ..storage.formats import Document, array_checksum, dump_arrays, load_arrays
 from .weights import arrays_of, tensors_of
+
+if TYPE_CHECKING:
+    from .checkpointing import Store
 
 # Reading a loss makes a GPU wait, so it is done only this often.
 STEPS_BETWEEN_CHECKS = 20
@@ -55,8 +60,8 @@ class Task:
     training: Any
     steps: int
     curve_steps: frozenset[int] = frozenset()
-    trains_parts = True
-    """An oracle and a measurement do not depend on how a run is trained."""
+    has_own_hardware = True
+    """An oracle and a measurement serve runs with any precision and any number of threads."""
 
     def __init__(
         self,
@@ -69,14 +74,17 @@ class Task:
         """`shared` has the weights of each kind of job that this one needs."""
         use_plugins(job.plugins)
         self.job, self.dataset = job, dataset
-        self.config = as_config(job.settings, None if self.trains_parts else ())
+        for_training = {n: v for n, v in job.settings.items() if not is_among(n, JUDGING)}
+        self.config = as_config(for_training, job.parts())
+        self.judging = as_config(job.settings, ())
+        """With the settings that only the evaluation may read."""
         self.shared = {kind: load_arrays(data) for kind, data in shared.items()}
         # Processors round differently, so one id can stand for several sets of weights.
         self.checksums = {need.id: array_checksum(self.shared[need.kind][0]) for need in job.needs}
         state, saved = load_arrays(checkpoint) if checkpoint else (None, {})
-        precision, threads = self.config.precision, self.config.threads
-        if not self.trains_parts:  # It serves runs with any of these.
-            precision, threads = "float32", 1
+        precision, threads = "float32", 1
+        if self.has_own_hardware:
+            precision, threads = self.precision(), self.config.threads
         self.hardware = hardware.set_up(device, saved.get("precision", precision), threads)
         self.notes = Notes(**saved) if saved else Notes(self.hardware.precision)
         self.notes.machines.append(
@@ -96,6 +104,9 @@ class Task:
         if state:
             self.training.load_state_dict(tensors_of(state))
 
+    def precision(self) -> str:
+        return self.config.precision
+
     def build(self) -> None:
         raise NotImplementedError
 
@@ -105,6 +116,11 @@ class Task:
 
     def conclude(self) -> Outcome:
         raise NotImplementedError
+
+    def keep(self, outcome: Outcome, store: "Store") -> Document:
+        """Hand the outcome to the store. Returns what there is to tell of it."""
+        store.save_shared(self.job.folder, outcome.weights)
+        return self.history()
 
     @property
     def done(self) -> bool:
@@ -123,7 +139,9 @@ class Task:
         if self.notes.step == 0 and 0 in self.curve_steps:
             self._add_point()
         # So dropout draws the same in a resumed run, with no state to save.
-        random = stream(self.config.seed, f"torch in {self.job.kind}", self.notes.step)
+        random = stream(
+            self.job.settings.get("seed", 0), f"torch in {self.job.kind}", self.notes.step
+        )
         self.hardware.seed(int(random.integers(2**63)))
         self.unread.append(self.training.step(self.notes.step))
         self.notes.step += 1
@@ -141,7 +159,7 @@ class Task:
         notes, shared = self.notes, dict[str, float]()
         for need in self.job.needs:
             theirs = self.shared[need.kind][1]
-            shared |= theirs.get("shared_cpu_seconds", {}) | {need.id: theirs["cpu_seconds"]}
+            shared |= theirs.get("shared_cpu_seconds", {}) | {need.id: theirs.get("cpu_seconds", 0)}
         return {
             "seconds": round(self.seconds, 2),
             "cpu_seconds": round(self.cpu_seconds, 2),
@@ -170,3 +188,7 @@ class Task:
         self.notes.recent_losses = {}
         self.notes.evaluation_seconds += time.perf_counter() - started
         return self.notes.curves[-1]
+
+
+def task_of(job: Job) -> type[Task]:
+    return resolve_name(f"{__package__}.{job.task}")

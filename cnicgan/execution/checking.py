@@ -14,8 +14,7 @@ from ..planning.datasets import Datasets
 from ..planning.jobs import Job, run_job
 from ..planning.resolve import Resolver
 from ..planning.settings import BUILT_IN_RECIPES, parse
-from .active_job import Task
-from .job_kinds import TASKS
+from .active_job import Task, task_of
 from .runner import stages
 
 STEPS, TIMED_STEPS = 10, 10
@@ -67,7 +66,7 @@ def _try(recipe: str, device: str, reference: list[float] | None) -> tuple[Trial
 
     def begun(stage: Job, checkpoint: bytes | None = None) -> Task:
         shared: dict[str, bytes] = {need.kind: weights_of(need.id) for need in stage.needs}
-        return TASKS[stage.kind](stage, dataset, shared, device, checkpoint)
+        return task_of(stage)(stage, dataset, shared, device, checkpoint)
 
     @cache
     def weights_of(job_id: str) -> bytes:

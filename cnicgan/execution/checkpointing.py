@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from ..data.loading import Dataset
 from ..errors import FolderError, StorageError, is_gpu_fault, is_out_of_memory
-from ..planning.jobs import Job
-from ..planning.records import record_of
-from ..storage.folder import CHECKPOINT, SAMPLES, WEIGHTS
+from ..parts.plugins import describe_error
+from ..planning.jobs import Job, RescoreJob
+from ..storage.folder import CHECKPOINT, WEIGHTS
 from ..storage.formats import Document
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ ACCURACIES = ("validation_accuracy", "pu_accuracy", "proxy_accuracy")
 class Store(Protocol):
     """The part of a results folder that a worker needs. It may be on another machine."""
 
-    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None: ...
-    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None: ...
-    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None: ...
-    def save_record(self, record: Document) -> None: ...
-    def save_measures(self, run_id: str, measures: Document) -> None: ...
+    def arrays(self, folder: str, name: str) -> bytes | None: ...
+    def save_checkpoint(self, folder: str, data: bytes) -> None: ...
+    def save_shared(self, folder: str, weights: bytes) -> None: ...
+    def save_run(self, record: Document, files: dict[str, bytes]) -> None: ...
+    def save_measures(self, run_id: str, measures: list[Document]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def work(
                 reported, stop = now, report(_progress(task))
             # Also after the last step, because the evaluation that follows is not quick.
             if task.notes.step and (stop or task.done or now - saved >= checkpoint_seconds):
-                store.save_file(job.kind, job.id, CHECKPOINT, task.checkpoint())
+                store.save_checkpoint(job.folder, task.checkpoint())
                 saved = now
             if stop:
                 yield Update("stopped")
@@ -70,44 +70,29 @@ def work(
                 break
             if task.advance():
                 yield Update("running", task.history())
-        findings = _finish(task, store)
+        findings = task.keep(task.conclude(), store)
         yield Update("failed" if "error" in findings else "done", findings)
     except (Exception, SystemExit) as error:  # A plugin may call `exit`.
         if isinstance(error, StorageError | FolderError):
             raise  # The sweep's trouble, such as a full disk, and not this run's.
         exhausted, spoiled = is_out_of_memory(error), is_gpu_fault(error)
-        cause = f"{'out of memory: ' if exhausted else ''}{type(error).__name__}: {error}"
+        cause = f"{'out of memory: ' if exhausted else ''}{describe_error(error)}"
         findings = {"error": cause, "traceback": traceback.format_exc()}
         findings |= task.history() if task else {}
         yield Update("lost" if exhausted or spoiled else "failed", findings, spoiled)
 
 
 def _resume(job: Job, dataset: Dataset, store: Store, device: str) -> "Task":
-    from .job_kinds import TASKS
+    from .active_job import task_of
 
     shared: dict[str, bytes] = {}
     for need in job.needs:
-        weights = store.arrays(need.kind, need.id, WEIGHTS)
+        weights = store.arrays(need.folder, WEIGHTS)
         if weights is None:
             raise StorageError(f"the {need.title} is gone. Run the same command again.")
         shared[need.kind] = weights
-    checkpoint = store.arrays(job.kind, job.id, CHECKPOINT)
-    return TASKS[job.kind](job, dataset, shared, device, checkpoint)
-
-
-def _finish(task: "Task", store: Store) -> Document:
-    job, outcome = task.job, task.conclude()
-    if job.kind == "measure":
-        store.save_measures(job.needs[0].id, outcome.findings["measures"])
-        return outcome.findings
-    if job.kind != "run":
-        store.save_shared(job.kind, job.id, outcome.weights)
-        return task.history()
-    store.save_file(job.kind, job.id, WEIGHTS, outcome.weights)
-    if outcome.samples:
-        store.save_file(job.kind, job.id, SAMPLES, outcome.samples)
-    store.save_record(record_of(job, "done", outcome.findings))
-    return outcome.findings
+    checkpoint = None if isinstance(job, RescoreJob) else store.arrays(job.folder, CHECKPOINT)
+    return task_of(job)(job, dataset, shared, device, checkpoint)
 
 
 def _progress(task: "Task") -> Document:

@@ -5,34 +5,30 @@ from collections.abc import Mapping
 
 import torch
 
+from ..columns import is_taken
 from ..data.split import relabelling, with_test_negatives
 from ..errors import is_gpu_fault, is_out_of_memory
-from ..evaluation.metrics import Metrics
 from ..evaluation.trained import TrainedRun
 from ..names import names_of_classes
-from ..planning.measuring import version_of
-from ..planning.parts import Metric
-from ..planning.registry import find
+from ..parts.contracts import Metric
+from ..parts.plugins import describe_error
+from ..parts.registry import find, is_built_in
+from ..planning.jobs import MeasureJob
 from ..planning.settings import fields, group_of
 from ..storage.formats import Document
 from .active_job import Outcome, Task
+from .checkpointing import Store
 from .weights import load_networks, load_oracle
-
-# Columns that every row of results.csv has.
-RESERVED = {
-    *("run_id", "status", "error", "evaluator", "record", "plans", "seconds", "cpu_seconds"),
-    *("pu_accuracy", "pu_accuracy_initial", "generator_label_accuracy", "inception_score"),
-    *("validation_accuracy", "proxy_accuracy", "learner_prior"),
-}
 
 
 class MeasureTask(Task):
-    steps, trains_parts = 0, False
+    job: MeasureJob
+    steps, has_own_hardware = 0, False
 
     def build(self) -> None:
-        config, info = self.config, self.job.dataset
+        config, info = self.judging, self.job.dataset
         dataset = with_test_negatives(self.dataset, config)
-        networks = load_networks(self.job.settings, info, *self.shared["run"])
+        networks = load_networks(self.job.settings, info, *self.shared["run"], self.job.code)
         networks.to(self.hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if "oracle" in self.shared:
             networks["oracle"] = load_oracle(
@@ -52,28 +48,40 @@ class MeasureTask(Task):
 
     def conclude(self) -> Outcome:
         """One metric that fails does not cost the others."""
-        measures, errors = {}, []
-        for metric in (find(Metric, name) for name in self.job.metrics):
+        measures, errors = list[Document](), []
+        for name, key in self.job.metrics.items():
+            metric = find(Metric, name)
             self.hardware.seed(self.config.seed)
             try:
-                values = _checked(metric.measure(self.run, group_of(metric, self.job.settings)))
+                values = metric.measure(self.run, group_of(metric, self.job.settings))
+                measures.append({"metric": name, **key, **self._checked(metric, values, measures)})
             except (Exception, SystemExit) as error:
                 if is_gpu_fault(error) or is_out_of_memory(error):
                     raise  # No fault of the metric's, and worth another try.
-                errors.append(f"{metric.name} raised {type(error).__name__}: {error}")
-            else:
-                version = version_of(metric, self.job.settings)
-                measures[metric.name] = {"version": version, "values": values}
+                errors.append(f"{name} raised {describe_error(error)}")
         failure = {"error": "; ".join(errors)} if errors else {}
         return Outcome(b"", {"measures": measures, **failure, **self.history()})
+
+    def keep(self, outcome: Outcome, store: Store) -> Document:
+        store.save_measures(self.job.needs[0].id, outcome.findings["measures"])
+        return outcome.findings
 
     def history(self) -> Document:
         return {"seconds": round(self.seconds, 2)}
 
-
-def _checked(values: Mapping[str, float]) -> Metrics:
-    if not isinstance(values, Mapping):
-        raise TypeError("`measure` must return a dict of numbers, by the name of their column")
-    for name in values.keys() & (RESERVED | fields().keys()):
-        raise ValueError(f"the column {name!r} is taken")
-    return {str(name): float(value) for name, value in values.items() if math.isfinite(value)}
+    def _checked(
+        self, metric: Metric, values: Mapping[str, float], done: list[Document]
+    ) -> Document:
+        if not isinstance(values, Mapping):
+            raise TypeError("`measure` must return a dict of numbers, by the name of their column")
+        owners = self.job.columns | {n: one["metric"] for one in done for n in one["values"]}
+        for name in () if is_built_in(metric) else map(str, values):
+            if is_taken(name, self.run.class_names) or name in fields():
+                raise ValueError(f"the column {name!r} is built in. Choose another name")
+            if owners.get(name, metric.name) != metric.name:
+                raise ValueError(f"the column {name!r} is taken by the metric {owners[name]!r}")
+        lower = dict.fromkeys(metric.higher_is_better, False)
+        return {
+            "values": {str(n): float(value) for n, value in values.items() if math.isfinite(value)},
+            "lower_is_better": lower | dict.fromkeys(metric.lower_is_better, True),
+        }

@@ -1,15 +1,17 @@
 """The one runner that carries out a job and the work that it needs in this process."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..data.loading import Dataset
 from ..errors import Interrupted, RunError
-from ..planning.jobs import Job
+from ..planning.jobs import Job, MeasureJob, RunJob
 from ..planning.measuring import measure_job
 from ..planning.records import record_of
-from ..storage.folder import CHECKPOINT, WEIGHTS, ResultsFolder
-from ..storage.formats import Document
+from ..planning.twins import Twins
+from ..storage.folder import WEIGHTS, ResultsFolder
+from ..storage.formats import Document, dump_document, load_document
 from .checkpointing import CHECKPOINT_SECONDS, work
 
 
@@ -18,33 +20,36 @@ class MemoryStore:
 
     def __init__(self) -> None:
         self.files: dict[tuple[str, str], bytes] = {}
-        self.records: dict[str, Document] = {}
-        self.measured: dict[str, Document] = {}
+        self.ended: dict[str, Document] = {}
+        self.measured: dict[str, list[Document]] = defaultdict(list)
 
-    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
-        return self.files.get((job_id, name))
+    def arrays(self, folder: str, name: str) -> bytes | None:
+        return self.files.get((folder, name))
 
     def has_weights(self, run_id: str) -> bool:
-        return (run_id, WEIGHTS) in self.files
+        return (f"runs/{run_id}", WEIGHTS) in self.files
 
-    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
-        if name != CHECKPOINT:
-            self.files[job_id, name] = data
+    def save_checkpoint(self, folder: str, data: bytes) -> None:
+        pass
 
-    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None:
-        self.files[job_id, WEIGHTS] = weights
+    def save_shared(self, folder: str, weights: bytes) -> None:
+        self.files[folder, WEIGHTS] = weights
+
+    def save_run(self, record: Document, files: dict[str, bytes]) -> None:
+        self.files |= {(f"runs/{record['run_id']}", name): data for name, data in files.items()}
+        self.save_record(record)
 
     def save_record(self, record: Document) -> None:
-        self.records[record["run_id"]] = record
+        self.ended[record["run_id"]] = load_document(dump_document(record))
 
     def record(self, run_id: str) -> Document | None:
-        return self.records.get(run_id)
+        return self.ended.get(run_id)
 
-    def save_measures(self, run_id: str, measures: Document) -> None:
-        self.measured[run_id] = self.measures(run_id) | measures
+    def save_measures(self, run_id: str, measures: list[Document]) -> None:
+        self.measured[run_id] += measures
 
-    def measures(self, run_id: str) -> Document:
-        return self.measured.get(run_id, {})
+    def measures(self, run_id: str) -> list[Document]:
+        return self.measured[run_id]
 
 
 def stages(job: Job) -> list[Job]:
@@ -69,9 +74,9 @@ class Runner:
 
         store, device = self.store, usable_device(self.device)
         for stage in stages(job):
-            if stage is not job and store.arrays(stage.kind, stage.id, WEIGHTS):
+            if stage is not job and store.arrays(stage.folder, WEIGHTS):
                 continue
-            if stage is not job and stage.kind == "run":
+            if stage is not job and isinstance(stage, RunJob):
                 raise RunError(f"the weights of {stage.title} are gone.")
             with callers_torch_restored():
                 *_, end = work(stage, dataset, store, device, self.report, self.checkpoint_seconds)
@@ -81,18 +86,24 @@ class Runner:
             if end.state != "done":
                 cause = f"{stage.title} failed: {end.findings['error']}"
                 findings = end.findings if stage is job else {"error": cause}
-                if job.kind == "run":
+                if isinstance(job, RunJob):
                     store.save_record(record_of(job, "failed", findings))
                 if stage is not job:
                     self.announce(job, "failed", findings)
                 raise RunError(cause)
 
 
+def least_work(run: RunJob, twins: Twins, folder: ResultsFolder) -> RunJob:
+    """The run; or, if the folder has the weights that it would end with, the job that scores those."""
+    possible = (job for job in twins.rescorings(run) if folder.arrays(job.needs[0].folder, WEIGHTS))
+    return next(possible, run)
+
+
 def lacking_measures(
-    run: Job, store: MemoryStore | ResultsFolder, metrics: Sequence[str]
-) -> Job | None:
+    run: RunJob, store: MemoryStore | ResultsFolder, metrics: Sequence[str]
+) -> MeasureJob | None:
     """The job that would complete a finished run's metrics."""
     record = store.record(run.id)
     if not (record and record["status"] == "done" and store.has_weights(run.id)):
         return None
-    return measure_job(run, record, metrics, store.measures(run.id))
+    return measure_job(run, run.given, record, metrics, store.measures(run.id))

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..config import AS_BEFORE
 from ..data.pictures import NoScaleError, as_square, measure_scale, read_square, with_channels
 from ..data.scale import Scale
 from ..errors import DamagedFileError, InputError, blame, choose, notify
@@ -17,10 +16,9 @@ from ..names import class_names
 from ..nn.hardware import CPU
 from ..nn.inference import sample_batches
 from ..nn.inputs import from_bytes, to_bytes
-from ..planning.parts import ClassifierNetwork, Method, Part
 from ..planning.records import dataset_of
-from ..planning.registry import find, generator_parts
 from ..randomness import stream
+from ..storage import upgrades
 from ..storage.atomic import refuse_foreign, write_atomically
 from ..storage.folder import MEASURES_FILE, RECORD_FILES, WEIGHTS, with_measures
 from ..storage.formats import Document, dump_document, load_arrays, load_document
@@ -36,19 +34,20 @@ Picture = str | Path | Image.Image | np.ndarray
 
 class StoredRun:
     def __init__(self, record: Document, weights: bytes) -> None:
-        arrays, notes = load_arrays(weights)
+        record, (arrays, notes) = upgrades.record(record), load_arrays(weights)
         if notes["run_id"] != record["run_id"]:
             raise InputError(f"{WEIGHTS} belongs to another run than {RECORD}.")
         self.record, self.weights, self.classes = record, weights, class_names(record)
         self.settings, self.data = record["settings"], dataset_of(record)
         encoder = record.get("encoder")
-        self.networks = load_networks(self.settings, self.data, arrays, notes, encoder)
+        revisions = record.get("part_revisions", {})
+        self.networks = load_networks(self.settings, self.data, arrays, notes, revisions, encoder)
         self.seen_side = encoder["side"] if encoder else self.data.side
         self.seen_channels = 3 if encoder else self.data.channels
-        self._warn_of_edits(notes)
 
     def save(self, folder: Path) -> None:
-        holds(folder, self.record["run_id"])
+        if (folder / RECORD).exists() and read_model(folder)[0]["run_id"] != self.record["run_id"]:
+            raise InputError(f"{folder} holds another model. Choose another folder.")
         refuse_foreign(folder / WEIGHTS, self.weights.startswith, "Choose another folder.")
         write_atomically(folder / WEIGHTS, self.weights)
         write_atomically(folder / RECORD, dump_document(self.record))
@@ -67,7 +66,7 @@ class StoredRun:
     def squares(self, images: Iterable[Picture]) -> Iterator[list[np.ndarray | InputError]]:
         """In batches, as the classifier takes them. A file that cannot be read gives its error."""
         sources: Iterator[Path | Image.Image] = map(_as_source, images)
-        scale, fit = self.data.scale, self.settings.get("image_fit", "squash")
+        scale, fit = self.data.scale, self.settings["image_fit"]
 
         def square(source: Path | Image.Image) -> np.ndarray | InputError:
             if isinstance(source, Image.Image):
@@ -114,20 +113,6 @@ class StoredRun:
         for batch in sample_batches(generator, latent_size, label, count, random, CPU):
             yield from to_bytes(batch)
 
-    def _warn_of_edits(self, notes: Document) -> None:
-        settings, parts = AS_BEFORE | self.settings, list[Part]()
-        if "classifier" in self.networks:
-            parts.append(find(ClassifierNetwork, settings["classifier.architecture"]))
-        if "generator" in self.networks:
-            parts += generator_parts(
-                settings, notes.get("generative_model", Method.generative_model)
-            )
-        for part in parts:
-            if self.record.get("part_revisions", {}).get(part.kind, 1) != part.revision:
-                notify(
-                    f"the {part.kind} {part.name!r} has been edited since this model was trained."
-                )
-
 
 def _as_source(image: Picture) -> Path | Image.Image:
     if isinstance(image, str | Path):
@@ -158,10 +143,10 @@ def read_model(folder: Path) -> tuple[Document, bytes]:
     """The record and the weights."""
     with blame(str(folder)):
         try:
-            record = load_document((folder / RECORD).read_bytes())
+            record = upgrades.record(load_document((folder / RECORD).read_bytes()))
             if (folder / MEASURES_FILE).exists():
-                measures = load_document((folder / MEASURES_FILE).read_bytes())["measures"]
-                record = with_measures(record, measures)
+                measures = load_document((folder / MEASURES_FILE).read_bytes())
+                record = with_measures(record, upgrades.measures(measures, lambda: record))
             for name in [NEXT_WEIGHTS] * (folder / NEXT_WEIGHTS).exists() + [WEIGHTS]:
                 if (
                     load_arrays(weights := (folder / name).read_bytes())[1].get("run_id")
@@ -176,15 +161,3 @@ def read_model(folder: Path) -> tuple[Document, bytes]:
         except DamagedFileError as error:
             raise InputError(f"the model is damaged: {error}.") from None
     return record, weights
-
-
-def holds(folder: Path, run_id: str) -> bool:
-    """Whether the folder has this very model. It is an error if it has another."""
-    if not (folder / RECORD).exists():
-        return False
-    if read_model(folder)[0]["run_id"] != run_id:
-        raise InputError(
-            f"{folder} holds a model from other images or settings. Choose another folder, or "
-            "replace that one: `cnicgan fit` has --replace."
-        )
-    return True

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..config import AS_BEFORE, RunConfig
+from ..config import RunConfig
 from ..data.catalog import DatasetInfo
 from ..data.loading import Dataset
 from ..errors import InputError
@@ -14,8 +14,9 @@ from ..evaluation.oracle import new_oracle
 from ..nn.classifiers import Classifier
 from ..nn.encoder import Encoder
 from ..nn.hardware import Hardware
-from ..planning.parts import ClassifierNetwork, Method, Shape
-from ..planning.registry import find, generator_parts
+from ..parts.contracts import ClassifierNetwork, Method, Part, Shape
+from ..parts.registry import find, generator_parts, revise
+from ..planning.differences import code_of, differences
 from ..planning.settings import as_config
 from ..storage.formats import Arrays, Document
 from ..training.networks import build_classifier, build_generator
@@ -34,19 +35,19 @@ def load_networks(
     dataset: DatasetInfo,
     arrays: Arrays,
     notes: Document,
+    revisions: Document,
     encoder: Document | None = None,
 ) -> nn.ModuleDict:
     """Those of a finished run, on the CPU. Of its parts, only the networks have to be registered."""
-    settings, has = AS_BEFORE | dict(settings), {name.partition(".")[0] for name in arrays}
+    has = {name.partition(".")[0] for name in arrays}
     positives, networks = as_config(settings, ()).positive_class_count, nn.ModuleDict()
     shape = Shape(dataset.channels, dataset.side, positives + ("classifier" in has))
     with torch.random.fork_rng([]):
         if encoder:
             networks["encoder"] = Encoder(encoder)
         if "classifier" in has:
-            config = as_config(
-                settings, [find(ClassifierNetwork, settings["classifier.architecture"])]
-            )
+            parts: list[Part] = [find(ClassifierNetwork, settings["classifier.architecture"])]
+            config = as_config(settings, _unedited(parts, settings, revisions))
             encoded_size = (
                 len(arrays.get("classifier.layers.mean", arrays["classifier.head.weight"][0]))
                 if encoder
@@ -55,7 +56,9 @@ def load_networks(
             networks["classifier"] = build_classifier(config, shape, encoded_size)
         if "generator" in has:
             name = notes.get("generative_model", Method.generative_model)
-            config = as_config(settings, generator_parts(settings, name))
+            config = as_config(
+                settings, _unedited(generator_parts(settings, name), settings, revisions)
+            )
             networks["generator"] = build_generator(config, shape, name)
     try:
         networks.load_state_dict(tensors_of(arrays))
@@ -65,6 +68,22 @@ def load_networks(
             f"training. {' '.join(str(error).split())[:300]}"
         ) from None
     return networks.eval().requires_grad_(False)
+
+
+def _unedited(parts: list[Part], settings: Mapping[str, Any], revisions: Document) -> list[Part]:
+    """Weights can fit an edited network, and compute something else in it."""
+    revise()
+    for part in parts:
+        trained = revisions.get(part.kind, 1)
+        now = revisions | {part.kind: part.revision}
+        edited = differences([code_of(settings, revisions), code_of(settings, now)])
+        if edited and trained not in part.fits_weights_of:
+            raise InputError(
+                f"the {part.kind} {part.name!r} has been edited since these weights were trained. "
+                "Use the plugin as it was: a results folder has a copy in sweeps/. If the network "
+                f"computes the same, give its class `fits_weights_of = [{trained!r}]`."
+            )
+    return parts
 
 
 def load_oracle(

@@ -11,8 +11,8 @@ from ..data.loading import Dataset
 from ..data.parquet import list_parquet, parquet_files
 from ..data.sources import Opened
 from ..errors import InputError
-from .parts import DataSource
-from .registry import find, of_kind
+from ..parts.contracts import DataSource
+from ..parts.registry import find, of_kind
 from .settings import group_of
 
 
@@ -28,7 +28,8 @@ class Datasets:
         if (key := data_key(settings)) not in self.opened:
             name, side, fit, _ = key
             if source := of_kind(DataSource).get(name):
-                self.opened[key] = source.open(name, side, self.folder, group_of(source, settings))
+                own = group_of(source, settings)
+                self.opened[key] = source.open(name, side, fit, self.folder, own)
             else:
                 self.opened[key] = open_path(Path(name), side, fit)
         return self.opened[key].info

@@ -1,4 +1,4 @@
-"""A job is its configuration: its id is a hash of exactly what can affect its result.
+"""A job is its inputs: its id is a hash of exactly what it gets to read.
 
 A run is a job, and so is the work that runs share (an oracle, an estimate of π, a pretrained
 classifier), and the measuring of a finished run.
@@ -7,113 +7,179 @@ classifier), and the measuring of a finished run.
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar
 
-from ..config import AS_BEFORE, RunConfig, Settings, fields_of
+from ..config import AS_BEFORE, Settings
 from ..data.catalog import CATALOG, DatasetInfo
-from .parts import DataSource, Method, Part
-from .plugins import Plugin
-from .registry import classifier_parts, every, find, of_kind, parts_of
+from ..parts.contracts import ClassifierNetwork, Method, Part
+from ..parts.plugins import Plugin
+from ..parts.registry import classifier_parts, find, parts_of
+from ..storage.formats import Document
+from . import inputs
+from .inputs import DESCRIPTIVE, JUDGING, Inputs, inputs_of
 from .resolve import Resolved, estimates
-
-JobKind = Literal["oracle", "prior", "pretrain", "run", "measure"]
-
-# Raise one with any change of code that alters that kind's results. Parts have their own.
-REVISIONS: dict[JobKind, int] = {"oracle": 1, "prior": 2, "pretrain": 1, "run": 1}
-
-# These describe a run, but all that follows from them is in other settings.
-DESCRIPTIVE = ("recipe", "budget", "positive_rate", "negative_share", "image_size", "image_fit")
-
-EVERY_JOB = ("dataset", "image_size", "image_fit", "seed", "precision", "threads", "holdout")
-POSITIVES = (
-    "positive_classes",
-    "merge_positives",
-    "positive_count",
-    "positive_counts",
-    "positive_bias",
-)
-UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size", "negative_classes")
+from .settings import is_among, settings_of_source
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: JobKind
+    kind: ClassVar[str]
+    """Its name in ids, and among what another job needs."""
+    revision: ClassVar[int] = 1
+    """Raise it with any change of code that alters this kind's results. Parts have their own."""
+    task: ClassVar[str]
+    """The class in `execution` that carries it out."""
+    place: ClassVar[str] = "shared"
+    """Where a results folder keeps what it leaves."""
+
     id: str
     settings: Settings
+    """Its inputs. Only a run has the settings that describe it, too."""
     dataset: DatasetInfo
+    run_title: tuple[str, str] = ("", "")
+    """The recipe of the run that it is for, and that run's rate and seed."""
     needs: tuple["Job", ...] = ()
     plugins: tuple[Plugin, ...] = ()
-    metrics: tuple[str, ...] = ()
-    """What a job of the kind `measure` measures."""
 
     @property
-    def estimate(self) -> "Job | None":
-        """The estimate of π behind a run."""
-        return next((first for need in self.needs for first in need.needs), None)
+    def what(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        return f"{Path(self.dataset.name).name} {self.what} {self.run_title[1]}".rstrip()
 
     @property
     def sort(self) -> tuple[str, str]:
         """Jobs of one sort take about as long as each other."""
-        work = self.settings["method"] if self.kind == "run" else self.kind
-        recipe, budget = self.settings["recipe"], self.settings.get("budget", 1)
-        if self.kind == "oracle":  # Recipes share oracles.
-            recipe = ""
-        elif budget != 1:
-            recipe += f" × {budget:g}"
-        return self.dataset.fingerprint, f"{work} {recipe}"
+        return self.dataset.fingerprint, f"{self.what} {self.run_title[0]}"
 
     @property
-    def title(self) -> str:
-        settings, data = self.settings, Path(self.dataset.name).name
-        if self.kind == "oracle":
-            return f"{data} oracle"
-        what = {
-            "prior": "estimate of π",
-            "pretrain": "pretraining",
-            "run": settings["method"],
-            "measure": f"metrics of {settings['method']}",
-        }
-        rate = f"{settings['positive_rate'] * 100:.3g}%"
-        return f"{data} {what[self.kind]} {rate} seed {settings['seed']}"
+    def folder(self) -> str:
+        return f"{self.place}/{self.id}"
+
+    def parts(self) -> Sequence[Part]:
+        """Those that it builds."""
+        return ()
+
+
+class OracleJob(Job):
+    kind, task, what = "oracle", "tasks:OracleTask", "oracle"
+
+    @classmethod
+    def of(cls, settings: Settings, dataset: DatasetInfo) -> "OracleJob":
+        read = inputs.of_oracle(settings, dataset)
+        own = {name: settings[name] for name in read.named}
+        return cls(_identity(cls, own, dataset), own, dataset)
+
+
+class PriorJob(Job):
+    kind, revision, task, what = "prior", 2, "tasks:PriorTask", "estimate of π"
+
+    def parts(self) -> Sequence[Part]:
+        return [find(ClassifierNetwork, self.settings["classifier.architecture"])]
+
+
+class PretrainJob(Job):
+    kind, task, what = "pretrain", "tasks:PretrainTask", "pretraining"
+
+    def parts(self) -> Sequence[Part]:
+        return classifier_parts(self.settings)
+
+
+@dataclass(frozen=True)
+class RunJob(Job):
+    kind, task, place = "run", "runs:RunTask", "runs"
+
+    trains_with: tuple[str, ...] = ()
+    """The settings that its weights depend on."""
+    resolved: Resolved | None = field(default=None, repr=False, compare=False)
+    """What it was made from. A stored run has none."""
+    borrowed_estimate: Job | None = None
+
+    @property
+    def what(self) -> str:
+        return self.settings["method"]
+
+    @property
+    def estimate(self) -> Job | None:
+        """The estimate of π behind it."""
+        return next((first for need in self.needs for first in need.needs), None)
+
+    @property
+    def given(self) -> Settings:
+        """Every setting, also those that it ignores."""
+        return self.resolved.settings if self.resolved else self.settings
+
+    def parts(self) -> Sequence[Part]:
+        return parts_of(self.settings)
+
+
+@dataclass(frozen=True)
+class RescoreJob(RunJob):
+    """A run that takes its weights from a finished one, which was only scored in another way."""
+
+    task = "runs:RescoreTask"
+
+    finished: Document = field(default_factory=dict, repr=False)
+    """That one's record."""
+
+
+@dataclass(frozen=True)
+class MeasureJob(Job):
+    kind, task = "measure", "measuring:MeasureTask"
+
+    metrics: dict[str, Document] = field(default_factory=dict)
+    """For each by name, the `version` and the `settings` that its values are stored with."""
+    code: Document = field(default_factory=dict)
+    """The revisions of the parts that the run was trained with."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The metric behind each value that the run has so far."""
+
+    @property
+    def what(self) -> str:
+        return f"metrics of {self.settings['method']}"
 
 
 def run_job(
     resolved: Resolved, plugins: tuple[Plugin, ...] = (), estimate: Job | None = None
-) -> Job:
+) -> RunJob:
     """`estimate` is another run's estimate of π, to be used in place of its own."""
-    settings, dataset, parts = resolved.settings, resolved.dataset, parts_of(resolved.settings)
-    method = resolved.method
-
-    def job(kind: JobKind, read: set[str], built: Sequence[Part], needs: list[Job]) -> Job:
-        depends_on = [*([method.revision] if kind == "run" else []), *(need.id for need in needs)]
-        identity = _identity(kind, read, revisions_of(built), settings, dataset, depends_on)
-        return Job(kind, identity, settings, dataset, tuple(needs), plugins)
-
-    needs = []
+    dataset, method, borrowed = resolved.dataset, resolved.method, estimate
+    read, settings = inputs_of(inputs.of_run, resolved)
+    needs, title = list[Job](), titles_of(settings)
     if method.has_gan and not dataset.partly_labelled:
-        needs.append(oracle_job(settings, dataset))
+        needs.append(OracleJob.of(settings, dataset))
+    depends_on = [method.revision, *(need.id for need in needs)]
     if method.has_classifier:
-        network, objective = classifier_parts(settings)
-        first = []
-        if estimates(settings):
-            first = [estimate or job("prior", _estimation(settings, method), [network], [])]
-        needs.append(job("pretrain", _pretraining(settings, method), [network, objective], first))
-    return job("run", _run(settings, method), parts, needs)
+        parts = classifier_parts(settings)
+        if estimates(settings) and not estimate:
+            own_read, own = inputs_of(inputs.of_estimation, resolved)
+            identity = _identity(PriorJob, _hashed(own_read, own, resolved), dataset, parts[:1])
+            estimate = PriorJob(identity, own, dataset, title, (), plugins)
+        first = (estimate,) if estimate and estimates(settings) else ()
+        own_read, own = inputs_of(inputs.of_pretraining, resolved)
+        hashed, before = _hashed(own_read, own, resolved), [job.id for job in first]
+        identity = _identity(PretrainJob, hashed, dataset, parts, before)
+        needs.append(PretrainJob(identity, own, dataset, title, first, plugins))
+        if tested := settings["test_negative_classes"]:  # As the ids of stored runs have it.
+            hashed["test_negative_classes"] = tested
+            identity = _identity(PretrainJob, hashed, dataset, parts, before)
+        depends_on.append(identity)
+    hashed = _hashed(read, settings, resolved)
+    identity = _identity(RunJob, hashed, dataset, parts_of(settings), depends_on)
+    training = read.used.difference(DESCRIPTIVE)
+    trains_with = tuple(n for n in settings if n in training and not is_among(n, JUDGING))
+    return RunJob(
+        identity, settings, dataset, title, tuple(needs), plugins, trains_with, resolved, borrowed
+    )
 
 
-def oracle_job(settings: Settings, dataset: DatasetInfo) -> Job:
-    read = _general("dataset", "oracle.")
-    return Job("oracle", _identity("oracle", read, {}, settings, dataset, []), settings, dataset)
-
-
-def settings_read(settings: Settings) -> Settings:
-    """The settings that describe this run. Any other is ignored, and so makes no new run."""
-    method, source = find(Method, settings["method"]), of_kind(DataSource).get(settings["dataset"])
-    read = _run(settings, method) | (source.reads(settings, method) if source else set())
-    return {name: value for name, value in settings.items() if name in read}
+def titles_of(settings: Settings) -> tuple[str, str]:
+    budget, rate = settings["budget"], f"{settings['positive_rate'] * 100:.3g}%"
+    return settings["recipe"] + f" × {budget:g}" * (budget != 1), f"{rate} seed {settings['seed']}"
 
 
 def revisions_of(parts: Sequence[Part]) -> dict[str, int | str]:
@@ -125,82 +191,31 @@ def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _run(settings: Settings, method: Method) -> set[str]:
-    read = _general(*EVERY_JOB, *POSITIVES, "recipe", "budget", "positive_rate", "method")
-    read = read.union(*(part.reads(settings, method) for part in parts_of(settings)))
-    if settings["positive_bias"]:  # What is easy depends on what it is told from.
-        read.add("negative_classes")
-    if method.has_classifier:
-        read |= _pretraining(settings, method) | {"negative_share"}
-    if method.has_gan or method.retrains:
-        read |= {"steps", "evaluation.curve_points"}
-    if method.has_gan:
-        read |= _general("gan.", "oracle.", "evaluation.")
-    if method.retrains:
-        read |= _general("retrain.")
-        if settings["retrain.augment"] != "none":
-            read |= _general("augment.")
-        if not method.has_gan:
-            read -= {"retrain.risk_weight", "retrain.confidence"}
-        elif not settings["retrain.risk_weight"]:
-            read -= {"retrain.positive_batch", "retrain.unlabeled_batch"}
-    return read
-
-
-def _pretraining(settings: Settings, method: Method) -> set[str]:
-    read = _general(*EVERY_JOB, *POSITIVES, *UNLABELED_SET, "prior", "classifier.", "pretrain.")
-    read = read.union(*(part.reads(settings, method) for part in classifier_parts(settings)))
-    read |= {"consistency.weight", "prior_shares", "test_negative_classes"}
-    if settings["consistency.weight"]:
-        read |= _general("consistency.", "strong.")
-    if estimates(settings):
-        read |= _estimation(settings, method)
-    if settings["pretrain.augment"]:
-        read |= _general("augment.")
-    return read
-
-
-def _estimation(settings: Settings, method: Method) -> set[str]:
-    data, (network, _) = (*EVERY_JOB, *POSITIVES, *UNLABELED_SET), classifier_parts(settings)
-    read = _general(*data, "classifier.architecture", "augment.", "estimate.")
-    if settings["prior_shares"] == "estimate":  # An estimate stored without them lacks the shares.
-        read.add("prior_shares")
-    return read | network.reads(settings, method)
-
-
-def _general(*names: str) -> set[str]:
-    """These settings, where a name that ends in a dot stands for those of its group that no part
-    has as its own."""
-    return set(_expanded(names))
-
-
-@cache
-def _expanded(names: tuple[str, ...]) -> list[str]:
-    owned = {n for part in every() for n in fields_of(part.Settings, f"{part.group}.")}
-    groups = tuple(name for name in names if name.endswith("."))
-    return [
-        n for n in fields_of(RunConfig) if n in names or (n.startswith(groups) and n not in owned)
-    ]
+def _hashed(read: Inputs, values: Settings, resolved: Resolved) -> Settings:
+    """Without what the data's fingerprint or another setting already covers."""
+    covered = {*DESCRIPTIVE, *settings_of_source(values["dataset"])}
+    covered.update(["image_fit"] * resolved.dataset.reshaped)
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in covered and (name in read.named or value != resolved.compact[name])
+    }
 
 
 def _identity(
-    kind: JobKind,
-    read: set[str],
-    revisions: dict[str, int | str],
+    kind: type[Job],
     settings: Settings,
     dataset: DatasetInfo,
-    depends_on: list[int | str],
+    parts: Sequence[Part] = (),
+    depends_on: Sequence[int | str] = (),
 ) -> str:
-    hashed = {name: settings[name] for name in read.difference(DESCRIPTIVE)}
+    hashed = {n: v for n, v in settings.items() if n not in AS_BEFORE or v != AS_BEFORE[n]}
     if dataset.name not in CATALOG:
         del hashed["dataset"]  # A user's data is its images, wherever it comes from.
-    for name in hashed.keys() & AS_BEFORE.keys():
-        if hashed[name] == AS_BEFORE[name]:
-            del hashed[name]
     if hashed.get("unlabeled_type") == "type2" and (
         hashed["merge_positives"] or len(hashed["positive_classes"]) == 1
     ):
         hashed["unlabeled_type"] = "type1"  # With K = 1 the two types are the same.
-    if revisions:
+    if revisions := revisions_of(parts):
         hashed["parts"] = revisions
-    return digest([kind, REVISIONS[kind], dataset.fingerprint, hashed, depends_on or None])
+    return digest([kind.kind, kind.revision, dataset.fingerprint, hashed, depends_on or None])

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..config import Settings
+from ..config import Settings, frozen
 from ..errors import choose
+from ..parts import registry
+from ..parts.contracts import Metric
+from ..parts.plugins import Plugin, use_plugins
+from ..parts.registry import find, of_kind
 from ..storage.formats import Document
-from . import registry
-from .jobs import Job, digest, oracle_job
-from .parts import Metric
-from .plugins import Plugin, use_plugins
-from .registry import find, of_kind
+from .inputs import of_oracle
+from .jobs import Job, MeasureJob, OracleJob, RunJob, digest
+from .records import compact_defaults
 from .settings import group_of
 
 
@@ -22,28 +24,52 @@ def metrics_for(plugins: Sequence[Plugin], named: Iterable[str] = ()) -> tuple[s
     return tuple(dict.fromkeys([*usual, *(choose(name, known, "metric") for name in named)]))
 
 
-def version_of(metric: Metric, settings: Settings) -> str:
-    """Stored with its values. When it changes, they are measured again."""
-    return digest([metric.revision, group_of(metric, settings).model_dump(mode="json")])
+def key_of(metric: Metric, run: RunJob, given: Settings) -> Document:
+    """What its values are stored with: the `settings` that the run does not fix, and a `version`."""
+    own = group_of(metric, given).model_dump(mode="json")
+    seen = ["test_negative_classes"]
+    seen += sorted(of_oracle(given, run.dataset).named) if "oracle" in metric.needs else []
+    free = [name for name in seen if name in given and name not in run.settings]
+    usual = {}
+    if free:
+        usual = run.resolved.compact if run.resolved else compact_defaults(run.dataset)
+    others = {name: given[name] for name in free if frozen(given[name]) != usual[name]}
+    return {
+        "settings": {f"{metric.group}.{name}": value for name, value in own.items()} | others,
+        "version": digest([metric.revision, own, *filter(None, [others])]),
+    }
 
 
 def measure_job(
-    run: Job, record: Document, metrics: Sequence[str], measured: Document
-) -> Job | None:
+    run: RunJob, given: Settings, record: Document, metrics: Sequence[str], measured: list[Document]
+) -> MeasureJob | None:
     """`measured` is what the run has so far. Without a test set nothing can be measured."""
     has = set() if run.dataset.partly_labelled else {"oracle"}
     has |= {"classifier"} if "test_confusion" in record else set()
     has |= {"generator"} if "confusion" in record else set()
-    lacking = [
-        metric
-        for metric in (find(Metric, name) for name in metrics)
-        if set(metric.needs) <= has
-        and measured.get(metric.name, {}).get("version") != version_of(metric, run.settings)
-    ]
+    possible = (metric for name in metrics if set((metric := find(Metric, name)).needs) <= has)
+    keys = {metric.name: key_of(metric, run, given) for metric in possible}
+    lacking = {name: key for name, key in keys.items() if not _is_current(name, key, measured)}
     if not (lacking and has & {"oracle", "classifier"}):
         return None
-    needs = [replace(run, needs=())]  # Its weights are all that is needed of it.
-    if any("oracle" in metric.needs for metric in lacking):
-        needs.append(oracle_job(run.settings, run.dataset))
-    names = tuple(metric.name for metric in lacking)
-    return replace(run, kind="measure", id=f"{run.id}-metrics", needs=tuple(needs), metrics=names)
+    settings = dict(run.settings)
+    for key in lacking.values():
+        settings |= {name: frozen(value) for name, value in key["settings"].items()}
+    settings.setdefault("test_negative_classes", ())
+    needs: list[Job] = [replace(run, needs=())]  # Its weights are all that is needed of it.
+    if any("oracle" in find(Metric, name).needs for name in lacking):
+        needs.append(OracleJob.of(compact_defaults(run.dataset) | settings, run.dataset))
+        settings |= needs[-1].settings
+    identity, code = f"{run.id}-metrics-{digest(lacking)}", record.get("part_revisions", {})
+    # A metric that is no longer there may have been renamed, and does not hold on to its columns.
+    present = (one for one in measured if one["metric"] in of_kind(Metric))
+    columns = {name: one["metric"] for one in present for name in one["values"]}
+    common = identity, settings, run.dataset, run.run_title, tuple(needs), run.plugins
+    return MeasureJob(*common, lacking, code, columns)
+
+
+def _is_current(name: str, key: Document, measured: list[Document]) -> bool:
+    """Whether the last measurement with these settings was by this code."""
+    own = (one for one in measured if one["metric"] == name)
+    alike = [one["version"] for one in own if digest(one["settings"]) == digest(key["settings"])]
+    return alike[-1:] == [key["version"]]

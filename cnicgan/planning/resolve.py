@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from ..config import Settings
+from ..config import Settings, check_layers
 from ..data.catalog import DatasetInfo, class_numbers
 from ..data.split import largest_unlabeled_size, one_in
 from ..errors import InputError, blame
+from ..parts.contracts import ClassifierNetwork, Method, Objective
+from ..parts.registry import find, is_built_in, parts_of, revise
 from . import recipes
-from .built_in.networks import check_layers
 from .datasets import data_key
-from .parts import ClassifierNetwork, Method, Objective
 from .recipes.budget import for_budget
-from .registry import find, is_built_in, parts_of
 from .settings import as_config, general_defaults
 
 # With fewer, too few positives lie above any threshold for their share to be measured.
@@ -31,6 +30,10 @@ class Resolved:
     dataset: DatasetInfo
     departures: Settings
     """The settings that differ from the recipe's, the seed apart."""
+    usual: Settings
+    """The built-in recipe's values, which stand in for the settings that are switched off."""
+    compact: Settings
+    """The default recipe's values on this data."""
 
     @property
     def method(self) -> Method:
@@ -41,23 +44,29 @@ class Resolver:
     """Resolves many runs, and works out only once what they have in common."""
 
     def __init__(self, describe: Callable[[Settings], DatasetInfo]) -> None:
+        revise()
         self.describe = describe
         self.general = general_defaults()
-        self.defaults: dict[tuple[Any, ...], tuple[DatasetInfo, Settings]] = {}
+        self.defaults: dict[tuple[Any, ...], tuple[DatasetInfo, Settings, Settings, Settings]] = {}
         self.for_any_seed = lru_cache(maxsize=4096)(lambda *given: self._resolve(dict(given)))
 
     def __call__(self, given: Settings) -> Resolved:
         common = self.for_any_seed(*(item for item in given.items() if item[0] != "seed"))
         seed = given.get("seed", self.general["seed"])
-        return Resolved(common.settings | {"seed": seed}, common.dataset, common.departures)
+        return replace(common, settings=common.settings | {"seed": seed})
 
     def _resolve(self, given: Settings) -> Resolved:
         stated = self.general | given
         key = data_key(stated), (recipe := stated["recipe"])
         if key not in self.defaults:
             dataset = self.describe(stated)
-            self.defaults[key] = dataset, self.general | recipes.defaults(recipe, dataset)
-        dataset, defaults = self.defaults[key]
+            self.defaults[key] = (
+                dataset,
+                self.general | recipes.defaults(recipe, dataset),
+                self.general | recipes.defaults(recipe, dataset, built_in_only=True),
+                self.general | recipes.defaults("compact", dataset),
+            )
+        dataset, defaults, built_in, compact = self.defaults[key]
         if "positive_rate" in given and given.get("positive_count") is not None:
             raise InputError("positive_rate and positive_count both size P. Keep one.")
 
@@ -85,7 +94,7 @@ class Resolver:
             )
         _size_positives(settings, counts, dataset)
         _share_unlabeled(settings, len(counts))
-        largest = _largest_unlabeled_size(settings, counts, dataset)
+        largest = largest_unlabeled(settings, dataset)
         with blame("unlabeled_size"):
             settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
         _check_estimate(settings)
@@ -97,7 +106,9 @@ class Resolver:
         usual = defaults | {"unlabeled_size": largest}
         shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
         departures = {key: shown[key] for key in given if shown[key] != usual[key]}
-        return Resolved(settings, dataset, departures)
+        return Resolved(
+            settings, dataset, departures, for_budget(built_in, settings["budget"]), compact
+        )
 
 
 def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:
@@ -193,8 +204,8 @@ def _share_unlabeled(settings: Settings, classes: int) -> None:
             settings.update(unlabeled_type=kind, unlabeled_shares=())
 
 
-def _largest_unlabeled_size(settings: Settings, counts: list[int], dataset: DatasetInfo) -> int:
-    kind = settings["unlabeled_type"]
+def largest_unlabeled(settings: Settings, dataset: DatasetInfo) -> int:
+    kind, counts = settings["unlabeled_type"], _counts(settings, dataset)
     if not dataset.partly_labelled:
         return largest_unlabeled_size(counts, kind, settings["unlabeled_shares"])
     if kind != "all":

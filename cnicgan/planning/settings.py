@@ -14,12 +14,16 @@ from pydantic.fields import FieldInfo
 from ..config import Group, RunConfig, Settings, fields_of, frozen
 from ..errors import InputError, blame, choose
 from ..names import expanded
-from .parts import DataSource, Method, Part
-from .registry import SELECTORS, every, of_kind, parts_of
+from ..parts.contracts import DataSource, Method, Part
+from ..parts.registry import SELECTORS, every, of_kind, parts_of
 
 RECIPES = Path(__file__).with_name("recipes")
 BUILT_IN_RECIPES = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
 
+GROUPS = {name.partition(".")[0] for name in fields_of(RunConfig) if "." in name}
+
+# These place a run in a table. Any other setting that is not the recipe's makes it a variant.
+PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "seed")
 # These say what the problem is, and not how it is solved.
 PROBLEM = (
     *("dataset", "image_", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
@@ -49,6 +53,11 @@ def general_defaults() -> Settings:
     return {n: frozen(f.get_default(call_default_factory=True)) for n, f in fields().items()}
 
 
+def settings_of_source(dataset: str) -> list[str]:
+    source = of_kind(DataSource).get(dataset)
+    return list(fields_of(source.Settings, f"{source.group}.")) if source else []
+
+
 def group_of(part: Part, settings: Mapping[str, Any]) -> Group:
     """The part's own settings."""
     names = {name: f"{part.group}.{name}" for name in part.Settings.model_fields}
@@ -59,16 +68,23 @@ def group_of(part: Part, settings: Mapping[str, Any]) -> Group:
 
 
 def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) -> RunConfig:
-    """With the groups of `parts`, which by default are all that the run trains with."""
+    """With the groups of `parts`, which by default are all that the run trains with.
+
+    Reading a setting that is not among `settings` raises.
+    """
     parts = parts_of(settings) if parts is None else parts
-    nested: dict[str, Any] = {}
+    nested: dict[str, Any] = {name: {} for name in GROUPS}
     for key in fields_of(RunConfig).keys() & settings.keys():
         group, _, name = key.rpartition(".")
         (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
-    brought = [part for part in parts if not isinstance(nested.get(part.group), dict)]
+    brought = [part for part in parts if part.group not in GROUPS]
     groups = {part.group: group_of(part, settings) for part in brought}
     own = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
-    return RunConfig(**nested, own=own, groups=groups)
+    config = RunConfig(**nested, own=own, groups=groups)
+    for key in fields_of(RunConfig).keys() - settings.keys():
+        group, _, name = key.rpartition(".")
+        del vars(getattr(config, group) if group else config)[name]
+    return config
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -88,9 +104,6 @@ def parse_value(name: str, value: Any, near: Path = Path()) -> Any:
     field = fields()[name]
     with blame(name):
         if name == "dataset":
-            # Sweep files have named folders so since before these were built in.
-            if value in ("kmnist", "svhn", "cifar100", "stl10") and (near / value).is_dir():
-                value = f"./{value}"
             what = "a folder of images, a .npz or a .parquet"
             return _name_or_path(value, of_kind(DataSource), near, os.path.exists, what)
         if name == "recipe":

@@ -58,7 +58,7 @@ def refuse_foreign(path: Path, is_ours: Callable[[bytes], bool], mend: str) -> N
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. {mend}") from None
     if head and not is_ours(head):
-        raise InputError(f"{path} exists, and this command did not make it. {mend}")
+        raise InputError(f"{path} exists, and this command did not make it as it is. {mend}")
 
 
 @contextmanager

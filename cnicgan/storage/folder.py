@@ -6,6 +6,7 @@
     shared/<id>/                work that runs share, such as an oracle: its weights, or a checkpoint
     sweeps/<name>.<hash>.json   manifests
     searches/<key>/<id>.json    the trials of a search
+    trash/                      what commands have removed or replaced
 
 Every write is atomic. Each ending has a file name of its own, so that copying one folder over
 another never puts a failure in place of a success.
@@ -19,13 +20,21 @@ from typing import TypeVar
 
 from ..errors import DamagedFileError, FolderError, InputError, blame
 from ..names import expanded
+from . import upgrades
 from .atomic import PARTIAL, refuse_foreign, write_atomically
 from .formats import Document, dump_document, has_its_length, is_intact, load_arrays, load_document
+from .trash import Trash
+from .written import Written
 
 RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
 
 MEASURES_FILE = "measures.json"
+# Beside a run that `cnicgan.train` was asked for, which no manifest names.
+FROM_PYTHON = "from-python.json"
+RUN_FILES = (*RECORD_FILES.values(), WEIGHTS, CHECKPOINT, SAMPLES, MEASURES_FILE, FROM_PYTHON)
+
+BUILT_IN_METRICS = ("classification", "generation", "inception-v3")
 
 RESULTS_TABLE, TABLE_OPENING = "results.csv", b"run_id,status,"
 # Where commands write files whose names have no id in them, and which a user may have too.
@@ -65,14 +74,26 @@ class ResultsFolder:
     def write(self, name: str | Path, document: Document) -> None:
         write_atomically(self.path / name, dump_document(document))
 
-    def place(self, kind: str, job_id: str) -> Path:
-        return self.path / ("runs" if kind == "run" else "shared") / job_id
+    def place(self, run_id: str) -> Path:
+        return self.path / "runs" / run_id
+
+    def manifests(self) -> dict[Path, Document]:
+        files = sorted(self.path.glob(f"sweeps/[!.]*{AN_ID}.json"))
+        return {file: upgrades.manifest(found) for file in files if (found := self.read(file))}
+
+    def trials(self, key: str) -> list[Document]:
+        """Those that a search has sampled, in order."""
+        trials = map(upgrades.trial, self.read_all(f"searches/{key}"))
+        return sorted(trials, key=lambda trial: trial["asked"])
+
+    def importance(self, name: str) -> Document | None:
+        return self.read(name) or self.read(upgrades.importance_file(name))
 
     def record(self, run_id: str) -> Document | None:
         """The best ending that this run has had."""
         for name in RECORD_FILES.values():
             if record := self.read(f"runs/{run_id}/{name}"):
-                return record
+                return upgrades.record(record)
         return None
 
     def records(self) -> dict[str, Document]:
@@ -88,40 +109,65 @@ class ResultsFolder:
                 statuses[run_id] = record["status"]
         return statuses
 
-    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
+    def arrays(self, folder: str, name: str) -> bytes | None:
         """A job's weights or checkpoint, if it is there and whole."""
-        return self._load(self.place(kind, job_id) / name, _verified)
+        return self._load(self.path / folder / name, _verified)
 
     def has_weights(self, run_id: str) -> bool:
-        return (self.place("run", run_id) / WEIGHTS).exists()
+        return (self.place(run_id) / WEIGHTS).exists()
 
     def check_weights(self, run_id: str) -> None:
         """Quick, so it finds only a file that was cut short. Reading it finds any other damage."""
-        if self.has_weights(run_id) and not has_its_length(self.place("run", run_id) / WEIGHTS):
-            self.arrays("run", run_id, WEIGHTS)
+        if self.has_weights(run_id) and not has_its_length(self.place(run_id) / WEIGHTS):
+            self.arrays(f"runs/{run_id}", WEIGHTS)
 
-    def measures(self, run_id: str) -> Document:
-        """For each metric that has been taken of the run, its `version` and its `values`."""
-        return (self.read(f"runs/{run_id}/{MEASURES_FILE}") or {}).get("measures", {})
+    def measures(self, run_id: str, record: Document | None = None) -> list[Document]:
+        """Oldest first, each with its `metric`, `settings`, `version` and `values`."""
+        stored = self.read(f"runs/{run_id}/{MEASURES_FILE}") or {"measures": {}}
+        return upgrades.measures(stored, lambda: record or self.record(run_id))
 
-    def save_measures(self, run_id: str, measures: Document) -> None:
-        self.write(f"runs/{run_id}/{MEASURES_FILE}", {"measures": self.measures(run_id) | measures})
+    def save_measures(self, run_id: str, measures: list[Document]) -> None:
+        kept: Document = {}
+        for one in (*self.measures(run_id), *measures):
+            kept.pop(key := f"{one['metric']} {one['version']}", None)
+            kept[key] = one
+        self.write(f"runs/{run_id}/{MEASURES_FILE}", {"measures": kept})
 
-    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
-        write_atomically(self.place(kind, job_id) / name, data)
+    def save_checkpoint(self, folder: str, data: bytes) -> None:
+        write_atomically(self.path / folder / CHECKPOINT, data)
 
-    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None:
-        self.save_file(kind, job_id, WEIGHTS, weights)
-        (self.place(kind, job_id) / CHECKPOINT).unlink(missing_ok=True)
+    def save_shared(self, folder: str, weights: bytes) -> None:
+        write_atomically(self.path / folder / WEIGHTS, weights)
+        (self.path / folder / CHECKPOINT).unlink(missing_ok=True)
+
+    def save_run(self, record: Document, files: dict[str, bytes]) -> None:
+        place = self.place(run_id := record["run_id"])
+        # It is trained again if its weights are gone. The store's actor may also be asked twice.
+        if (before := self.record(run_id)) and before["status"] == "done":
+            if before["seconds"] == record["seconds"] and self.has_weights(run_id):
+                return
+            earlier = [
+                place / name for name in (RECORD_FILES["done"], SAMPLES, MEASURES_FILE, WEIGHTS)
+            ]
+            Trash(self.path).take(f"the earlier record of the run {run_id}", earlier)
+        (place / MEASURES_FILE).unlink(missing_ok=True)  # They were other weights'.
+        for name, content in files.items():
+            write_atomically(place / name, content)
+        self.save_record(record)  # A run counts as done from the moment that its record exists.
 
     def save_record(self, record: Document) -> None:
-        """Call it last: a run counts as done from the moment that its record exists."""
-        place = self.place("run", record["run_id"])
-        if record["status"] == "done":
-            (place / MEASURES_FILE).unlink(missing_ok=True)  # They were other weights'.
+        place = self.place(record["run_id"])
         self.write(place / RECORD_FILES[record["status"]], record)
         if record["status"] != "failed":
             _remove_outdated(place)
+
+    def save_table(self, content: bytes) -> Path:
+        """Returns its file, which has another name if the user has edited `results.csv`."""
+        refuse_foreign_table(self.path)
+        written, file = Written(self.path), self.path / RESULTS_TABLE
+        if RESULTS_TABLE not in written.checksums and not written.is_free(RESULTS_TABLE, content):
+            Trash(self.path).take(f"an earlier {RESULTS_TABLE}", [file], is_incidental=True)
+        return self.path / written.write({RESULTS_TABLE: content})[RESULTS_TABLE]
 
     def tidy(self) -> None:
         """Remove what a kill or a merge left behind."""
@@ -170,8 +216,10 @@ def is_results_folder(path: Path) -> bool:
     return False
 
 
-def refuse_foreign_table(file: Path) -> None:
-    refuse_foreign(file, lambda head: head.startswith(TABLE_OPENING), "Move it away.")
+def refuse_foreign_table(folder: Path) -> None:
+    if RESULTS_TABLE not in Written(folder).checksums:
+        table = folder / RESULTS_TABLE
+        refuse_foreign(table, lambda head: head.startswith(TABLE_OPENING), "Move it away.")
 
 
 def _verified(data: bytes) -> bytes:
@@ -187,7 +235,16 @@ def _remove_outdated(place: Path) -> None:
         (place / name).unlink(missing_ok=True)
 
 
-def with_measures(record: Document, measures: Document) -> Document:
-    """The record, with these among its `metrics`."""
-    values = {name: v for measure in measures.values() for name, v in measure["values"].items()}
+def with_measures(record: Document, measures: list[Document]) -> Document:
+    """The record, with the last measurement by each metric among its `metrics`."""
+    last = {one["metric"]: one for one in measures}
+    # An earlier release let a plugin's column take a built-in one's name.
+    ranked = sorted(
+        last.values(), key=lambda one: (one["metric"] in BUILT_IN_METRICS, measures.index(one))
+    )
+    values = {name: value for one in ranked for name, value in one["values"].items()}
+    if rows := [
+        (row, index) for index, row in enumerate(record.get("test_confusion", ())) if any(row)
+    ]:
+        values["balanced_accuracy"] = sum(row[index] for row, index in rows) / len(rows)
     return record | {"metrics": values | record["metrics"]} if values else record

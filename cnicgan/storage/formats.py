@@ -33,6 +33,12 @@ def is_intact(data: bytes) -> bool:
     return head.startswith(b'{"format":%d,' % FORMAT) and tail == b'"%s"}' % _checksum(head)
 
 
+def looks_like_a_document(head: bytes) -> bool:
+    """Whole or not: a power cut may have cut it short, or zeroed it."""
+    start = _squeezed(head)
+    return start.startswith((b'{"format":', b"\0")) or b'{"format":'.startswith(start)
+
+
 def load_document(data: bytes) -> Document:
     try:
         body = json.loads(data)

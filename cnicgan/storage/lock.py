@@ -3,16 +3,16 @@
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError, StorageError
+from ..errors import InputError, StorageError, is_disk_full
 from .atomic import refuse_foreign
 from .folder import OWN_NAMES, ResultsFolder, is_results_folder
-from .formats import Document
+from .formats import Document, looks_like_a_document
 
 LOCK, LIVE = ".lock", "live.json"
 
@@ -34,34 +34,56 @@ class OwnedFolder(ResultsFolder):
 
 @contextmanager
 def own(path: Path, command: str) -> Iterator[OwnedFolder]:
-    """The lock is the kernel's, so it ends with the process, however that ends."""
     reader = ResultsFolder(path)
     _refuse_unrelated(reader.path)
-    lock = FileLock(reader.path / LOCK)
+
+    def holder() -> str:
+        return describe_driver(live) if (live := reader.read(LIVE)) else "another driver"
+
+    with locked(reader.path, holder):
+        with _writable(path):
+            folder = OwnedFolder(reader.path, command)
+            folder.write("format.json", {})
+            folder.publish([])
+        try:
+            folder.tidy()
+            yield folder
+        finally:
+            (folder.path / LIVE).unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, holder: Callable[[], str]) -> Iterator[None]:
+    """The lock is the kernel's, so it ends with the process, however that ends."""
+    lock = FileLock(path / LOCK)
+    with _writable(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=1)  # `live_state` holds it for a moment.
+        except Timeout:
+            raise InputError(
+                f"{path} is in use by {holder()}. Wait for it, stop it, or choose another --out. On a "
+                "file system without flock, the lock outlives a job that was killed: if that one has "
+                f"ended, delete {path / LOCK}."
+            ) from None
     try:
-        reader.path.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=1)  # `live_state` holds it for a moment.
-        folder = OwnedFolder(reader.path, command)
-        folder.write("format.json", {})
-        folder.publish([])
-    except Timeout:
-        live = reader.read(LIVE)
-        raise InputError(
-            f"{path} is in use by {describe_driver(live) if live else 'another driver'}. "
-            "Wait for it, stop it, or choose another --out. On a file system without flock, the lock "
-            f"outlives a job that was killed: if that one has ended, delete {reader.path / LOCK}."
-        ) from None
-    except (OSError, StorageError) as error:
-        lock.release()
-        cause = error.__context__ if isinstance(error, StorageError) else error
-        reason = getattr(cause, "strerror", cause)
-        raise InputError(f"cannot write to {path}: {reason}. Choose another --out.") from None
-    try:
-        folder.tidy()
-        yield folder
+        yield
     finally:
-        (folder.path / LIVE).unlink(missing_ok=True)
         lock.release()
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, StorageError) as error:
+        cause = error.__context__ if isinstance(error, StorageError) else error
+        problem = f"cannot write to {path}: {getattr(cause, 'strerror', cause)}."
+        if is_disk_full(error):
+            raise StorageError(
+                f"{problem} Free some space and run the same command again."
+            ) from None
+        raise InputError(f"{problem} Choose another --out.") from None
 
 
 def _refuse_unrelated(path: Path) -> None:
@@ -77,9 +99,7 @@ def _refuse_unrelated(path: Path) -> None:
             "go. Choose another --out."
         )
     # A driver that was killed leaves ours behind, at worst zeroed by a power cut.
-    refuse_foreign(
-        path / LIVE, lambda head: head.startswith((b'{\n"format"', b"\0")), "Move it away."
-    )
+    refuse_foreign(path / LIVE, looks_like_a_document, "Move it away.")
 
 
 def live_state(folder: ResultsFolder) -> Document | None:

@@ -1,5 +1,8 @@
 """Reads what sweeps planned. Tables pick their runs from here, so what is missing is known."""
 
+import json
+import zlib
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,31 +20,40 @@ def current_manifests(folder: ResultsFolder) -> list[Document]:
 
     A manifest is outdated once its command has been run again, or its file has been edited and run.
     """
-    current: list[Document] = []
-    searches = set()
-    for manifest in sorted(folder.read_all("sweeps"), key=lambda manifest: -manifest["written"]):
-        if any(_outdates(newer, manifest) for newer in current):
+    current: dict[str, list[Document]] = defaultdict(list)
+    for manifest in sorted(folder.manifests().values(), key=lambda manifest: -manifest["written"]):
+        newer = current[manifest["name"]]
+        if any(_outdates(other, manifest) for other in newer):
             continue
-        current.append(manifest)
-        manifest["searches"] = [s for s in manifest["searches"] if s["key"] not in searches]
+        shown = [(s["key"], s["space"]) for other in newer for s in other["searches"]]
+        manifest["searches"] = [
+            s for s in manifest["searches"] if (s["key"], s["space"]) not in shown
+        ]
         for search in manifest["searches"]:
-            searches.add(search["key"])
             search["asked"] = asked_trials(folder, search["key"], search["space"])
-    return [manifest for manifest in current if manifest["points"] or manifest["searches"]]
+        newer.append(manifest)
+    planning = (m for own in current.values() for m in own if m["points"] or m["searches"])
+    return sorted(planning, key=lambda manifest: -manifest["written"])
 
 
 def _outdates(newer: Document, older: Document) -> bool:
-    editions = {newer.get("edition"), older.get("edition")}
-    edited = len(editions) > 1 and all(editions)
-    return newer["name"] == older["name"] and (edited or newer["command"] == older["command"])
+    editions = {newer["edition"], older["edition"]}
+    return (len(editions) > 1 and all(editions)) or newer["command"] == older["command"]
 
 
 def asked_trials(folder: ResultsFolder, key: str, space: Mapping[str, Any]) -> list[Document]:
     """The trials that a search has sampled so far, in order, if they lie within `space`."""
-    trials = sorted(folder.read_all(f"searches/{key}"), key=lambda trial: trial["asked"])
-    for trial in trials:
-        trial.setdefault("run_ids", [trial["run_id"]])
+    trials = folder.trials(key)
     return [t for t in trials if all(_within(t["params"][name], space[name]) for name in space)]
+
+
+def endings_of(prunes: bool) -> tuple[str, ...]:
+    """The statuses that settle a run. One that another search has pruned is still to do."""
+    return ("done", "pruned") if prunes else ("done",)
+
+
+def settled_by(manifest: Document) -> tuple[str, ...]:
+    return endings_of(any(search["prunes"] for search in manifest["searches"]))
 
 
 def _within(value: Any, dimension: Any) -> bool:
@@ -55,5 +67,11 @@ def planned_runs(manifest: Document) -> tuple[set[str], int]:
     run_ids = {point["run_id"] for point in manifest["points"]}
     searches = manifest["searches"]
     run_ids |= {i for search in searches for trial in search["asked"] for i in trial["run_ids"]}
-    lacking = ((s["trials"] - len(s["asked"])) * len(s.get("seeds", [0])) for s in searches)
+    lacking = ((s["trials"] - len(s["asked"])) * len(s["seeds"]) for s in searches)
     return run_ids, sum(max(0, runs) for runs in lacking)
+
+
+def importance_file(key: str, space: Mapping[str, Any]) -> str:
+    """Searches over the same settings share a key, and their trials as far as their ranges allow."""
+    ranges = zlib.crc32(json.dumps(space, sort_keys=True).encode())
+    return f"searches/{key}.{ranges:08x}.importance.json"

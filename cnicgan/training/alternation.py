@@ -6,15 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..config import RunConfig
+from ..config import RetrainSettings, RunConfig
 from ..data.split import PUData
 from ..nn.augmentation import augment
+from ..nn.classifiers import Classifier
 from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses
-from ..planning.parts import GenerativeModel, Method
-from ..planning.registry import find
-from .generative import Context, GeneratorTraining, LabelledBatch
+from ..parts.contracts import Method
+from .gan import Gan
+from .generative import Context, GeneratorTraining, LabelledBatch, SingleLossTraining
 from .losses import confident_loss, generated_loss
 from .networks import build_generator
 from .phase import OBJECTIVE_PREFIX, Phase, Term
@@ -37,13 +38,17 @@ class Alternation(Phase):
         super().__init__(config, data, hardware)
         self.method = method
         if pretrained is not None:
-            network = self.new_classifier()
-            network.load_state_dict({name: pretrained[name] for name in network.state_dict()})
-            self.take_on(network, config.retrain)
+            how = config.retrain if method.retrains else RetrainSettings()
+            self.take_on(self.classifier_from(pretrained), how)
             learned = {n: pretrained[OBJECTIVE_PREFIX + n] for n in self.objective.state_dict()}
             self.objective.load_state_dict(learned)
         if method.has_gan:
             self.gan = self.new_gan()
+
+    def classifier_from(self, weights: dict[str, Tensor]) -> Classifier:
+        network = self.new_classifier()
+        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+        return network
 
     def step(self, step: int) -> Losses:
         losses, generated = Losses(), None
@@ -118,12 +123,12 @@ class Alternation(Phase):
         generator = context.initialise(
             partial(build_generator, config, shape, name), "generator weights"
         )
-        return find(GenerativeModel, name).new_training(generator, context)
+        return (Gan if name == Method.generative_model else SingleLossTraining)(generator, context)
 
     def frozen_features(self) -> FrozenFeatures | None:
         """Taken before any checkpoint is loaded, so that a resumed run has the same."""
-        depth = self.config.gan.feature_layers
-        if not (depth and self.method.has_classifier and self.method.generative_model == "gan"):
+        is_possible = self.method.has_classifier and self.method.generative_model == "gan"
+        if not (is_possible and (depth := self.config.gan.feature_layers)):
             return None
         sample = self.random("feature sample").choice(self.data.unlabeled, FEATURE_SAMPLE)
         layers = list(self.classifier.ema.layers.children())[:depth]

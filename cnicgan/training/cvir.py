@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..nn.layers import one_hot
-from ..planning.parts import Problem
+from ..parts.contracts import Problem
 from .objectives import Batch
 from .prior import HIGHEST, LOWEST, bound_slack
 

@@ -6,31 +6,39 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..nn.feature_discriminator import TwoDiscriminators
 from ..nn.gan_networks import LABEL_LENGTH, score_under_code
 from ..nn.layers import one_hot
 from ..nn.learner import Learner, Losses
 from ..nn.optimisers import Adam
+from ..parts.contracts import GanNetworks
+from ..parts.label_noise import LabelNoise
+from ..parts.registry import find
 from ..randomness import stream
 from .generative import Context, GeneratorTraining, LabelledBatch
-from .label_noise import LabelNoise
 from .losses import MEASURES, auxiliary_loss, gradient_penalty
 
 
 class Gan(GeneratorTraining):
-    def __init__(
-        self,
-        generator: nn.Module,
-        discriminator: nn.Module,
-        label_noise: LabelNoise,
-        context: Context,
-    ) -> None:
+    def __init__(self, generator: nn.Module, context: Context) -> None:
         super().__init__(generator, context)
+        discriminator = context.initialise(self.new_discriminator, "discriminator weights")
+        build = partial(context.method.label_noise, context.config, self.classes)
+        label_noise: LabelNoise = context.initialise(build, "label noise")
         self.discriminator = Learner(
             discriminator, self.settings.learning_rate, self.settings.betas
         )
         self.label_noise = label_noise
         self.noise_optimiser = Adam(label_noise.parameters(), label_noise.learning_rate)
         self.random = partial(stream, context.config.seed)
+
+    def new_discriminator(self) -> nn.Module:
+        config, features = self.context.config, self.context.features
+        networks = find(GanNetworks, config.gan.architecture)
+        on_pixels = networks.discriminator(self.context.shape, networks.settings_in(config))
+        return (
+            on_pixels if features is None else TwoDiscriminators(on_pixels, features, self.classes)
+        )
 
     def update(
         self, step: int, real: Tensor, predicted: Tensor
@@ -53,8 +61,8 @@ class Gan(GeneratorTraining):
             auxiliary = auxiliary_loss(logits, intended, self.settings.aux_threshold)
             losses["auxiliary_loss"] = auxiliary.detach()
             # Looking at the value is free on a CPU, and mostly saves a backward pass.
-            if auxiliary.is_cpu and auxiliary == 0:
-                auxiliary = 0.0
+            is_zero = auxiliary.is_cpu and auxiliary == 0
+            auxiliary = 0.0 if is_zero else self.settings.aux_weight * auxiliary
         losses["generator_loss"] = self.update_generator(  # Eq. 8
             fake, intended, auxiliary, self.random("generator step", step)
         )
@@ -107,7 +115,7 @@ class Gan(GeneratorTraining):
         labels, chances = self._shown(self.label_noise.matrix()[intended], random)
         with self.hardware.autocast():
             loss = -(chances * discriminator(fake, labels)).sum() / len(fake)
-        self.generator.descend(loss + self.settings.aux_weight * auxiliary)
+        self.generator.descend(loss + auxiliary)
         self.noise_optimiser.step()
         return loss.detach()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
 from ..nn.learner import Learner, Losses, Network, initialise
 from ..nn.optimisers import Adam
-from ..planning.parts import Method, Shape
+from ..parts.contracts import GenerativeModel, Method, Shape
+from ..parts.registry import find
 
 LabelledBatch = tuple[Tensor, Tensor]
 
@@ -65,9 +67,13 @@ class GeneratorTraining(nn.Module):
 class SingleLossTraining(GeneratorTraining):
     """For a model such as a VAE, whose networks all descend one loss."""
 
-    def __init__(self, generator: nn.Module, loss: nn.Module, context: Context) -> None:
+    def __init__(self, generator: nn.Module, context: Context) -> None:
         super().__init__(generator, context)
-        self.loss = loss
+        config, model = context.config, find(GenerativeModel, context.method.generative_model)
+        build = partial(
+            model.loss, context.shape, config.gan.latent_size, model.settings_in(config)
+        )
+        self.loss = loss = context.initialise(build, "generative loss")
         self.optimiser = Adam(loss.parameters(), self.settings.learning_rate, self.settings.betas)
 
     def update(self, step: int, real: Tensor, predicted: Tensor) -> tuple[Losses, None]:

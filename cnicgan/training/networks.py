@@ -4,8 +4,8 @@ from torch import nn
 
 from ..config import Group, RunConfig
 from ..nn.classifiers import Classifier
-from ..planning.parts import ClassifierNetwork, GenerativeModel, Shape
-from ..planning.registry import find
+from ..parts.contracts import ClassifierNetwork, GenerativeModel, Shape
+from ..parts.registry import find
 
 
 def build_classifier(config: RunConfig, shape: Shape, encoded_size: int | None) -> Classifier:

@@ -104,18 +104,18 @@ def naive(batch: Scored) -> Tensor:
     return binary / 2 + batch.class_loss
 
 
-def variational(batch: Batch, weight: float, alpha: float) -> Tensor:
+def variational(batch: Batch, mixup_weight: float, mixup_alpha: float) -> Tensor:
     """VPU (Chen et al. 2020), with Φ = sigmoid(h). It needs no π."""
     on_p, on_u = F.logsigmoid(batch.positive_scores), F.logsigmoid(batch.unlabeled_scores)
     loss = on_u.logsumexp(0) - math.log(len(on_u)) - on_p.mean() + batch.class_loss
-    if not weight:
+    if not mixup_weight:
         return loss
     # A mixture of a positive and an unlabeled image should get that mixture of 1 and Φ.
-    pairs, share = min(len(on_p), len(on_u)), float(batch.random.beta(alpha, alpha))
+    pairs, share = min(len(on_p), len(on_u)), float(batch.random.beta(mixup_alpha, mixup_alpha))
     mixed = torch.lerp(batch.images[len(on_p) :][:pairs], batch.images[:pairs], share)
     target = (share + (1 - share) * on_u[:pairs].detach().exp()).clamp(min=1e-30)
     found = F.logsigmoid(positiveness(batch.classify(mixed).logits))
-    return loss + weight * (target.log() - found).square().mean()
+    return loss + mixup_weight * (target.log() - found).square().mean()
 
 
 def _halves(batch: Scored) -> tuple[Tensor, Tensor]:

@@ -17,8 +17,8 @@ from ..nn.hardware import Hardware
 from ..nn.inputs import Images
 from ..nn.learner import Learner, initialise
 from ..nn.optimisers import Adam
-from ..planning.parts import Objective, Problem, Shape
-from ..planning.registry import find
+from ..parts.contracts import Objective, Problem, Shape
+from ..parts.registry import find
 from ..randomness import stream
 from .anchor import Anchor
 from .consistency import Consistency

@@ -10,6 +10,8 @@ from cnicgan import Group, Metric, register
 class Confidence(Metric):
     name = group = "confidence"
     needs = ("classifier",)
+    lower_is_better = ("brier_score",)
+    higher_is_better = ("selective_accuracy",)
 
     class Settings(Group):
         coverage: float = Field(0.5, gt=0, le=1)

@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that the light ones start at once."""
 
-import errno
 import shlex
 import signal
 import sys
@@ -10,9 +9,9 @@ from typing import Annotated
 import typer
 
 from cnicgan import __version__
-from cnicgan.errors import CniCganError, Interrupted
+from cnicgan.errors import CniCganError, Interrupted, is_disk_full
 
-from . import model_commands
+from . import model_commands, trash_commands
 from .arguments import (
     RESULTS,
     Address,
@@ -188,7 +187,7 @@ def train(
     command = _command(["train", *(f"--plugin={file}" for file in plugins or [])], overrides)
     with take_charge(planned, out, command, new_console()) as driver:
         driver.run_here(options, device)
-        Results(out).write_csv(out / "results.csv")
+        Results(out).write_csv()
     say(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
     raise typer.Exit(1 if driver.failures else 0)
 
@@ -214,8 +213,7 @@ def evaluate(
 
     given = single_run(overrides or [], plugins or [])
     whole = evaluate_folder(folder, given, metrics or [], data_folder(data_dir), device)
-    Results(folder).write_csv(table := folder / "results.csv")
-    say(f"Results: {table}")
+    say(f"Results: {Results(folder).write_csv()}")
     raise typer.Exit(0 if whole else 1)
 
 
@@ -230,8 +228,11 @@ def compare(
         str, typer.Option(metavar="NAME", help="Any numeric column.")
     ] = "pu_accuracy",
     lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="For a metric of your own that is an error.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--lower-is-better/--higher-is-better", help="For a column that does not declare it."
+        ),
+    ] = None,
     to: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: the first DIR/report.")
     ] = None,
@@ -239,27 +240,32 @@ def compare(
     """Compare the values of one setting, by differences that are paired by seed."""
     from cnicgan_analysis.comparison_files import write_comparison
 
-    say(write_comparison(folders, by, baseline, metric, lower_is_better or None, to))
+    say(write_comparison(folders, by, baseline, metric, lower_is_better, to))
 
 
 @app.command()
 def remove(
     folder: Folder,
     sweeps: Annotated[
-        list[str] | None, typer.Argument(metavar="[SWEEP]...", help="By name.")
+        list[str] | None,
+        typer.Argument(metavar="[SWEEP]...", help="A name, a file, or a run's id."),
     ] = None,
     unneeded: Annotated[
-        bool, typer.Option("--unneeded", help="The runs that no sweep needs.")
+        bool, typer.Option("--unneeded", help="The runs that an edit of their sweep has outdated.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Delete sweeps with the runs that only they need. Lists those, and asks first."""
+    """Move sweeps to the trash, with the runs that only they need. Lists those, and asks first."""
     from cnicgan_analysis.results import Results
 
     from .removing import remove_from
 
     remove_from(folder, sweeps or [], unneeded, yes)
-    Results(folder).write_csv(folder / "results.csv")
+    Results(folder).write_csv()
+
+
+app.command()(trash_commands.restore)
+app.command()(trash_commands.trash)
 
 
 @app.command()
@@ -294,6 +300,6 @@ def main() -> None:
         say(error if isinstance(error, Interrupted) else f"error: {error}", aside=True)
         sys.exit(error.exit_status)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_disk_full(error):
             raise
         sys.exit(f"error: {error}. Free some space and run the same command again.")

@@ -8,26 +8,20 @@ from rich.console import Console
 from rich.live import Live
 
 from cnicgan.api.choices import prior_settings
-from cnicgan.api.fit import (
-    UNFINISHED,
-    Fit,
-    check_out,
-    is_begun_in,
-    read_own_images,
-    remove_unfinished,
-)
+from cnicgan.api.fit import Fit, read_own_images
+from cnicgan.api.model_folder import ModelFolder
 from cnicgan.api.review import REVIEW
 from cnicgan.api.summary import summary_of
 from cnicgan.config import Settings
 from cnicgan.data.folders import ImageFolder
-from cnicgan.errors import Interrupted
+from cnicgan.errors import InputError, Interrupted
 from cnicgan.execution.runner import Runner
-from cnicgan.execution.stored_run import RECORD, holds, read_model
+from cnicgan.execution.stored_run import RECORD, read_model
 from cnicgan.names import NEGATIVE
-from cnicgan.planning.jobs import Job
+from cnicgan.planning.jobs import Job, PriorJob
 from cnicgan.storage.folder import SAMPLES, WEIGHTS
 from cnicgan.storage.formats import Document, load_arrays
-from cnicgan.storage.lock import own
+from cnicgan.storage.trash import Trash, in_bytes
 
 from ..options import Options
 from ..progress import display
@@ -48,13 +42,13 @@ class FitRequest:
 
 
 def fit_folder(asked: FitRequest) -> None:
-    out, console, options = asked.out, display.new_console(), Options()
+    out, console, options = ModelFolder(asked.out), display.new_console(), Options()
 
     def tell(lines: Iterable[str]) -> None:
         for line in lines:
             console.print(line, style="yellow" if line.startswith("warning") else None)
 
-    check_out(asked.folder, out)
+    out.check(asked.folder)
     tell([f"Reading {asked.folder}"])
     images = read_own_images(asked.folder, asked.labels, asked.settings)
     tell([*(f"warning: {warning}" for warning in images.warnings), _contents(images)])
@@ -62,20 +56,29 @@ def fit_folder(asked: FitRequest) -> None:
         prior_settings(asked.prior, images.info) if asked.prior is not None else {}
     )
     fit = Fit.of(
-        images, given, asked.encoder, lambda job: not asked.replace and is_begun_in(out, job)
+        images,
+        given,
+        asked.encoder,
+        lambda job: not asked.replace and out.has_begun(job),
+        needs_encoder="encoder" in (out.record() or ()),
     )
     tell(fit.notes)
-    if asked.replace and (out / RECORD).exists():
-        is_there = read_model(out)[0]["run_id"] == fit.job.id
-    else:
-        is_there = holds(out, fit.job.id)
-    # With `unfinished` still there, a delivery may have been cut short.
-    if not is_there or (out / UNFINISHED / "runs" / fit.job.id / RECORD).exists():
-        _train(fit, asked, console, options)
-    remove_unfinished(out)
-    tell(summary_of(read_model(out)[0]))
-    made = {"Model": out, "Review": out / REVIEW, "Samples": out / SAMPLES}
+    out.check_unfinished(fit.job)
+    with out.held():
+        is_there, is_taken = out.has(fit.job), (out.path / RECORD).exists()
+        if is_taken and not (is_there or asked.replace):
+            what = "a model from other images or settings" if out.record() else "a damaged model"
+            raise InputError(f"{out.path} holds {what}. Choose another --out, or give --replace.")
+        # With the finished run still in its workplace, a delivery may have been cut short.
+        if not is_there or (out.unfinished / fit.job.folder / RECORD).exists():
+            _train(fit, out, asked.device, console, options)
+        out.tidy()
+        tell(summary_of(read_model(out.path)[0]))
+    made = {"Model": out.path, "Review": out.path / REVIEW, "Samples": out.path / SAMPLES}
     tell(f"{what}: {place}" for what, place in made.items() if place.exists())
+    if is_taken and not is_there:
+        size = in_bytes(Trash(out.path).size)
+        tell([f"`cnicgan restore` brings back the earlier model. The trash holds {size}."])
 
 
 def _contents(images: ImageFolder) -> str:
@@ -92,9 +95,9 @@ def _contents(images: ImageFolder) -> str:
     return f"Images: {counts}. Working at {info.side}×{info.side}, in {colour}."
 
 
-def _train(fit: Fit, asked: FitRequest, console: Console, options: Options) -> None:
+def _train(fit: Fit, out: ModelFolder, device: str, console: Console, options: Options) -> None:
+    folder = out.workplace()
     with (
-        own(asked.out / UNFINISHED, "cnicgan fit") as folder,
         stop_on_signals(lambda: console.print(str(Interrupted()))) as stop,
         Live(console=console, auto_refresh=False, transient=True) as live,
     ):
@@ -105,13 +108,11 @@ def _train(fit: Fit, asked: FitRequest, console: Console, options: Options) -> N
             return bool(stop)
 
         def announce(job: Job, state: str, findings: Document) -> None:
-            is_new = job.kind == "prior" and fit.job.settings["prior"] == "estimate"
-            if is_new and (stored := folder.arrays("prior", job.id, WEIGHTS)):
+            is_new = isinstance(job, PriorJob) and fit.job.settings["prior"] == "estimate"
+            if is_new and (stored := folder.arrays(job.folder, WEIGHTS)):
                 console.print(
                     f"Estimated π = {load_arrays(stored)[1]['prior']:.3f}. --prior sets it."
                 )
 
-        fit.train(
-            Runner(folder, asked.device, report, announce, options.checkpoint_seconds), asked.out
-        )
-        fit.deliver(folder, asked.out)
+        fit.train(Runner(folder, device, report, announce, options.checkpoint_seconds), out)
+        fit.deliver(out)

@@ -83,7 +83,7 @@ def predict(
     ] = 0.0,
     sort_into: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Link or copy each image into a folder for its class."),
+        typer.Option(metavar="DIR", help="Copy each image into a folder for its class."),
     ] = None,
     plugins: Plugins = None,
 ) -> None:
@@ -124,7 +124,7 @@ def sample(
 
 def _open(folder: Path, plugins: list[Path] | None) -> "StoredRun":
     from cnicgan.execution.stored_run import StoredRun, read_model
-    from cnicgan.planning.plugins import load_plugins
+    from cnicgan.parts.plugins import load_plugins
 
     load_plugins(plugins or [])
     return StoredRun(*read_model(expanded(folder)))

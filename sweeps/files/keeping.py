@@ -11,10 +11,10 @@ from ruamel.yaml import YAML
 from cnicgan.config import Settings
 from cnicgan.planning import recipes
 from cnicgan.planning.jobs import digest
-from cnicgan.planning.reading import read_file
 from cnicgan.planning.settings import BUILT_IN_RECIPES
-from cnicgan.storage.atomic import write_atomically
+from cnicgan.reading import read_file
 from cnicgan.storage.formats import Document
+from cnicgan.storage.written import Written
 
 from .sweep import Sweep
 
@@ -32,15 +32,15 @@ def keep_sweep(sweep: Sweep, place: Path) -> None:
     if sweep.shows is not None:
         content["shows"] = sweep.shows
     comment = "Written by cnicgan, so that this sweep can be run again from here."
-    write_sweep_file(place / f"{sweep.stem}.yaml", place / "parts", sweep, content, comment)
-    if sweep.file:
-        write_atomically(place / AS_WRITTEN, read_file(sweep.file))
+    files = sweep_files(place / f"{sweep.stem}.yaml", place / "parts", sweep, content, comment)
+    Written(place).write(files | ({AS_WRITTEN: read_file(sweep.file)} if sweep.file else {}))
 
 
-def write_sweep_file(
+def sweep_files(
     file: Path, beside: Path, sweep: Sweep, content: Document, comment: str
-) -> None:
-    """`beside` is the folder for the copies."""
+) -> dict[str, bytes]:
+    """By their path from the folder of `file`. `beside` is the folder for the copies."""
+    files: dict[Path, bytes] = {}
 
     def near(path: str | Path) -> str:
         return f"./{os.path.relpath(Path(path).resolve(), file.parent.resolve())}"
@@ -49,7 +49,7 @@ def write_sweep_file(
         if isinstance(value, list):  # An axis. One value that is a list is a tuple here.
             return [portable(name, item) for item in value]
         if name == "recipe" and value not in BUILT_IN_RECIPES:
-            return near(_copy_recipe(value, beside))
+            return near(_copy_recipe(value, beside, files))
         return near(value) if name == "dataset" and Path(value).is_absolute() else value
 
     def all_portable(settings: Settings) -> Settings:
@@ -61,17 +61,17 @@ def write_sweep_file(
     if "grid" in content:
         content["grid"] = list(map(all_portable, content["grid"]))
     for plugin in sweep.plugins:
-        # Two plugins may each have a neighbour of one name.
-        place = beside / plugin.revision if len(sweep.plugins) > 1 else beside
-        for name, source in plugin.files.items():
-            write_atomically(place / name, source.encode())
+        # Two plugins may each have a neighbour of one name, and one plugin several revisions.
+        place = beside / plugin.revision
+        files |= {place / name: own for name, own in plugin.files.items()}
         content.setdefault("plugins", []).append(near(place / plugin.name))
     if sweep.metrics:
         content["metrics"] = list(sweep.metrics)
-    write_atomically(file, f"# {comment}\n".encode() + _as_yaml(content))
+    files[file] = f"# {comment}\n".encode() + _as_yaml(content)
+    return {path.relative_to(file.parent).as_posix(): own for path, own in files.items()}
 
 
-def _copy_recipe(recipe: str, beside: Path) -> Path:
+def _copy_recipe(recipe: str, beside: Path, files: dict[Path, bytes]) -> Path:
     """It and each recipe that it extends, in folders named after their content."""
     extends = None
     for layer in recipes.layers_of(recipe):
@@ -85,7 +85,7 @@ def _copy_recipe(recipe: str, beside: Path) -> Path:
             "datasets": layer.datasets,
         }
         copy = beside / digest(sections) / layer.file.name
-        write_atomically(copy, _as_yaml(sections))
+        files[copy] = _as_yaml(sections)
         extends = f"../{copy.parent.name}/{copy.name}"
     return copy
 

@@ -1,9 +1,9 @@
 """A sweep as the runs and searches that it stands for. Needs no Ray, no torch and no download."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,19 @@ from typing import Any
 from cnicgan.config import Settings, frozen
 from cnicgan.data.catalog import CATALOG, DatasetInfo
 from cnicgan.errors import InputError, blame
+from cnicgan.execution.runner import lacking_measures
+from cnicgan.parts.contracts import Metric
+from cnicgan.parts.registry import find
 from cnicgan.planning.datasets import Datasets
-from cnicgan.planning.jobs import Job, digest, run_job, settings_read
-from cnicgan.planning.measuring import metrics_for
+from cnicgan.planning.inputs import inputs_of, of_run
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob, digest, run_job
+from cnicgan.planning.measuring import key_of, metrics_for
 from cnicgan.planning.resolve import Resolved, Resolver
-from cnicgan.planning.settings import is_list
+from cnicgan.planning.settings import PLACING, is_list
+from cnicgan.planning.twins import Twins
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import asked_trials
+from cnicgan.storage.manifests import asked_trials, endings_of
 
 from .keeping import keep_sweep
 from .naming import free_name, origin_of
@@ -30,15 +35,13 @@ LEAST_HELD_OUT_IMAGES = 20
 # With fewer, the standard error of either objective is above two points or so.
 ENOUGH_HELD_OUT_POSITIVES = 100
 
-# These place a run in a table. Any other setting that is not the recipe's makes it a variant.
-PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "seed")
 # A job's title has these.
 TITLED = ("dataset", "method", "positive_rate", "seed")
 
 
 @dataclass(frozen=True)
 class Point:
-    job: Job
+    job: RunJob
     given: Settings
     departures: Settings
 
@@ -53,6 +56,7 @@ class PointSearch:
     trials: int
     space: dict[str, Dimension]
     seeds: tuple[int, ...]
+    prunes: bool
 
 
 @dataclass
@@ -63,6 +67,15 @@ class Plan:
     by_study: dict[str, list[Point]] = field(default_factory=dict)
     searches: list[PointSearch] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    twins: Twins = field(default_factory=lambda: Twins(()))
+
+    def recognise(self, twins: Twins) -> None:
+        """From now on, a run that the folder has under another id goes by that one."""
+        self.twins = twins
+        for points in self.by_study.values():
+            points[:] = [replace(point, job=twins.as_stored(point.job)) for point in points]
+        for cached in ("points", "titles", "variants"):
+            vars(self).pop(cached, None)
 
     @cached_property
     def points(self) -> list[Point]:
@@ -94,7 +107,7 @@ class Plan:
             axes.append("dataset")
 
         def title(point: Point) -> str:
-            own = (f"{name}={point.job.settings[name]}" for name in axes if name in point.given)
+            own = (f"{name}={point.job.given[name]}" for name in axes if name in point.given)
             return "  ".join([point.job.title, *own])
 
         return {run_id: title(point) for run_id, point in self.runs.items()}
@@ -103,7 +116,22 @@ class Plan:
     def metrics(self) -> tuple[str, ...]:
         return metrics_for(self.sweep.plugins, self.sweep.metrics)
 
-    def jobs_so_far(self, folder: ResultsFolder) -> Iterator[Job]:
+    @cached_property
+    def variants(self) -> dict[str, list[RunJob]]:
+        """By run id. The points of one run may differ in a metric's settings."""
+        found = defaultdict(list)
+        for point in self.points:
+            found[point.job.id].append(point.job)
+        return found
+
+    def measuring_of(self, folder: ResultsFolder, run: RunJob) -> list[MeasureJob]:
+        """The jobs that would complete a finished run's metrics."""
+        jobs = (
+            lacking_measures(job, folder, self.metrics) for job in self.variants.get(run.id, [run])
+        )
+        return list({job.id: job for job in jobs if job}.values())
+
+    def jobs_so_far(self, folder: ResultsFolder) -> Iterator[RunJob]:
         """The grid's runs, and the trials that the searches have sampled."""
         yield from (point.job for point in self.runs.values())
         for search in self.searches:
@@ -114,14 +142,13 @@ class Plan:
         resolved = self.resolver(given)
         return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
 
-    def trial(self, search: PointSearch, params: Settings) -> list[Job]:
+    def trial(self, search: PointSearch, params: Settings) -> list[RunJob]:
         """A run for each seed. Trials share the estimate of π, since their objective depends on it."""
         tried = {name: frozen(value) for name, value in params.items()}
         points = (self.point(search.point.given | {"seed": seed}) for seed in search.seeds)
-        return [
-            run_job(self.resolver(p.given | tried), self.sweep.plugins, p.job.estimate)
-            for p in points
-        ]
+        plugins = self.sweep.plugins
+        jobs = (run_job(self.resolver(p.given | tried), plugins, p.job.estimate) for p in points)
+        return list(map(self.twins.as_stored, jobs))
 
     def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
         return asked_trials(folder, search.key, search.space)
@@ -135,7 +162,8 @@ class Plan:
         settled = len(runs) - to_do.total()
         for search in self.searches:
             asked = self.trials_so_far(search, folder)
-            ended = sum(statuses.get(i) in ("done", "pruned") for t in asked for i in t["run_ids"])
+            endings = endings_of(search.prunes)
+            ended = sum(statuses.get(i) in endings for t in asked for i in t["run_ids"])
             to_do[search.point.job.sort] += (
                 max(search.trials, len(asked)) * len(search.seeds) - ended
             )
@@ -147,12 +175,12 @@ class Plan:
     ) -> Counter[tuple[str, str]]:
         """The shared work that the grid's unfinished runs lack, by sort."""
         lacking: dict[str, Job] = {}
-        jobs = [point.job for run_id, point in self.runs.items() if statuses.get(run_id) != "done"]
+        jobs: list[Job] = [
+            p.job for run_id, p in self.runs.items() if statuses.get(run_id) != "done"
+        ]
         while jobs:
             for need in jobs.pop().needs:
-                if not (
-                    need.id in lacking or (folder.place(need.kind, need.id) / WEIGHTS).exists()
-                ):
+                if not (need.id in lacking or (folder.path / need.folder / WEIGHTS).exists()):
                     lacking[need.id] = need
                     jobs.append(need)
         return Counter(job.sort for job in lacking.values())
@@ -164,7 +192,7 @@ class Plan:
         return [f"{info.name}: {info.contents}" for info in own]
 
     def take_free_names(self, folder: ResultsFolder) -> None:
-        manifests = folder.read_all("sweeps")
+        manifests = list(folder.manifests().values())
         for study in self.sweep.studies:
             study.name = free_name(study, manifests, folder.path)
 
@@ -189,7 +217,10 @@ class Plan:
 
         def grid_entry(point: Point) -> Document:
             name = series(*(point.given | {"seed": 0}).items())
-            return {"run_id": point.job.id, "series": name, **_describe(point, sweep)}
+            keys = {m: key_of(find(Metric, m), point.job, point.job.given) for m in self.metrics}
+            measures = {metric: key["settings"] for metric, key in keys.items() if key["settings"]}
+            entry = {"run_id": point.job.id, "series": name, **_describe(point, sweep)}
+            return entry | ({"measures": measures} if measures else {})
 
         return {
             "axes": sweep.axes,
@@ -202,6 +233,7 @@ class Plan:
                     "trials": search.trials,
                     "space": search.space,
                     **({"seeds": search.seeds} if len(search.seeds) > 1 else {}),
+                    **({} if search.prunes else {"prunes": False}),
                     **_describe(search.point, sweep),
                 }
                 for search in self.searches
@@ -213,7 +245,7 @@ class Plan:
 def _describe(point: Point, sweep: Sweep) -> Document:
     names = (*PLACING, "unlabeled_type", "unlabeled_size", *sweep.axes)
     return {
-        "settings": {name: point.job.settings[name] for name in names},
+        "settings": {name: point.job.given[name] for name in names},
         "departures": {n: value for n, value in point.departures.items() if n not in PLACING},
     }
 
@@ -259,7 +291,7 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
     for name, dimension in search.space.items():
         for value in extremes(dimension):
             with blame(f"search: space: {name}"):
-                read.update(settings_read(plan.resolver(given | {name: value}).settings))
+                read |= inputs_of(of_run, plan.resolver(given | {name: value}))[0].used
     space = {name: dimension for name, dimension in search.space.items() if name in read}
     point = plan.point(given)
     # Where each trial once had an estimate of π of its own, those trials are not this search's.
@@ -275,7 +307,8 @@ def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
             *seeds[1:],
         ]
     )
-    return PointSearch(key, point, int(min(search.trials, point_count(space))), space, seeds)
+    trials = int(min(search.trials, point_count(space)))
+    return PointSearch(key, point, trials, space, seeds, search.pruner == "median")
 
 
 def _too_few_held_out(resolved: Resolved, objective: str) -> list[str]:

@@ -11,12 +11,12 @@ from typing import Any
 from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
 from cnicgan.names import expanded
+from cnicgan.parts.contracts import Metric
+from cnicgan.parts.plugins import Plugin, load_plugins, use_plugins
+from cnicgan.parts.registry import of_kind
 from cnicgan.planning.jobs import digest
-from cnicgan.planning.parts import Metric
-from cnicgan.planning.plugins import Plugin, load_plugins, use_plugins
-from cnicgan.planning.reading import read_yaml, read_yaml_file, sections_of
-from cnicgan.planning.registry import of_kind
 from cnicgan.planning.settings import flatten, is_list, parse_name, parse_value
+from cnicgan.reading import read_yaml, read_yaml_file, sections_of
 from cnicgan.storage.manifests import ITEMS
 
 from .space import Search, parse_search

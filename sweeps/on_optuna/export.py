@@ -15,9 +15,10 @@ from optuna.trial import FrozenTrial, TrialState
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, importance_file
+from cnicgan.storage.written import Written
 
-from ..files.keeping import write_sweep_file
+from ..files.keeping import sweep_files
 from ..files.plan import Plan
 from .grid import GridStudy
 from .search import SearchStudy, as_settings
@@ -28,6 +29,9 @@ def export_searches(
 ) -> Path | None:
     """Returns the sweep file of the winners, if any trial is done."""
     name, studies, winners = plan.sweep.name, {}, []
+    # A result on a seed that chose the settings would flatter them.
+    tuning = dict.fromkeys(seed for search in searches for seed in search.search.seeds)
+    fresh = dict(zip(tuning, (s for s in itertools.count() if s not in tuning), strict=False))
     for number, search in enumerate(searches):
         study = optuna.create_study(direction="maximize")
         for trial in plan.trials_so_far(search.search, folder):
@@ -39,16 +43,13 @@ def export_searches(
         if complete:
             # The hold-out was for choosing. The winner trains on everything.
             given = {n: value for n, value in search.search.point.given.items() if n != "holdout"}
-            if plan.sweep.search and (tuning := plan.sweep.search.seeds):
-                # A result on a seed that chose the settings would flatter them.
-                given["seed"] = next(seed for seed in itertools.count() if seed not in tuning)
+            given["seed"] = fresh[search.search.seeds[0]]
             winners.append(given | as_settings(study.best_params))
         if len(complete) >= MIN_TRIALS_FOR_IMPORTANCE and len({t.value for t in complete}) > 1:
             with warnings.catch_warnings(action="ignore"):
                 importance = optuna.importance.get_param_importances(study)
-            folder.write(
-                f"searches/{search.search.key}.importance.json", {"importance": importance}
-            )
+            file = importance_file(search.search.key, search.search.space)
+            folder.write(file, {"importance": importance})
     _write_studies(folder, name, studies)
     return _write_winners(folder, plan, winners) if winners else None
 
@@ -98,8 +99,8 @@ def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -
     assert sweep.search is not None
     content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
     comment = f"The best trial at each grid point, by {sweep.search.objective}."
-    write_sweep_file(target, target.with_name(sweep.name), sweep, content, comment)
-    return target
+    files = sweep_files(target, target.with_name(sweep.name), sweep, content, comment)
+    return target.with_name(Written(target.parent).write(files)[target.name])
 
 
 def export_grid(folder: ResultsFolder, plan: Plan, grid: GridStudy) -> None:

@@ -14,7 +14,7 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState
 
-from cnicgan.planning.jobs import Job
+from cnicgan.planning.jobs import Job, RunJob
 from cnicgan.storage.formats import Document
 
 from ..files.plan import Plan, Point
@@ -35,7 +35,7 @@ class GridStudy:
     def __init__(self, plan: Plan, records: dict[str, Document]) -> None:
         self.axes = plan.sweep.axes
         self.distributions = {
-            name: _distribution({as_param(point.job.settings[name]) for point in plan.points})
+            name: _distribution({as_param(point.job.given[name]) for point in plan.points})
             for name in self.axes
         }
         self.study = optuna.create_study(
@@ -59,7 +59,7 @@ class GridStudy:
             else:
                 self.to_do.append(point)
 
-    def ask(self) -> Job | None:
+    def ask(self) -> RunJob | None:
         if not self.to_do:
             return None
         point = self.to_do.popleft()
@@ -75,7 +75,7 @@ class GridStudy:
         self.study.tell(self.trials.pop(job.id), value, STATES[record["status"]])
 
     def _params(self, point: Point) -> dict[str, Any]:
-        return {name: as_param(point.job.settings[name]) for name in self.axes}
+        return {name: as_param(point.job.given[name]) for name in self.axes}
 
 
 def _value(record: Document) -> float:

@@ -19,10 +19,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 from cnicgan.config import Settings, frozen
 from cnicgan.errors import InputError
-from cnicgan.planning.jobs import Job
+from cnicgan.planning.jobs import Job, RunJob
 from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import endings_of
 
 from ..files.plan import Plan, PointSearch
 from ..files.space import Dimension
@@ -59,26 +60,25 @@ class SearchStudy:
         seed = zlib.crc32(f"{search.key} {len(asked)}".encode())
         self.tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
         self.random = optuna.samplers.RandomSampler(seed)
-        median = plan.sweep.search.pruner == "median"
         self.study = optuna.create_study(
             direction="maximize",
             sampler=self.tpe,
-            pruner=optuna.pruners.MedianPruner() if median else optuna.pruners.NopPruner(),
+            pruner=optuna.pruners.MedianPruner() if search.prunes else optuna.pruners.NopPruner(),
         )
         self.sampled = {trial["run_id"] for trial in asked}
         """Each trial is known by the id of its first run."""
         self.unfinished: deque[Settings] = deque()
-        self.startable: deque[Job] = deque()
+        self.startable: deque[RunJob] = deque()
         self.trials: dict[str, OpenTrial] = {}
         """By the id of each run that has not ended."""
         for trial in asked:
-            ended = [records[i] for i in trial["run_ids"] if _is_settled(records.get(i))]
+            ended = [records[i] for i in trial["run_ids"] if self.is_settled(records.get(i))]
             if len(ended) == len(trial["run_ids"]):
                 self.study.add_trial(self.ended_trial(trial["params"], ended))
             else:
                 self.unfinished.append(trial["params"])
 
-    def ask(self) -> Job | None:
+    def ask(self) -> RunJob | None:
         while not self.startable:
             if self.unfinished:
                 self.study.enqueue_trial(_as_params(self.unfinished.popleft()))
@@ -99,6 +99,9 @@ class SearchStudy:
         own.records.append(record)
         if len(own.records) == own.runs:
             self.study.tell(own.trial, *self._outcome(own.records))
+
+    def is_settled(self, record: Document | None) -> bool:
+        return record is not None and record["status"] in endings_of(self.search.prunes)
 
     def ended_trial(self, params: Settings, records: list[Document]) -> FrozenTrial:
         (value, state), first = self._outcome(records), records[0]
@@ -145,14 +148,14 @@ class SearchStudy:
         )
         return None
 
-    def _jobs(self, trial: optuna.Trial) -> list[Job]:
+    def _jobs(self, trial: optuna.Trial) -> list[RunJob]:
         return self.plan.trial(self.search, as_settings(trial.params))
 
     def _start(self, trial: optuna.Trial) -> None:
         own = OpenTrial(trial, len(jobs := self._jobs(trial)))
         for job in jobs:
             self.trials[job.id] = own
-            if (record := self.folder.record(job.id)) and _is_settled(record):
+            if (record := self.folder.record(job.id)) and self.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
                 self.startable.append(job)
@@ -179,10 +182,6 @@ def as_settings(params: dict[str, Any]) -> Settings:
         n: frozen(json.loads(value)) if is_list(n) and value else value
         for n, value in params.items()
     }
-
-
-def _is_settled(record: Document | None) -> bool:
-    return record is not None and record["status"] != "failed"
 
 
 def _as_params(settings: Settings) -> dict[str, Any]:

@@ -75,19 +75,19 @@ class RemoteStore:
         except ray.exceptions.RayTaskError as error:
             raise (error.cause if isinstance(error.cause, CniCganError) else error) from None
 
-    def arrays(self, kind: str, job_id: str, name: str) -> bytes | None:
-        return self.call("arrays", kind, job_id, name)
+    def arrays(self, folder: str, name: str) -> bytes | None:
+        return self.call("arrays", folder, name)
 
-    def save_file(self, kind: str, job_id: str, name: str, data: bytes) -> None:
-        self.call("save_file", kind, job_id, name, data)
+    def save_checkpoint(self, folder: str, data: bytes) -> None:
+        self.call("save_checkpoint", folder, data)
 
-    def save_shared(self, kind: str, job_id: str, weights: bytes) -> None:
-        self.call("save_shared", kind, job_id, weights)
+    def save_shared(self, folder: str, weights: bytes) -> None:
+        self.call("save_shared", folder, weights)
 
-    def save_record(self, record: Document) -> None:
-        self.call("save_record", record)
+    def save_run(self, record: Document, files: dict[str, bytes]) -> None:
+        self.call("save_run", record, files)
 
-    def save_measures(self, run_id: str, measures: Document) -> None:
+    def save_measures(self, run_id: str, measures: list[Document]) -> None:
         self.call("save_measures", run_id, measures)
 
     def report(self, progress: Document) -> bool:

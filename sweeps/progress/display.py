@@ -49,7 +49,10 @@ def summary(findings: Document) -> str:
     ):  # A trial: seeing its test accuracy invites choosing by it.
         metrics = {name: value for name, value in metrics.items() if name != "pu_accuracy"}
     parts = [f"{label} {metrics[n]:.2%}" for n, label in HEADLINE_METRICS.items() if n in metrics]
-    return ", ".join([*parts, duration(findings["seconds"])])
+    source = findings.get("trained_as")
+    return ", ".join(
+        [*parts, f"with the weights of {source}" if source else duration(findings["seconds"])]
+    )
 
 
 def progress_line(progress: Document) -> str:

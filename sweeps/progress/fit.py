@@ -7,9 +7,7 @@ from rich.live import Live
 
 from cnicgan.api.fit import Fit
 from cnicgan.execution.runner import stages
-from cnicgan.planning.jobs import Job
-from cnicgan.planning.parts import Method
-from cnicgan.planning.registry import find
+from cnicgan.planning.jobs import Job, PretrainJob, PriorJob
 from cnicgan.storage.formats import Document
 from cnicgan.training import prior
 
@@ -61,14 +59,14 @@ class FitProgress:
 def _effort(stage: Job) -> float:
     """In images through the classifier. One through the GAN costs about three."""
     settings = stage.settings
-    if stage.kind == "prior":
+    if isinstance(stage, PriorJob):
         return settings["estimate.steps"] * prior.FOLDS * 2 * prior.BATCH_SIZE
-    group = "pretrain" if stage.kind == "pretrain" else "retrain"
-    real = settings[f"{group}.positive_batch"] + settings[f"{group}.unlabeled_batch"]
-    consistent = settings["consistency.batch_size"] * bool(settings["consistency.weight"])
-    if stage.kind == "pretrain":
+    consistent = settings.get("consistency.batch_size", 0)
+    group = "pretrain" if isinstance(stage, PretrainJob) else "retrain"
+    real = sum(settings.get(f"{group}.{kind}_batch", 0) for kind in ("positive", "unlabeled"))
+    if isinstance(stage, PretrainJob):
         return settings["pretrain.steps"] * (real + consistent)
-    method = find(Method, settings["method"])
-    generated = settings["gan.batch_size"] * method.has_gan
-    retraining = method.retrains * (1 - settings["retrain.start"]) * (real + generated + consistent)
-    return settings["steps"] * (3 * generated + retraining)
+    generated, start = settings.get("gan.batch_size", 0), settings.get("retrain.start", 1)
+    return settings.get("steps", 0) * (
+        3 * generated + (1 - start) * (real + generated + consistent)
+    )

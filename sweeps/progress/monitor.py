@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.live import Live
 
 from cnicgan.evaluation.signs import warning_signs
-from cnicgan.planning.jobs import Job
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import OwnedFolder
 
@@ -73,21 +73,21 @@ class Monitor:
 
     def announce(self, job: Job, state: str, findings: Document) -> None:
         name = self.titles.get(job.id, job.title)
-        if job.kind == "measure":
+        if isinstance(job, MeasureJob):
             self.ended["unmeasured"] += state == "failed"
             if state == "done":
                 return
-        if job.kind == "run":
+        if isinstance(job, RunJob):
             name += f" [{job.id}]"
             if state != "retrying":
                 self.ended[state] += 1
         if state != "retrying":
             self.unfinished[job.sort] -= 1
-        if state == "done":
+        if state == "done" and "trained_as" not in findings:
             self.durations[job.sort].append(findings["seconds"])
         style = {"failed": "red", "retrying": "yellow"}.get(state)
         self.say(f"{state:<8} {name}: {display.summary(findings)}", style)
-        if job.kind == "run" and state == "done":
+        if isinstance(job, RunJob) and state == "done":
             for sign in warning_signs(findings | {"data": vars(job.dataset)}):
                 self.say(f"warning: {name}: {sign}", "yellow")
 

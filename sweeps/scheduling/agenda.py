@@ -4,9 +4,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from cnicgan.execution.runner import lacking_measures
-from cnicgan.planning.jobs import Job
+from cnicgan.execution.runner import least_work
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.records import record_of
+from cnicgan.planning.twins import Key, Twins, training_of
 from cnicgan.storage.folder import CHECKPOINT, WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
 
@@ -20,7 +21,7 @@ class Source(Protocol):
     adaptive: bool
     """Its choices depend on earlier results, so it should be asked as late as possible."""
 
-    def ask(self) -> Job | None: ...
+    def ask(self) -> RunJob | None: ...
     def should_prune(self, job: Job, curves: list[Document]) -> bool: ...
     def tell(self, job: Job, record: Document) -> None: ...
 
@@ -31,10 +32,13 @@ class Agenda:
         sources: Sequence[Source],
         folder: ResultsFolder,
         announce: Callable[[Job, str, Document], None],
-        metrics: Sequence[str] = (),
+        twins: Twins,
+        measuring_of: Callable[[RunJob], list[MeasureJob]],
     ) -> None:
-        """Each run that ends well is followed by a job that takes its `metrics`."""
-        self.metrics = metrics
+        """`measuring_of` gives the jobs that follow a run that has ended."""
+        self.twins, self.measuring_of = twins, measuring_of
+        self.training: dict[Key, list[RunJob]] = {}
+        """For each run under way, those that need only its weights."""
         self.sources, self.folder, self.announce = deque(sources), folder, announce
         self.startable: deque[Job] = deque()
         self.askers: dict[str, list[Source]] = {}
@@ -78,26 +82,33 @@ class Agenda:
         self.sources.extend(self.paused)
         self.paused.clear()
 
-    def measure(self, job: Job) -> None:
+    def measure(self, job: MeasureJob) -> None:
         self.measuring.add(job.id)
         self.available.add(job.needs[0].id)  # Were the run lacking, it would be trained again.
         self._prepare(job)
 
     def _end(self, job: Job, state: str, findings: Document) -> None:
-        if job.kind == "run":
+        if isinstance(job, RunJob):
             self._end_run(job, state, findings)
-        elif job.kind == "measure":
+        elif isinstance(job, MeasureJob):
             self.measuring.remove(job.id)
             self.announce(job, state, findings)
         else:
             self._end_shared(job, state, findings)
 
-    def _admit(self, job: Job, source: Source) -> None:
+    def _admit(self, job: RunJob, source: Source) -> None:
         if job.id in self.askers:
             self.askers[job.id].append(source)
             return
         self.askers[job.id] = [source]
-        self._prepare(job)
+        self._begin(job)
+
+    def _begin(self, job: RunJob) -> None:
+        if (training := training_of(job)) in self.training:
+            self.training[training].append(job)
+        else:
+            self.training[training] = []
+            self._prepare(least_work(job, self.twins, self.folder))
 
     def _prepare(self, job: Job) -> None:
         """Put the shared work that the job lacks before it, and so on for that work."""
@@ -106,7 +117,7 @@ class Agenda:
             if need.id in self.available or need.id in self.broken:
                 continue
             if need.id not in self.waiting:
-                if self.folder.arrays(need.kind, need.id, WEIGHTS):
+                if self.folder.arrays(need.folder, WEIGHTS):
                     self.available.add(need.id)
                     continue
                 new.append(need)
@@ -123,15 +134,18 @@ class Agenda:
         else:
             self.startable.append(job)
 
-    def _end_run(self, job: Job, state: str, findings: Document) -> None:
+    def _end_run(self, job: RunJob, state: str, findings: Document) -> None:
         record = record_of(job, state, findings)
         if state != "done":
             self.folder.save_record(record)
         self.announce(job, state, findings)
         for source in self.askers.pop(job.id):
             source.tell(job, record)
-        if measuring := lacking_measures(job, self.folder, self.metrics):
+        for measuring in self.measuring_of(job):
             self.measure(measuring)
+        self.twins.add(record)
+        for twin in self.training.pop(training_of(job)):
+            self._begin(twin)
 
     def _end_shared(self, job: Job, state: str, findings: Document) -> None:
         self.announce(job, state, findings)
@@ -143,7 +157,7 @@ class Agenda:
             self._release(dependant)
 
     def _count_try(self, job: Job) -> int:
-        checkpoint = self.folder.place(job.kind, job.id) / CHECKPOINT
+        checkpoint = self.folder.path / job.folder / CHECKPOINT
         key = job.id, checkpoint.stat().st_mtime_ns if checkpoint.exists() else 0
         self.tries[key] += 1
         return self.tries[key]

@@ -8,10 +8,10 @@ import pytest
 import torch
 from helpers import METHODS, TINY, digits, finish, job_for, new_task
 
-from cnicgan.execution.job_kinds import TASKS
+from cnicgan.execution.active_job import task_of
 from cnicgan.execution.runner import stages
 from cnicgan.nn.hardware import Hardware
-from cnicgan.planning.registry import SELECTORS, of_kind
+from cnicgan.parts.registry import SELECTORS, of_kind
 from cnicgan.planning.settings import fields
 from cnicgan.storage.formats import load_arrays
 from cnicgan.training.alternation import Alternation
@@ -138,7 +138,7 @@ def test_hidden_labels_do_not_reach_the_weights(name, monkeypatch):
         test_labels=random.permutation(digits().test_labels),
     )
     monkeypatch.setattr(
-        "cnicgan.execution.job_kinds.split",
+        "cnicgan.execution.tasks.split",
         lambda *_: (honest.data, honest.classifier_evaluator.held),
     )
     outcome = finish(new_task(job, scrambled))
@@ -183,7 +183,7 @@ def test_bfloat16_trains_and_is_kept_on_resume():
     task.advance()
     shared = {need.kind: finish(new_task(need)).weights for need in task.job.needs}
     auto = dataclasses.replace(task.job, settings=task.job.settings | {"precision": "auto"})
-    resumed = finish(TASKS["run"](auto, digits(), shared, "cpu", task.checkpoint()))
+    resumed = finish(task_of(auto)(auto, digits(), shared, "cpu", task.checkpoint()))
     assert resumed.findings["provenance"]["precision"] == "bfloat16"
     assert resumed.weights == finish(task).weights
     full = finish(new_task(job_for(**TINY | {"steps": 4}, precision="float32")))
@@ -195,11 +195,10 @@ def test_bfloat16_trains_and_is_kept_on_resume():
 def test_cuda_resumes_exactly(recipe):
     job = job_for(**TINY, recipe=recipe)
     shared = {
-        need.kind: finish(TASKS[need.kind](need, digits(), {}, "cuda")).weights
-        for need in job.needs
+        need.kind: finish(task_of(need)(need, digits(), {}, "cuda")).weights for need in job.needs
     }
-    task = TASKS["run"](job, digits(), shared, "cuda")
+    task = task_of(job)(job, digits(), shared, "cuda")
     for _ in range(13):
         task.advance()
-    resumed = TASKS["run"](job, digits(), shared, "cuda", task.checkpoint())
+    resumed = task_of(job)(job, digits(), shared, "cuda", task.checkpoint())
     assert finish(resumed).weights == finish(task).weights

@@ -48,7 +48,7 @@ def test_methods_share_their_oracle_and_pretraining():
 
 def test_revisions_reach_the_runs_that_depend_on_them(monkeypatch):
     before = {name: job_for(method=name).id for name in ("pu", "cgan-p", "cgan-a")}
-    monkeypatch.setitem(jobs.REVISIONS, "oracle", -1)
+    monkeypatch.setattr(jobs.OracleJob, "revision", -1)
     assert [name for name in before if job_for(method=name).id == before[name]] == ["pu"]
     monkeypatch.setattr(METHODS["pu"], "revision", -1)
     assert job_for(method="pu").id != before["pu"]

@@ -14,9 +14,8 @@ from pictures import save
 import cnicgan
 from cnicgan import InputError
 from cnicgan.execution.runner import stages
-from cnicgan.planning.plugins import LOADED, load_plugins, use_plugins
-from cnicgan.planning.registry import PARTS, every
-from cnicgan.planning.settings import as_config
+from cnicgan.parts.plugins import LOADED, load_plugins, use_plugins
+from cnicgan.parts.registry import PARTS, every
 from cnicgan_sweeps.files.sweep import load_sweep
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -187,7 +186,7 @@ def test_a_model_with_a_users_network_loads_only_with_the_plugin_named(start, tm
     assert "--plugin FILE" in start(*predict).wait(2)
     assert "1 images" in start(*predict, "--plugin", file).wait()
     file.write_text(file.read_text() + "# edited\n")
-    with pytest.warns(UserWarning, match="has been edited"):
+    with pytest.raises(InputError, match="has been edited"):
         cnicgan.load_model(tmp_path / "model", plugins=[file])
 
 
@@ -223,6 +222,12 @@ def method_with(body):
         (LOSS.replace('"mine"', '"NNPU"'), "the objective 'NNPU' is built in"),
         (LOSS + LOSS.replace("Mine", "Second"), "is taken by Mine"),
         (method_with("group = 'gan'"), "the group of settings 'gan' is built in"),
+        (method_with("group = 'budget'"), "the group of settings 'budget' is built in"),
+        (method_with("files = 'table.csv'"), "Mine.files is a list of names"),
+        (method_with("files = ['table.csv']"), "cannot read .*table.csv"),
+        (method_with("files = ['../table.csv']"), "is outside"),
+        (method_with("uses = ['retrain.evry']"), "mean 'retrain.every'"),
+        (VAE + "    def label_noise(self, config, classes): pass", "only the GAN passes"),
         (method_with("group = 'confusion'"), "the group of settings 'confusion' is built in"),
         (method_with("def label_nosie(self, config, classes): pass"), "mean 'label_noise'"),
         (method_with("def pu_risk(self): pass"), "Method has no such hook"),
@@ -306,10 +311,3 @@ def test_a_model_does_not_bring_its_network_with_it(tmp_path):
     with pytest.raises(InputError, match="Name the plugin"):
         cnicgan.load_model(tmp_path)
     assert cnicgan.load_model(tmp_path, plugins=plugins).predict(digits().test_images[:1])
-
-
-def test_a_plugin_may_have_a_group_named_budget(plugin):
-    plugin(method_with("group = 'budget'\n    class Settings(Group):\n        labels: int = 3"))
-    config = as_config(job_for(method="mine", **{"budget.labels": 5}).settings)
-    assert (config.own.labels, config.budget) == (5, 1)
-    assert job_for(method="mine", budget={"labels": 5}).settings["budget.labels"] == 5

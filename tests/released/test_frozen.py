@@ -4,8 +4,8 @@ what the code makes: undo the change, or raise the revision and make the records
 import pytest
 from helpers import TINY, finish, job_for, new_task
 
-from cnicgan.planning.reading import read_yaml_file
 from cnicgan.planning.settings import BUILT_IN_RECIPES
+from cnicgan.reading import read_yaml_file
 
 LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_loss")
 

@@ -13,7 +13,7 @@ from cnicgan.nn.gan_networks import (
 )
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
-from cnicgan.planning.parts import Shape
+from cnicgan.parts.contracts import Shape
 from cnicgan.randomness import stream
 from cnicgan.training.gan import LABEL_LENGTH, Gan
 from cnicgan.training.generative import Context

@@ -4,8 +4,8 @@ import torch.nn.functional as F
 
 from cnicgan import InputError, PURisk
 from cnicgan.config import ClassifierSettings as Settings
-from cnicgan.planning.parts import Objective
-from cnicgan.planning.registry import find
+from cnicgan.parts.contracts import Objective
+from cnicgan.parts.registry import find
 from cnicgan.training.losses import (
     Risk,
     auxiliary_loss,

@@ -12,7 +12,7 @@ from helpers import TINY, finish, job_for, new_task, resumes_exactly
 from cnicgan.nn.classifiers import Outputs
 from cnicgan.nn.hardware import Hardware
 from cnicgan.nn.learner import Learner
-from cnicgan.planning.parts import Problem
+from cnicgan.parts.contracts import Problem
 from cnicgan.training.cvir import Cvir
 from cnicgan.training.objectives import Batch, naive, supervised, variational
 from cnicgan.training.pretraining import Pretraining

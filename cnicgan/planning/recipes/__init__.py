@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from ...config import GanSettings, Settings
 from ...data.catalog import DatasetInfo, class_numbers
 from ...errors import InputError, blame
-from ..parts import DataSource
-from ..reading import read_yaml_file, sections_of
-from ..registry import of_kind
+from ...parts.contracts import DataSource
+from ...parts.registry import of_kind
+from ...reading import read_yaml_file, sections_of
 from ..settings import BUILT_IN_RECIPES, PROBLEM, RECIPES, is_among, parse, parse_value
 
 TUNED_ON = ("digits", "mnist", "fashion-mnist", "cifar10")
@@ -65,7 +65,7 @@ class Recipe(NamedTuple):
         return chosen
 
 
-def defaults(recipe: str, dataset: DatasetInfo) -> Settings:
+def defaults(recipe: str, dataset: DatasetInfo, built_in_only: bool = False) -> Settings:
     """Other data gets those of the most similar built-in set, and a user's recipe the last word."""
     sources, layers = of_kind(DataSource), layers_of(recipe)
     like = dataset.name if dataset.name in TUNED_ON else _nearest_built_in(dataset)
@@ -80,7 +80,7 @@ def defaults(recipe: str, dataset: DatasetInfo) -> Settings:
                 if "positive_classes" in own:
                     own["positive_classes"] = class_numbers(own["positive_classes"], dataset)
                 chosen |= own
-    for layer in (layer for layer in layers if not layer.built_in):
+    for layer in (layer for layer in layers if not (layer.built_in or built_in_only)):
         chosen = layer.over(chosen, dataset, like)
     return chosen
 

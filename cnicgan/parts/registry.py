@@ -1,20 +1,30 @@
 """The one registry of parts, and which of them a run is built from."""
 
-import hashlib
-import importlib
+import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 from ..config import RunConfig, fields_of
 from ..errors import InputError, plain
-from .inspection import check_definition, source_around
-from .parts import KINDS, ClassifierNetwork, GanNetworks, GenerativeModel, Method, Objective, Part
+from .contracts import (
+    KINDS,
+    ClassifierNetwork,
+    GanNetworks,
+    GenerativeModel,
+    Method,
+    Objective,
+    Part,
+)
+from .inspection import check_definition
+from .live_code import LiveCode
 
 Kind = TypeVar("Kind", bound=Part)
 
-BUILT_IN_PACKAGE = f"{__package__}.built_in"
+# Each has a table of its parts in `built_in.py`, beside their code.
+WITH_BUILT_IN_PARTS = ("training", "nn", "data", "evaluation")
 # The setting that chooses a part of each kind.
 SELECTORS: dict[str, type[Part]] = {
     "method": Method,
@@ -25,14 +35,12 @@ SELECTORS: dict[str, type[Part]] = {
 
 PARTS: list[Part] = []
 FROM_PLUGINS: set[Part] = set()
+FROM_PYTHON: dict[Part, LiveCode] = {}
 _collected: ContextVar[list[Part] | None] = ContextVar("collected", default=None)
 
 
 def register(defined: type[Kind]) -> type[Kind]:
     """A class decorator for any kind of part. Sweeps and settings can then name it."""
-    if defined.__module__.startswith(BUILT_IN_PACKAGE):
-        PARTS.append(defined())
-        return defined
     if not (isinstance(defined, type) and issubclass(defined, KINDS)):
         kinds = ", ".join(kind.__name__ for kind in KINDS)
         raise InputError(f"@register takes a subclass of one of {kinds}.")
@@ -40,17 +48,20 @@ def register(defined: type[Kind]) -> type[Kind]:
     if (collected := _collected.get()) is not None:
         collected.append(defined())
         return defined
-    # A method's own `revision` is what the ids of its stored runs have.
-    if not (issubclass(defined, Method) or "revision" in vars(defined)):
-        defined.revision = revision_of(source_around(defined))
+    part = defined()
+    if "revision" not in vars(defined):
+        FROM_PYTHON[part] = LiveCode(defined)
+        FROM_PYTHON[part].revise(part)
     place = defined.__module__, defined.__qualname__  # The same again is a cell that was rerun.
     earlier = [p for p in every() if (type(p).__module__, type(p).__qualname__) == place]
-    add([defined()], replacing={*earlier, *FROM_PLUGINS})
+    add([part], replacing={*earlier, *FROM_PLUGINS})
     return defined
 
 
-def revision_of(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+def revise() -> None:
+    """A module may have been reloaded, or a variable set, since a part was registered."""
+    for part in FROM_PYTHON.keys() & every():
+        FROM_PYTHON[part].revise(part)
 
 
 @contextmanager
@@ -67,8 +78,7 @@ def add(new: Iterable[Part], replacing: set[Part]) -> None:
     """All or none. A name or a group that is taken is refused, unless its owner may be replaced."""
     parts = list(every())
     for part in new:
-        # Plugins are older than the setting `budget`, and may have a group of that name beside it.
-        if part.group in RunConfig.model_fields.keys() - {"budget"}:
+        if part.group in RunConfig.model_fields:
             raise InputError(f"the group of settings {part.group!r} is built in. Choose another.")
         for other in list(parts):
             if taken := other is not part and _clash(part, other):
@@ -82,8 +92,17 @@ def add(new: Iterable[Part], replacing: set[Part]) -> None:
 
 
 def every() -> list[Part]:
-    importlib.import_module(BUILT_IN_PACKAGE)
+    if not PARTS:
+        PARTS.extend(built_in())
     return PARTS
+
+
+@cache
+def built_in() -> list[Part]:
+    tables = (
+        pkgutil.resolve_name(f"cnicgan.{name}.built_in:PARTS") for name in WITH_BUILT_IN_PARTS
+    )
+    return [part for table in tables for part in table]
 
 
 def of_kind(kind: type[Kind]) -> dict[str, Kind]:
@@ -100,7 +119,7 @@ def find(kind: type[Kind], name: str) -> Kind:
 
 
 def is_built_in(part: Part) -> bool:
-    return type(part).__module__.startswith(BUILT_IN_PACKAGE)
+    return part in built_in()
 
 
 def classifier_parts(settings: Mapping[str, Any]) -> list[Part]:
@@ -131,7 +150,8 @@ def _clash(part: Part, other: Part) -> str:
     if (
         part.group
         and plain(part.group) == plain(other.group)
-        and part.Settings is not other.Settings
+        # Two plugins that import one file each have a copy of its classes.
+        and repr(part.Settings.model_fields) != repr(other.Settings.model_fields)
     ):
         return f"the group of settings {part.group!r}"
     return ""

@@ -1,7 +1,6 @@
 """The kinds of part that a run is built from, and what each must provide."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -16,10 +15,9 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from ..evaluation.trained import TrainedRun
-    from ..training.generative import Context, GeneratorTraining
-    from ..training.label_noise import LabelNoise
     from ..training.losses import Risk
     from ..training.objectives import Batch
+    from .label_noise import LabelNoise
 
 
 class Shape(NamedTuple):
@@ -50,19 +48,29 @@ class Part:
     hooks: ClassVar[tuple[str, ...]] = ()
     """The methods that a part of this kind has to define."""
 
-    name: ClassVar[str]
-    revision: ClassVar[int | str] = 1
-    """Raise it with any change of code that alters results. A plugin's is its source's hash."""
-    group: ClassVar[str] = ""
+    name: str
+    revision: int | str = 1
+    """Raise it with any change of code that alters results. A user's part has its code's hash."""
+    group: str = ""
     """The name under which sweep files give `Settings`."""
-    Settings: ClassVar[type[Group]] = Group
+    Settings: type[Group] = Group
+    files: Sequence[str] = ()
+    """The files and folders that it reads, by their path from the file that defines it."""
+    uses: Sequence[str] = ()
+    """The settings that it reads from `config`, where its runs would otherwise not have them."""
+    fits_weights_of: Sequence[str] = ()
+    """Other revisions, whose networks compute what its own do."""
 
     def check(self, config: RunConfig) -> None:
         """Raise InputError for settings that this part cannot work with."""
 
     def reads(self, settings: Mapping[str, Any], method: "Method") -> set[str]:
-        """The settings that can change what it computes. They enter the ids of its jobs."""
-        return set(fields_of(self.Settings, f"{self.group}."))
+        """The settings that its jobs get to see. They enter those jobs' ids."""
+        return {*fields_of(self.Settings, f"{self.group}."), *self.uses}
+
+    def idle(self, settings: Mapping[str, Any]) -> set[str]:
+        """Those of its own that another of them has switched off."""
+        return set()
 
     def settings_in(self, config: RunConfig) -> Any:
         return config.groups.get(self.group) or getattr(config, self.group, Group())
@@ -73,17 +81,17 @@ class Method(Part):
 
     kind = "method"
 
-    has_classifier: ClassVar[bool] = True
+    has_classifier: bool = True
     """Without one, the generator sees P alone, and knows only the K positive classes."""
-    has_gan: ClassVar[bool] = True
+    has_gan: bool = True
     """Whether it trains its `generative_model`."""
-    generative_model: ClassVar[str] = "gan"
-    has_auxiliary_loss: ClassVar[bool] = False
-    retrains: ClassVar[bool] = True
+    generative_model: str = "gan"
+    has_auxiliary_loss: bool = False
+    retrains: bool = True
     """Phase 3."""
 
     def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from ..training.label_noise import LabelNoise
+        from .label_noise import LabelNoise
 
         return LabelNoise(classes)
 
@@ -93,9 +101,9 @@ class Objective(Part):
 
     kind, hooks = "objective", ("build",)
 
-    views: ClassVar[int] = 0
+    views: int = 0
     """How many further copies of each image, under the `strong` augmentation, a batch has."""
-    sees_hidden_labels: ClassVar[bool] = False
+    sees_hidden_labels: bool = False
     """Then it is no PU loss, but a ceiling for them, and its runs are marked as such."""
 
     def build(self, problem: Problem, settings: Any) -> Callable[["Batch"], "Tensor | Risk"]:
@@ -112,7 +120,7 @@ class ClassifierNetwork(Part):
 
     kind, hooks = "classifier", ("backbone",)
 
-    closed_form: ClassVar[bool] = False
+    closed_form: bool = False
     """For the built-in `kernel` alone: it is not trained by descent, and estimates π itself."""
 
     def backbone(self, shape: Shape, settings: Any) -> "nn.Module":
@@ -150,35 +158,28 @@ class GenerativeModel(Part):
     def new_generator(self, config: RunConfig, shape: Shape) -> "nn.Module":
         return self.generator(shape, config.gan.latent_size, self.settings_in(config))
 
-    def new_training(self, generator: "nn.Module", context: "Context") -> "GeneratorTraining":
-        from ..training.generative import SingleLossTraining
-
-        config = context.config
-        build = partial(self.loss, context.shape, config.gan.latent_size, self.settings_in(config))
-        return SingleLossTraining(generator, context.initialise(build, "generative loss"), context)
-
 
 class DataSource(Part):
     """A labelled data set, chosen by `dataset`. Runs depend on its images, not on its code."""
 
     kind, hooks = "data source", ("load",)
 
-    class_names: ClassVar[Sequence[str]] = ()
+    class_names: Sequence[str] = ()
     """By default, the classes' numbers."""
-    defaults: ClassVar[Mapping[str, Any]] = {}
+    defaults: Mapping[str, Any] = {}
     """Settings that suit it, such as `positive_classes`."""
 
     def load(self, folder: Path, settings: Any) -> tuple[np.ndarray, ...]:
         """Training images and labels, then test images and labels. `folder` is for downloads."""
         raise NotImplementedError
 
-    def open(self, name: str, side: int | None, folder: Path, settings: Any) -> Opened:
+    def open(self, name: str, side: int | None, fit: str, folder: Path, settings: Any) -> Opened:
         try:
             arrays = self.load(folder, settings)
         except (Exception, SystemExit) as error:
             raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
         with blame(name):
-            return open_arrays(name, arrays, self.class_names, side)
+            return open_arrays(name, arrays, self.class_names, side, fit)
 
 
 class Metric(Part):
@@ -186,10 +187,13 @@ class Metric(Part):
 
     kind, hooks = "metric", ("measure",)
 
-    needs: ClassVar[tuple[str, ...]] = ("classifier",)
+    needs: tuple[str, ...] = ("classifier",)
     """Any of `classifier`, `generator` and `oracle`. A run without the first two is skipped."""
-    by_default: ClassVar[bool] = True
+    by_default: bool = True
     """Otherwise it is measured only where it is named."""
+    higher_is_better: Sequence[str] = ()
+    lower_is_better: Sequence[str] = ()
+    """Its columns, by their direction. Nothing is ranked by one that is in neither list."""
 
     def measure(self, run: "TrainedRun", settings: Any) -> Mapping[str, float]:
         raise NotImplementedError

@@ -7,17 +7,19 @@ import linecache
 import re
 import sys
 
-from ..config import Group, frozen
-from ..errors import InputError
-from .parts import KINDS, Method, Metric, Part
+from ..config import Group, RunConfig, fields_of, frozen
+from ..errors import InputError, blame, choose
+from .contracts import KINDS, Method, Metric, Part
 
 METRIC_NEEDS = ("classifier", "generator", "oracle")
+LISTS_OF_NAMES = ("files", "uses", "fits_weights_of", "higher_is_better", "lower_is_better")
 
 
 def source_around(defined: type) -> str:
     """The file or notebook cell that defines the class, as far as Python knows it."""
     files = [f.__code__.co_filename for f in vars(defined).values() if inspect.isfunction(f)]
     files.append(getattr(sys.modules.get(defined.__module__), "__file__", None) or "")
+    linecache.checkcache(files[0])
     return "".join(linecache.getlines(files[0]))
 
 
@@ -50,12 +52,19 @@ def check_definition(defined: type[Part]) -> None:
             raise InputError(f"{title} lacks `{hook}`, which every {base.__name__} needs.")
     if issubclass(defined, Metric) and not set(defined.needs) <= set(METRIC_NEEDS):
         raise InputError(f"{title}.needs is a tuple of any of {', '.join(METRIC_NEEDS)}.")
-    if (
-        issubclass(defined, Method)
-        and defined.has_auxiliary_loss
-        and defined.generative_model != "gan"
-    ):
-        raise InputError(f"{title}: only the GAN has an auxiliary loss.")
+    if issubclass(defined, Method) and defined.generative_model != Method.generative_model:
+        if defined.has_auxiliary_loss:
+            raise InputError(f"{title}: only the GAN has an auxiliary loss.")
+        if defined.label_noise is not Method.label_noise:
+            raise InputError(f"{title}: only the GAN passes its labels through `label_noise`.")
+    for name in LISTS_OF_NAMES:
+        listed = getattr(defined, name, ())
+        if not (isinstance(listed, list | tuple) and all(isinstance(n, str) for n in listed)):
+            raise InputError(f'{title}.{name} is a list of names, such as ["one"].')
+    with blame(f"{title}.uses"):
+        for name in defined.uses:
+            if (spelled := choose(name, fields_of(RunConfig), "setting")) != name:
+                raise InputError(f"write {name!r} as {spelled!r}.")
     _check_settings(defined)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from ..errors import InputError, choose
+from .errors import InputError, choose
 
 MAX_FILE_BYTES = 1_000_000
 # With its aliases written out.
@@ -20,14 +20,14 @@ def read_yaml_file(file: Path) -> Any:
     return read_yaml(read_file(file).replace("\N{NO-BREAK SPACE}".encode(), b" "))
 
 
-def read_file(file: Path) -> bytes:
+def read_file(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with file.open("rb") as opened:
-            content = opened.read(MAX_FILE_BYTES + 1)
+            content = opened.read(limit + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}.") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{file.name} is over the limit of {MAX_FILE_BYTES:,} bytes.")
+    if len(content) > limit:
+        raise InputError(f"{file.name} is over the limit of {limit:,} bytes.")
     return content
 
 

@@ -1,0 +1,61 @@
+"""The built-in columns of `results.csv`, and what each number is."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    title: str = ""
+    lower_is_better: bool | None = None
+    """None for a number that is no score."""
+    is_share: bool = False
+    """It is stored as a fraction, and shown in percent."""
+
+
+def _accuracy(title: str) -> Column:
+    return Column(title, lower_is_better=False, is_share=True)
+
+
+METRICS = {
+    "pu_accuracy_initial": _accuracy("Initial PU accuracy"),
+    "pu_accuracy": _accuracy("PU accuracy"),
+    "generator_label_accuracy": _accuracy("Generator label accuracy"),
+    "inception_score": Column("Inception Score (own scorer)", False),
+    "inception_score_std": Column(),
+    "inception_score_all": Column("Inception Score (own scorer, all classes)", False),
+    "inception_score_all_std": Column(),
+    "balanced_accuracy": _accuracy("Balanced accuracy"),
+    "macro_f1": _accuracy("Macro F1"),
+    "auc": _accuracy("AUC"),
+    "calibration_error": Column("Calibration error", True, is_share=True),
+    "frechet_distance": Column("Fréchet distance (oracle features)", True),
+    "frechet_distance_floor": Column("Fréchet distance of real images (oracle features)", True),
+    "kernel_distance": Column("Kernel distance (oracle features)", True),
+    "kernel_distance_floor": Column("Kernel distance of real images (oracle features)", True),
+    "generator_precision": _accuracy("Generator precision (oracle features)"),
+    "generator_recall": _accuracy("Generator recall (oracle features)"),
+    "validation_accuracy": _accuracy("Validation accuracy"),
+    "proxy_accuracy": _accuracy("Proxy accuracy"),
+    "proxy_accuracy_error": Column(lower_is_better=True, is_share=True),
+    "proxy_auc": _accuracy("Proxy AUC"),
+    "learner_prior": Column(),
+    "seconds": Column(lower_is_better=True),
+    "cpu_seconds": Column(lower_is_better=True),
+    "pretrain_seconds": Column(lower_is_better=True),
+}
+"""Every table has these, in this order."""
+NUMBERS = METRICS | {
+    "frechet_distance_inception_v3": Column("Fréchet distance (Inception v3)", True),
+    "scorer_accuracy": _accuracy(""),
+}
+PROVENANCE = [
+    *("evaluator", "scorer_accuracy", "data_encoding", "resolved_precision", "hidden_labels"),
+    *("warning", "error"),
+]
+# The first two open each row, and `load_results` adds the others.
+OF_A_RUN = ("run_id", "status", "record", "samples_file", "plans")
+RECALL = "recall_"
+
+
+def is_taken(name: str, class_names: Iterable[str]) -> bool:
+    return name in (*NUMBERS, *PROVENANCE, *OF_A_RUN, *(RECALL + own for own in class_names))
