@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api.contract import check_method
     from .api.risk import PURisk
     from .api.train import train
     from .config import Group
@@ -25,10 +26,12 @@ if TYPE_CHECKING:
     )
     from .parts.label_noise import LabelNoise
     from .parts.registry import register
+    from .training.methods import CniCgan
 
 __version__ = "0.1.0"
 __all__ = [
     "ClassifierNetwork",
+    "CniCgan",
     "DataSource",
     "GanNetworks",
     "GenerativeModel",
@@ -42,6 +45,7 @@ __all__ = [
     "PUClassifier",
     "PURisk",
     "RunError",
+    "check_method",
     "load_model",
     "register",
     "train",
@@ -57,6 +61,8 @@ _MODULES = {
     "RunError": "errors",
     "register": "parts.registry",
     "Group": "config",
+    "CniCgan": "training.methods",
+    "check_method": "api.contract",
     "LabelNoise": "parts.label_noise",
 }
 

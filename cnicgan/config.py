@@ -91,7 +91,7 @@ class ClassifierSettings(VpuSettings, DistPUSettings, ConvolutionalSettings):
     cross_entropy: Literal["all", "positives"] = "all"
     """Logits in the cross-entropy on P: all K+1, as in Eq. 4, or the K positive ones."""
     estimator: str = added("nnpu")
-    """The objective: `nnpu` as in Eq. 4, `upu`, `dist-pu`, `vpu`, `cvir`, `naive`, `supervised`."""
+    """The objective: `nnpu` as in Eq. 4, `upu`, [or another](method.md#objectives)."""
     weight_decay: Weight = added(0.0)
     """Decoupled, as in AdamW, on the weights that Adam trains. Biases and norms have none."""
 
@@ -163,15 +163,24 @@ class AdversarialSettings(Group):
     """Take the exact expectation over row y of C, or draw one label from it."""
     fresh_samples: bool = False
     """Draw z and y anew for D's step, G's step and phase 3, or share one batch."""
+
+
+class GuidanceSettings(Group):
+    """What the classifier tells any generative model."""
+
     aux_weight: Weight = 5.0
     """β in Eq. 8. 0 turns the auxiliary loss off."""
     aux_threshold: Share = 0.75
     """κ: the auxiliary loss is zero once the classifier agrees this much with y."""
     aux_start: Share = 0.15
     """Share of `steps` before the auxiliary loss starts."""
+    mislabel: BelowOne = added(0.0)
+    """Known noise: this share of the first, third, … class gets the next class's label."""
+    mislabel_by: Literal["chance", "brightness"] = added("chance")
+    """Which images those are: any, as Theorem 1 assumes, or the darkest of their class."""
 
 
-class GanSettings(GanNetworkSettings, AdversarialSettings):
+class GanSettings(GanNetworkSettings, GuidanceSettings, AdversarialSettings):
     latent_size: Count = 128
     """Length of z."""
     batch_size: Annotated[Count, Field(ge=2)] = 64
@@ -182,8 +191,8 @@ class GanSettings(GanNetworkSettings, AdversarialSettings):
     """Adam's betas, for both networks."""
     average: BelowOne = 0.99
     """Decay of the EMA of G's weights, which is what is evaluated. 0 is no EMA."""
-    labels: Literal["shares", "uniform"] = "shares"
-    """Draw y by the class shares of U, as Theorem 1 needs, or uniformly, as Eq. 7 says."""
+    labels: Literal["shares", "uniform", "predicted"] = "shares"
+    """Draw y by U's class shares, as Theorem 1 needs; uniformly, as Eq. 7 says; or as U is labelled."""
 
 
 class RetrainSettings(Group):
@@ -254,7 +263,7 @@ class RunConfig(Group):
     encoder_size: Annotated[Integer, Field(ge=16, le=1024)] | None = added(None)
     """The side at which the encoder of `fit` or of the estimator sees images."""
     method: str = "cni-cgan"
-    """`pu`, `no-gan`, `cgan-p`, `cgan-a`, `rcgan-u`, `cni-cgan`, or a plugin's."""
+    """`cni-cgan`, [a baseline](method.md#methods), or a plugin's."""
     recipe: str = "compact"
     """The set of defaults: `compact`, `literal`, `best`, `large`, or the path of a recipe file."""
     budget: Annotated[Number, Field(ge=0.001, le=10_000)] = added(1.0)

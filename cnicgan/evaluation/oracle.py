@@ -6,7 +6,6 @@ samples, serves both metrics and every choice of positive classes.
 """
 
 import torch.nn.functional as F
-from torch import nn
 
 from ..config import AugmentSettings, OracleSettings
 from ..data.loading import Dataset
@@ -15,6 +14,7 @@ from ..nn.classifiers import Classifier, Convolutions
 from ..nn.hardware import Hardware
 from ..nn.inputs import Images
 from ..nn.learner import Learner, Losses, initialise, warm_then_cool
+from ..nn.steps import Drawn, Stepped
 from ..randomness import stream
 
 SEED = 0
@@ -35,23 +35,28 @@ def new_oracle(settings: OracleSettings, dataset: Dataset, hardware: Hardware) -
     return initialise(build, SEED, "oracle weights", hardware)
 
 
-class OracleTraining(nn.Module):
+class OracleTraining(Stepped):
     def __init__(self, settings: OracleSettings, dataset: Dataset, hardware: Hardware) -> None:
-        super().__init__()
-        self.steps, self.hardware = settings.steps, hardware
+        super().__init__(hardware)
+        self.steps = settings.steps
         self.images, self.labels = Images(dataset.train_images, hardware), dataset.train_labels
         self.limits = AugmentSettings(
             rotation_degrees=8, zoom=0.08, shift=0.06, mirror=settings.mirror
         )
         self.classifier = Learner(new_oracle(settings, dataset, hardware), PEAK_LEARNING_RATE)
 
-    def step(self, step: int) -> Losses:
+    def draw(self, step: int) -> tuple[Drawn, ...]:
         random = stream(SEED, "oracle batch", step)
         chosen = random.integers(len(self.labels), size=BATCH_SIZE)
         # Half stay as they are: resampling blurs, and the images to be judged are sharp.
+        augmentation = self.images.draw_augmentation(BATCH_SIZE // 2, self.limits, random)
+        lr_factor = self.hardware.number(warm_then_cool(step, self.steps))
+        return chosen, self.labels[chosen], augmentation, lr_factor
+
+    def update(self, kind: None, draws: tuple[Drawn, ...]) -> Losses:
+        chosen, labels, augmentation, lr_factor = draws
         images, half = self.images[chosen], BATCH_SIZE // 2
-        images[:half] = augment(images[:half], self.limits, random)
-        logits = self.classifier.network(images)
-        loss = F.cross_entropy(logits, self.hardware.put(self.labels[chosen]))
-        self.classifier.descend(loss, warm_then_cool(step, self.steps))
+        images[:half] = augment(images[:half], augmentation)
+        loss = F.cross_entropy(self.classifier.network(images), labels)
+        self.classifier.descend(loss, lr_factor)
         return {"cross_entropy": loss.detach()}

@@ -10,6 +10,7 @@ from ..errors import DivergedError
 from ..evaluation.classifier import ClassifierEvaluator
 from ..evaluation.generator import CURVE_SAMPLES, GRID_COLUMNS, GeneratorEvaluator, grid_samples
 from ..evaluation.metrics import Metrics
+from ..nn.by_class import ByClass
 from ..nn.inputs import as_png, tile, to_bytes
 from ..parts.contracts import Method
 from ..parts.registry import find
@@ -55,7 +56,7 @@ class RunTask(PUTask):
             self.curve_steps = frozenset(self.steps * n // points for n in range(points + 1))
         if "oracle" in self.shared:
             oracle = load_oracle(self.judging, dataset, self.shared["oracle"][0], self.hardware)
-            classes = self.training.gan.classes
+            classes = self.training.labels.classes
             self.evaluator = GeneratorEvaluator(
                 config, oracle, len(self.relabel), classes, self.hardware
             )
@@ -63,7 +64,7 @@ class RunTask(PUTask):
     def measure(self) -> Metrics:
         point = self._measure_classifier() if self.method.has_classifier else {}
         if self.evaluator:
-            found = self.evaluator.measure(self.training.gan.generator.ema, CURVE_SAMPLES)
+            found = self.evaluator.measure(self.networks()["generator"], CURVE_SAMPLES)
             point |= {name: found[name] for name in ("generator_label_accuracy", "inception_score")}
         return point
 
@@ -79,16 +80,19 @@ class RunTask(PUTask):
                 networks["encoder"] = encoded.encoder
                 findings["encoder"] = encoded.encoder.description
         if self.method.has_gan:
-            gan = self.training.gan
             generator, findings["confusion"] = networks["generator"], self.confusion()
-            shown = grid_samples(generator, gan.classes, self.config, self.hardware)
+            shown = grid_samples(
+                generator, self.training.labels.classes, self.config, self.hardware
+            )
             samples = as_png(tile(to_bytes(shown), GRID_COLUMNS))
             if self.evaluator:
                 self._evaluate_generator(self.evaluator, generator, shown, findings)
         if not all(weight.isfinite().all() for weight in networks.state_dict().values()):
             raise DivergedError("the weights are not finite after the last step")
         self.notes.evaluation_seconds += time.perf_counter() - started
-        notes = {"run_id": self.job.id}
+        notes: Document = {"run_id": self.job.id}
+        if self.method.has_gan and isinstance(networks["generator"], ByClass):
+            notes["by_class"] = True
         if self.method.generative_model != Method.generative_model:
             notes["generative_model"] = self.method.generative_model
         weights = dump_arrays(arrays_of(networks.state_dict()), notes)
@@ -107,11 +111,12 @@ class RunTask(PUTask):
         if self.method.has_classifier:
             networks["classifier"] = self.training.classifier.ema
         if self.method.has_gan:
-            networks["generator"] = self.training.gan.generator.ema
+            networks["generator"] = self.training.labels.by_class(self.training.gan.generator.ema)
         return networks
 
     def confusion(self) -> list[list[float]]:
-        return self.training.gan.confusion().cpu().double().numpy().round(4).tolist()
+        training = self.training
+        return training.labels.confusion_of_classes(training.gan.confusion()).round(4).tolist()
 
     def _measure_classifier(self) -> Metrics:
         if self.notes.curves and "classifier_loss" not in self.notes.recent_losses:

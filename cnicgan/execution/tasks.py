@@ -57,7 +57,7 @@ class PUTask(Task):
             data = replace(data, prior=told["prior"])
         if told and config.prior_shares == "estimate":
             data = replace(data, prior_shares=np.array(told["prior_shares"]))
-        if any(getattr(part, "sees_hidden_labels", False) for part in self.job.parts()):
+        if any(part.sees_hidden_labels for part in self.job.parts()):
             data = replace(data, hidden_labels=labels)
         return data
 

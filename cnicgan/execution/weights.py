@@ -11,6 +11,7 @@ from ..data.catalog import DatasetInfo
 from ..data.loading import Dataset
 from ..errors import InputError
 from ..evaluation.oracle import new_oracle
+from ..nn.by_class import ByClass
 from ..nn.classifiers import Classifier
 from ..nn.encoder import Encoder
 from ..nn.hardware import Hardware
@@ -59,7 +60,12 @@ def load_networks(
             config = as_config(
                 settings, _unedited(generator_parts(settings, name), settings, revisions)
             )
-            networks["generator"] = build_generator(config, shape, name)
+            if notes.get("by_class"):
+                shares = torch.tensor(arrays["generator.shares"])
+                inner = build_generator(config, shape._replace(classes=shares.shape[1]), name)
+                networks["generator"] = ByClass(inner, shares)
+            else:
+                networks["generator"] = build_generator(config, shape, name)
     try:
         networks.load_state_dict(tensors_of(arrays))
     except RuntimeError as error:

@@ -139,18 +139,20 @@ class Features:
         self.stored = hardware.put(encoded.features)
         self.size, self.mean = self.stored.shape[1], self.stored.mean(0)
 
-    def __getitem__(self, indices: np.ndarray) -> Tensor:
+    def __getitem__(self, indices: np.ndarray | Tensor) -> Tensor:
         return self.stored.index_select(0, self.hardware.put(indices))
 
     def of(self, generated: Tensor) -> Tensor:
         with self.hardware.autocast():
             return self.encoder(generated)
 
-    def augment(
-        self, batch: Tensor, limits: AugmentSettings, random: np.random.Generator
-    ) -> Tensor:
+    def draw_augmentation(
+        self, count: int, limits: AugmentSettings, random: np.random.Generator
+    ) -> np.ndarray:
         """Dropout, because the pixels are out of reach."""
-        kept = self.hardware.put(random.random(batch.shape) < KEPT_FEATURES)
+        return random.random((count, self.size)) < KEPT_FEATURES
+
+    def augment(self, batch: Tensor, kept: Tensor) -> Tensor:
         return self.mean + kept * (batch - self.mean) / KEPT_FEATURES
 
 

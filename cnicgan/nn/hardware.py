@@ -25,9 +25,13 @@ class Hardware:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
         return torch.autocast(kind, torch.bfloat16, enabled=self.precision == "bfloat16")
 
-    def put(self, array: np.ndarray) -> Tensor:
+    def put(self, array: np.ndarray | Tensor) -> Tensor:
         """Random draws are made on the host, so that they are the same on every device."""
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return torch.as_tensor(array).to(self.device, non_blocking=True)
+
+    def number(self, value: float) -> np.ndarray:
+        """A scheduled number. Fused Adam takes its rate in float32 on a GPU, and in float64 elsewhere."""
+        return np.array(value, np.float32 if self.device.type == "cuda" else np.float64)
 
     def seed(self, seed: int) -> None:
         """For dropout and any other draw of torch's own."""

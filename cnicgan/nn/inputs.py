@@ -9,8 +9,9 @@ from PIL.PngImagePlugin import PngInfo
 from torch import Tensor
 
 from ..config import AugmentSettings
-from .augmentation import augment
+from .augmentation import augment, draw_augmentation
 from .hardware import Hardware
+from .steps import Drawn
 
 
 class Images:
@@ -24,7 +25,7 @@ class Images:
         self.hardware = hardware
         _, self.side, _, self.channels = array.shape
 
-    def __getitem__(self, indices: np.ndarray) -> Tensor:
+    def __getitem__(self, indices: np.ndarray | Tensor) -> Tensor:
         """Floats in [-1, 1], shaped (batch, channels, height, width)."""
         return from_bytes(self.bytes.index_select(0, self.hardware.put(indices)))
 
@@ -32,10 +33,13 @@ class Images:
         """What the classifier sees of generated images."""
         return generated
 
-    def augment(
-        self, batch: Tensor, limits: AugmentSettings, random: np.random.Generator
-    ) -> Tensor:
-        return augment(batch, limits, random)
+    def draw_augmentation(
+        self, count: int, limits: AugmentSettings, random: np.random.Generator
+    ) -> Drawn:
+        return draw_augmentation(count, self.channels, limits, random)
+
+    def augment(self, batch: Tensor, drawn: Drawn) -> Tensor:
+        return augment(batch, drawn)
 
 
 def from_bytes(images: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..randomness import stream
 from .hardware import Hardware
-from .optimisers import Adam, Muon
+from .optimisers import Adam, Muon, Rate
 
 WARM_UP_SHARE = 0.1
 
@@ -62,13 +62,18 @@ class Learner(nn.Module, Generic[Network]):
         """Checkpoints know it as `average`."""
         return self.average
 
-    def descend(self, loss: Tensor, lr_factor: float = 1.0) -> None:
-        """`lr_factor` multiplies the learning rate in this step."""
+    def descend(self, loss: Tensor, lr_factor: Rate = 1.0, follow: Tensor | None = None) -> None:
+        """`lr_factor` multiplies the learning rate in this step, and `follow` the EMA's move."""
         loss.backward()
         self.adam.step(lr_factor)
         self.muon.step(lr_factor)
-        if self.ema_decay is not None:
-            torch._foreach_lerp_(self.pairs[0], self.pairs[1], 1 - self.ema_decay)
+        if self.ema_decay is None:
+            return
+        average, live = self.pairs
+        if follow is None:
+            torch._foreach_lerp_(average, live, 1 - self.ema_decay)
+        else:
+            torch._foreach_lerp_(average, live, [follow * (1 - self.ema_decay)] * len(live))
 
 
 def floats_of(network: nn.Module) -> list[Tensor]:

@@ -14,6 +14,9 @@ from torch.optim.adam import adam
 MUON_MOMENTUM, MUON_WEIGHT_DECAY = 0.95, 0.05
 NEWTON_SCHULZ_STEPS, NEWTON_SCHULZ_COEFFICIENTS = 3, (3.4445, -4.775, 2.0315)
 
+Rate = float | Tensor
+"""One that changes from step to step is a tensor, so that a replayed step does not freeze it."""
+
 
 class Optimiser(nn.Module):
     def __init__(self, weights: Iterable[Tensor], learning_rate: float) -> None:
@@ -22,7 +25,7 @@ class Optimiser(nn.Module):
         self.means = self._kept("means", map(torch.zeros_like, self.weights))
 
     @torch.no_grad()
-    def step(self, lr_factor: float = 1.0) -> None:
+    def step(self, lr_factor: Rate = 1.0) -> None:
         if not self.weights:
             return
         gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self.weights]
@@ -30,7 +33,7 @@ class Optimiser(nn.Module):
         for weight in self.weights:
             weight.grad = None
 
-    def _update(self, gradients: list[Tensor], rate: float) -> None:
+    def _update(self, gradients: list[Tensor], rate: Rate) -> None:
         raise NotImplementedError
 
     def _kept(self, kind: str, tensors: Iterable[Tensor]) -> list[Tensor]:
@@ -53,7 +56,7 @@ class Adam(Optimiser):
         self.squares = self._kept("squares", map(torch.zeros_like, self.weights))
         self.steps = self._kept("steps", (weight.new_zeros(()) for weight in self.weights))
 
-    def _update(self, gradients: list[Tensor], rate: float) -> None:
+    def _update(self, gradients: list[Tensor], rate: Rate) -> None:
         if self.weight_decay:
             torch._foreach_mul_(
                 [w for w in self.weights if w.ndim > 1], 1 - rate * self.weight_decay
@@ -82,13 +85,17 @@ class Muon(Optimiser):
     Torch's own takes only matrices, and computes in bfloat16, which many processors emulate.
     """
 
-    def _update(self, gradients: list[Tensor], rate: float) -> None:
+    def _update(self, gradients: list[Tensor], rate: Rate) -> None:
         for weight, gradient, mean in zip(self.weights, gradients, self.means, strict=True):
             mean.lerp_(gradient, 1 - MUON_MOMENTUM)
             ahead = gradient.lerp(mean, MUON_MOMENTUM).flatten(1)
             size = rate * max(1, ahead.shape[0] / ahead.shape[1]) ** 0.5
             weight.mul_(1 - rate * MUON_WEIGHT_DECAY)
-            weight.sub_(_orthogonalised(ahead).reshape(weight.shape), alpha=size)
+            change = _orthogonalised(ahead).reshape(weight.shape)
+            if isinstance(size, Tensor):
+                weight.addcmul_(change, size.float(), value=-1)
+            else:
+                weight.sub_(change, alpha=size)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

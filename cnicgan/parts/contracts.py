@@ -1,15 +1,17 @@
 """The kinds of part that a run is built from, and what each must provide."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..config import Group, RunConfig, fields_of
+from ..config import RunConfig
 from ..data.arrays import open_arrays
 from ..data.sources import Opened
 from ..errors import InputError, blame
+from .method import Method
+from .part import Part
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from ..evaluation.trained import TrainedRun
     from ..training.losses import Risk
     from ..training.objectives import Batch
-    from .label_noise import LabelNoise
 
 
 class Shape(NamedTuple):
@@ -43,59 +44,6 @@ class Problem(NamedTuple):
     """The expected share of each class in U."""
 
 
-class Part:
-    kind: ClassVar[str]
-    hooks: ClassVar[tuple[str, ...]] = ()
-    """The methods that a part of this kind has to define."""
-
-    name: str
-    revision: int | str = 1
-    """Raise it with any change of code that alters results. A user's part has its code's hash."""
-    group: str = ""
-    """The name under which sweep files give `Settings`."""
-    Settings: type[Group] = Group
-    files: Sequence[str] = ()
-    """The files and folders that it reads, by their path from the file that defines it."""
-    uses: Sequence[str] = ()
-    """The settings that it reads from `config`, where its runs would otherwise not have them."""
-    fits_weights_of: Sequence[str] = ()
-    """Other revisions, whose networks compute what its own do."""
-
-    def check(self, config: RunConfig) -> None:
-        """Raise InputError for settings that this part cannot work with."""
-
-    def reads(self, settings: Mapping[str, Any], method: "Method") -> set[str]:
-        """The settings that its jobs get to see. They enter those jobs' ids."""
-        return {*fields_of(self.Settings, f"{self.group}."), *self.uses}
-
-    def idle(self, settings: Mapping[str, Any]) -> set[str]:
-        """Those of its own that another of them has switched off."""
-        return set()
-
-    def settings_in(self, config: RunConfig) -> Any:
-        return config.groups.get(self.group) or getattr(config, self.group, Group())
-
-
-class Method(Part):
-    """A choice of the steps of Algorithm 1, and of C. Its `Settings` reach it as `config.own`."""
-
-    kind = "method"
-
-    has_classifier: bool = True
-    """Without one, the generator sees P alone, and knows only the K positive classes."""
-    has_gan: bool = True
-    """Whether it trains its `generative_model`."""
-    generative_model: str = "gan"
-    has_auxiliary_loss: bool = False
-    retrains: bool = True
-    """Phase 3."""
-
-    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from .label_noise import LabelNoise
-
-        return LabelNoise(classes)
-
-
 class Objective(Part):
     """The classifier's loss on real images, chosen by `classifier.estimator`."""
 
@@ -103,12 +51,18 @@ class Objective(Part):
 
     views: int = 0
     """How many further copies of each image, under the `strong` augmentation, a batch has."""
-    sees_hidden_labels: bool = False
-    """Then it is no PU loss, but a ceiling for them, and its runs are marked as such."""
 
     def build(self, problem: Problem, settings: Any) -> Callable[["Batch"], "Tensor | Risk"]:
         """A function from a batch to its loss, or a module, whose state is trained and saved."""
         raise NotImplementedError
+
+    def stage(self, progress: float) -> Hashable:
+        """Becomes `batch.stage`: the one value that a replayed step may branch on."""
+        return None
+
+    def draw(self, random: np.random.Generator, size: int, settings: Any) -> Mapping[str, Any]:
+        """Arrays that become the tensors of `batch.drawn`. The batch has `size` images."""
+        return {}
 
     def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
         strong = {name for name in settings if self.views and name.startswith("strong.")}
@@ -146,6 +100,9 @@ class GenerativeModel(Part):
     """What phase 2 trains, chosen by a method's `generative_model`."""
 
     kind, hooks = "generative model", ("generator", "loss")
+
+    takes_confusion: bool = False
+    """Its loss then gets the method's C too. Otherwise it is refused under a method that has one."""
 
     def generator(self, shape: Shape, latent_size: int, settings: Any) -> "nn.Module":
         """From latents (n, latent_size) and labels (n) to images in [-1, 1]. It is exported."""

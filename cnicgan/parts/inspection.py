@@ -52,11 +52,8 @@ def check_definition(defined: type[Part]) -> None:
             raise InputError(f"{title} lacks `{hook}`, which every {base.__name__} needs.")
     if issubclass(defined, Metric) and not set(defined.needs) <= set(METRIC_NEEDS):
         raise InputError(f"{title}.needs is a tuple of any of {', '.join(METRIC_NEEDS)}.")
-    if issubclass(defined, Method) and defined.generative_model != Method.generative_model:
-        if defined.has_auxiliary_loss:
-            raise InputError(f"{title}: only the GAN has an auxiliary loss.")
-        if defined.label_noise is not Method.label_noise:
-            raise InputError(f"{title}: only the GAN passes its labels through `label_noise`.")
+    if issubclass(defined, Method):
+        _check_reach(defined)
     for name in LISTS_OF_NAMES:
         listed = getattr(defined, name, ())
         if not (isinstance(listed, list | tuple) and all(isinstance(n, str) for n in listed)):
@@ -66,6 +63,21 @@ def check_definition(defined: type[Part]) -> None:
             if (spelled := choose(name, fields_of(RunConfig), "setting")) != name:
                 raise InputError(f"write {name!r} as {spelled!r}.")
     _check_settings(defined)
+
+
+def _check_reach(defined: type[Method]) -> None:
+    """Refuse a hook that the method's own flags put out of reach."""
+    is_gan = defined.has_gan and defined.generative_model == Method.generative_model
+    needs = {
+        "a GAN": (is_gan, ["discriminator_loss"]),
+        "a generator": (defined.has_gan, ["generator_loss", "label", "label_shares", "weigh"]),
+        "a classifier": (defined.has_classifier, ["label", "label_shares"]),
+        "phase 3": (defined.retrains, ["classifier_terms", "train_classifier", "weigh"]),
+    }
+    for need, (is_met, hooks) in needs.items():
+        for hook in () if is_met else hooks:
+            if getattr(defined, hook) is not getattr(Method, hook):
+                raise InputError(f"{defined.__name__}.{hook} would never be used without {need}.")
 
 
 def _check_settings(defined: type[Part]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-from ..config import RunConfig, Settings, fields_of, reaches
+from ..config import GuidanceSettings, RunConfig, Settings, fields_of, reaches
 from ..data.catalog import DatasetInfo
 from ..parts.contracts import ClassifierNetwork, DataSource, Method, Part
 from ..parts.registry import built_in, classifier_parts, find, generator_parts, of_kind
@@ -109,11 +109,22 @@ def of_run(settings: Settings, dataset: DatasetInfo) -> Inputs:
     if method.has_gan or method.retrains:
         read.add("steps", "evaluation.curve_points")
     if method.has_gan:
+        _add_guidance(read, settings, method)
         read.add("gan.").add("oracle.", "evaluation.samples", used=not dataset.partly_labelled)
         read.add_parts(generator_parts(settings, method.generative_model), settings)
     if method.retrains:
         _add_phase_3(read, settings, dataset, method)
     return read
+
+
+def _add_guidance(read: Inputs, settings: Settings, method: Method) -> None:
+    if method.has_auxiliary_loss:
+        weight, starts = settings["gan.aux_weight"], reaches(settings, "gan.aux_start")
+        read.add("gan.aux_weight", used=starts or not weight)
+        if weight:
+            read.add("gan.aux_start").add("gan.aux_threshold", used=starts)
+    if method.has_classifier:
+        read.add("gan.mislabel", *["gan.mislabel_by"] * bool(settings["gan.mislabel"]))
 
 
 def _add_phase_3(read: Inputs, settings: Settings, dataset: DatasetInfo, method: Method) -> None:
@@ -146,7 +157,8 @@ def _add_real_batches(
 
 @cache
 def _expanded(names: tuple[str, ...]) -> list[str]:
-    owned = {n for part in built_in() for n in fields_of(part.Settings, f"{part.group}.")}
+    owned = {name for part in built_in() for name in part.settings_fields()}
+    owned.update(fields_of(GuidanceSettings, "gan."))
     groups = tuple(name for name in names if name.endswith("."))
     return [
         n for n in fields_of(RunConfig) if n in names or (n.startswith(groups) and n not in owned)

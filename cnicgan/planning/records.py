@@ -18,7 +18,7 @@ from .settings import BUILT_IN_RECIPES, PLACING, general_defaults, settings_of_s
 def record_of(job: Job, status: str, findings: Document) -> Document:
     method, *others = parts = job.parts()
     revisions = revisions_of(others)
-    sees_hidden_labels = any(getattr(part, "sees_hidden_labels", False) for part in parts)
+    sees_hidden_labels = any(part.sees_hidden_labels for part in parts)
     return {
         "run_id": job.id,
         "status": status,
@@ -65,7 +65,7 @@ def departures_of(record: Document) -> Settings:
 def _defaults(recipe: str, dataset: DatasetInfo) -> Settings:
     known = dict(fields_of(RunConfig))
     for part in built_in():
-        known |= fields_of(part.Settings, f"{part.group}.")
+        known |= part.settings_fields()
     general = {name: field.default for name, field in known.items()}
     return general | recipes.defaults(recipe, dataset)
 

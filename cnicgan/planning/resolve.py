@@ -10,8 +10,8 @@ from ..config import Settings, check_layers
 from ..data.catalog import DatasetInfo, class_numbers
 from ..data.split import largest_unlabeled_size, one_in
 from ..errors import InputError, blame
-from ..parts.contracts import ClassifierNetwork, Method, Objective
-from ..parts.registry import find, is_built_in, parts_of, revise
+from ..parts.contracts import ClassifierNetwork, GenerativeModel, Method
+from ..parts.registry import SELECTORS, find, is_built_in, parts_of, revise
 from . import recipes
 from .datasets import data_key
 from .recipes.budget import for_budget
@@ -99,6 +99,7 @@ class Resolver:
             settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
         _check_estimate(settings)
         _check_encoder(settings, dataset)
+        _check_label_noise(find(Method, settings["method"]))
         config = as_config(settings)
         check_layers("oracle", config.oracle.widths, config.oracle.strides)
         for part in parts_of(settings):
@@ -133,8 +134,7 @@ def _check_classes(settings: Settings, dataset: DatasetInfo) -> None:
         n for n in ("negative_classes", "test_negative_classes", "positive_bias") if settings[n]
     ]
     hidden += ["prior_shares"] * (settings["prior_shares"] == "true")
-    if find(Objective, settings["classifier.estimator"]).sees_hidden_labels:
-        hidden.append("classifier.estimator")
+    hidden += [n for n, kind in SELECTORS.items() if find(kind, settings[n]).sees_hidden_labels]
     for name in hidden if dataset.partly_labelled else ():
         raise InputError(f"{name}: this takes data in which every image is labelled.")
     classes = 1 if settings["merge_positives"] else len(positives)
@@ -245,6 +245,17 @@ def _check_estimate(settings: Settings) -> None:
             f"that belong to a class. It takes {LEAST_POSITIVES_TO_ESTIMATE}. Label more, or give "
             "that share: `prior` in a sweep or in Python, --prior for `cnicgan fit`."
         )
+
+
+def _check_label_noise(method: Method) -> None:
+    if method.has_gan and type(method).label_noise is not Method.label_noise:
+        model = find(GenerativeModel, method.generative_model)
+        if not model.takes_confusion:
+            raise InputError(
+                f"the method {method.name} has a matrix C, which means nothing to the generative "
+                f"model {model.name}. Give that `takes_confusion = True`, or extend Method, "
+                "whose C is the identity."
+            )
 
 
 def _check_encoder(settings: Settings, dataset: DatasetInfo) -> None:

@@ -45,7 +45,7 @@ def fields() -> dict[str, FieldInfo]:
 def _fields(parts: tuple[Part, ...]) -> dict[str, FieldInfo]:
     known = dict(fields_of(RunConfig))
     for part in parts:
-        known |= fields_of(part.Settings, f"{part.group}.")
+        known |= part.settings_fields()
     return known
 
 
@@ -60,11 +60,15 @@ def settings_of_source(dataset: str) -> list[str]:
 
 def group_of(part: Part, settings: Mapping[str, Any]) -> Group:
     """The part's own settings."""
-    names = {name: f"{part.group}.{name}" for name in part.Settings.model_fields}
+    return _group(part.group, part.Settings, settings)
+
+
+def _group(group: str, kind: type[Group], settings: Mapping[str, Any]) -> Group:
+    names = {name: f"{group}.{name}" for name in kind.model_fields}
     try:
-        return part.Settings(**{n: settings[full] for n, full in names.items() if full in settings})
+        return kind(**{n: settings[full] for n, full in names.items() if full in settings})
     except ValidationError as error:
-        raise InputError(f"{part.group}: {_reason(error)}.") from None
+        raise InputError(f"{group}: {_reason(error)}.") from None
 
 
 def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) -> RunConfig:
@@ -77,8 +81,8 @@ def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) 
     for key in fields_of(RunConfig).keys() & settings.keys():
         group, _, name = key.rpartition(".")
         (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
-    brought = [part for part in parts if part.group not in GROUPS]
-    groups = {part.group: group_of(part, settings) for part in brought}
+    brought = (item for part in parts for item in part.settings_groups().items())
+    groups = {name: _group(name, kind, settings) for name, kind in brought if name not in GROUPS}
     own = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
     config = RunConfig(**nested, own=own, groups=groups)
     for key in fields_of(RunConfig).keys() - settings.keys():

@@ -7,122 +7,36 @@ from inspect import isfunction
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from ..config import (
-    AdversarialSettings,
-    BelowOne,
-    Count,
-    DistPUSettings,
-    Group,
-    Positive,
-    RunConfig,
-    Share,
-    VpuSettings,
-    reaches,
-)
+import numpy as np
+
+from ..config import AdversarialSettings, DistPUSettings, Group, RunConfig, VpuSettings
 from ..errors import InputError
 from ..parts.contracts import GanNetworks, GenerativeModel, Method, Objective, Problem, Shape
 from ..parts.registry import find
+from .methods import CganA, CganP, CniCgan, NoGan, OriginalPu, OriginalRcganU, RcganU, TrueC
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from ..parts.label_noise import LabelNoise
-
-
-@dataclass(eq=False)
-class PlainMethod(Method):
-    """One whose C is the identity."""
-
-    name: str
-    has_classifier: bool = True
-    has_gan: bool = True
-    retrains: bool = True
-
-
-class RcganSettings(Group):
-    learning_rate: Positive = 2e-3
-    """Adam's learning rate for C."""
-
-
-class RcganU(Method):
-    """Thekumparampil et al. 2018. The auxiliary loss is its regulariser against permutations."""
-
-    name = "rcgan-u"
-    has_auxiliary_loss = True
-    group, Settings = "rcgan", RcganSettings
-
-    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from .label_noise import LearnedNoise
-
-        return LearnedNoise(classes, config.own.learning_rate)
-
-
-class ConfusionSettings(Group):
-    momentum: BelowOne = 0.99
-    """λ in Eq. 6."""
-    start: Share = 0.2
-    """Share of `steps` for which C stays the identity. 1 keeps it so."""
-    from_round_step: Count = 1
-    """L0: the first step of each round that updates C."""
-
-
-class CniCgan(Method):
-    name = "cni-cgan"
-    has_auxiliary_loss = True
-    group, Settings = "confusion", ConfusionSettings
-
-    def check(self, config: RunConfig) -> None:
-        if config.retrain.every < config.own.from_round_step:
-            raise InputError(
-                f"retrain.every (L = {config.retrain.every}) is below confusion.from_round_step "
-                f"(L0 = {config.own.from_round_step}), so C would never be updated. "
-                "Raise the first or lower the second."
-            )
-
-    def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
-        return super().reads(settings, method) | {"retrain.every"}
-
-    def idle(self, settings: Mapping[str, Any]) -> set[str]:
-        if not reaches(settings, "confusion.start"):
-            return {"confusion.momentum", "confusion.from_round_step", "retrain.every"}
-        return {"retrain.every"} if settings["confusion.from_round_step"] == 1 else set()
-
-    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
-        from .label_noise import EstimatedNoise
-
-        own: ConfusionSettings = config.own
-        return EstimatedNoise(
-            classes,
-            momentum=own.momentum,
-            first_step=config.step_at(own.start),
-            round_steps=config.retrain.every,
-            from_round_step=own.from_round_step,
-        )
+# Shares of pretraining. CVIR drops nothing before the first, and Dist-PU mixes from the second.
+WARM_START, MIXUP_START = 0.2, 0.5
 
 
 class ConditionalGan(GenerativeModel):
-    """It has two updates, and owns C and the auxiliary loss."""
+    """It has two updates."""
 
     name = "gan"
     group, Settings = "gan", AdversarialSettings
+    takes_confusion = True
 
     def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
         read = super().reads(settings, method)
         if settings["gan.loss"] != "wgan-gp":
             read -= {"gan.penalty_weight", "gan.penalty_covers"}
-        if not method.has_classifier:
-            read -= {"gan.feature_layers"}
-        if not method.has_auxiliary_loss:
-            read -= {"gan.aux_weight"}
-        if not (method.has_auxiliary_loss and settings["gan.aux_weight"]):
-            read -= {"gan.aux_threshold", "gan.aux_start"}
-        return read
+        return read if method.has_classifier else read - {"gan.feature_layers"}
 
     def idle(self, settings: Mapping[str, Any]) -> set[str]:
-        idle = set() if settings["gan.penalty_weight"] else {"gan.penalty_covers"}
-        if settings["gan.aux_weight"] and not reaches(settings, "gan.aux_start"):
-            idle |= {"gan.aux_weight", "gan.aux_threshold"}
-        return idle
+        return set() if settings["gan.penalty_weight"] else {"gan.penalty_covers"}
 
     def check(self, config: RunConfig) -> None:
         depth, classifier = config.gan.feature_layers, config.classifier
@@ -150,12 +64,28 @@ class Loss(Objective):
     """A function of the batch and of the settings, or a module that is built for the problem."""
     Settings: type[Group] = Group
     sees_hidden_labels: bool = False
+    revision: int = 1
+    second_stage: float = 0.0
+    mixup_alpha: float = 0.0
+    """Unless its settings have one."""
 
     def __post_init__(self) -> None:
         self.group = "classifier" if self.Settings.model_fields else ""
 
     def idle(self, settings: Mapping[str, Any]) -> set[str]:
-        return set() if settings["classifier.mixup_weight"] else {"classifier.mixup_alpha"}
+        return set() if settings.get("classifier.mixup_weight") else {"classifier.mixup_alpha"}
+
+    def stage(self, progress: float) -> bool:
+        return progress >= self.second_stage
+
+    def draw(self, random: np.random.Generator, size: int, settings: Any) -> Mapping[str, Any]:
+        has_own = "mixup_alpha" in self.Settings.model_fields
+        if not (alpha := settings.mixup_alpha if has_own else self.mixup_alpha):
+            return {}
+        return {
+            "share": np.float32(random.beta(alpha, alpha)),
+            "partners": random.permutation(size),
+        }
 
     def build(self, problem: Problem, settings: Any) -> Callable:
         code = resolve_name(f"{__package__}.{self.code}")
@@ -164,19 +94,28 @@ class Loss(Objective):
 
 
 PARTS = [
-    PlainMethod("pu", has_gan=False, retrains=False),
-    # The control: phase 3's updates and augmentation, on real images only.
-    PlainMethod("no-gan", has_gan=False),
-    PlainMethod("cgan-p", has_classifier=False, retrains=False),
-    PlainMethod("cgan-a"),
+    OriginalPu(),
+    NoGan(),
+    CganP(),
+    CganA(),
     RcganU(),
+    OriginalRcganU(),
     CniCgan(),
+    TrueC(),
     ConditionalGan(),
     Loss("nnpu", "objectives:non_negative"),
     Loss("upu", "objectives:unbiased"),
     Loss("dist-pu", "objectives:dist_pu", DistPUSettings),
-    Loss("vpu", "objectives:variational", VpuSettings),
-    Loss("cvir", "cvir:Cvir"),
-    Loss("naive", "objectives:naive"),
+    Loss(
+        "dist-pu-mixup",
+        "objectives:dist_pu_with_mixup",
+        DistPUSettings,
+        second_stage=MIXUP_START,
+        mixup_alpha=6.0,
+    ),
+    Loss("vpu", "held_out:Variational", VpuSettings, revision=2),
+    Loss("cvir", "objectives:cvir", revision=2, second_stage=WARM_START),
+    Loss("ted-n", "ted_n:TedN", second_stage=WARM_START),
+    Loss("naive", "held_out:Naive", revision=2),
     Loss("supervised", "objectives:supervised", sees_hidden_labels=True),
 ]

@@ -1,6 +1,7 @@
-"""The conditional GAN and its two updates, Eq. 7 and Eq. 8."""
+"""The conditional GAN's two losses, Eq. 7 and Eq. 8."""
 
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,140 +10,103 @@ from torch import Tensor, nn
 from ..nn.feature_discriminator import TwoDiscriminators
 from ..nn.gan_networks import LABEL_LENGTH, score_under_code
 from ..nn.layers import one_hot
-from ..nn.learner import Learner, Losses
-from ..nn.optimisers import Adam
+from ..nn.learner import Learner
+from ..nn.steps import Drawn
 from ..parts.contracts import GanNetworks
-from ..parts.label_noise import LabelNoise
 from ..parts.registry import find
-from ..randomness import stream
-from .generative import Context, GeneratorTraining, LabelledBatch
-from .losses import MEASURES, auxiliary_loss, gradient_penalty
+from .generative import Context, Generated, GeneratorTraining, Real
+from .losses import MEASURES, gradient_penalty
+
+
+class GanDraws(NamedTuple):
+    """Uniform numbers, where the settings need them."""
+
+    for_discriminator: Drawn
+    """They choose the label that each image is shown with."""
+    for_penalty: Drawn
+    for_generator: Drawn
 
 
 class Gan(GeneratorTraining):
     def __init__(self, generator: nn.Module, context: Context) -> None:
         super().__init__(generator, context)
         discriminator = context.initialise(self.new_discriminator, "discriminator weights")
-        build = partial(context.method.label_noise, context.config, self.classes)
-        label_noise: LabelNoise = context.initialise(build, "label noise")
         self.discriminator = Learner(
             discriminator, self.settings.learning_rate, self.settings.betas
         )
-        self.label_noise = label_noise
-        self.noise_optimiser = Adam(label_noise.parameters(), label_noise.learning_rate)
-        self.random = partial(stream, context.config.seed)
 
     def new_discriminator(self) -> nn.Module:
         config, features = self.context.config, self.context.features
         networks = find(GanNetworks, config.gan.architecture)
         on_pixels = networks.discriminator(self.context.shape, networks.settings_in(config))
         return (
-            on_pixels if features is None else TwoDiscriminators(on_pixels, features, self.classes)
+            on_pixels if features is None else TwoDiscriminators(on_pixels, features, self.labels)
         )
 
-    def update(
-        self, step: int, real: Tensor, predicted: Tensor
-    ) -> tuple[Losses, LabelledBatch | None]:
-        """Algorithm 1, lines 8 to 12."""
-        losses, fresh = Losses(), self.settings.fresh_samples
-        with torch.set_grad_enabled(not fresh):
-            fake, intended = self.generate(self.random("latents", step))
-        losses["discriminator_loss"] = self.update_discriminator(  # Eq. 7
-            real, predicted, fake.detach(), intended, self.random("discriminator step", step)
+    def draw(self, random: Callable[[str], np.random.Generator]) -> GanDraws:
+        size, sampled = self.settings.batch_size, self.settings.noisy_label == "sampled"
+        penalised = self.settings.loss == "wgan-gp"
+        if not (sampled or penalised):
+            return GanDraws(None, None, None)
+        first, second = random("discriminator step"), random("generator step")
+        return GanDraws(
+            first.random((2 * size, 1), np.float32) if sampled else None,
+            first.random(size, np.float32) if penalised else None,
+            second.random((size, 1), np.float32) if sampled else None,
         )
 
-        if fresh:
-            fake, intended = self.generate(self.random("generator latents", step))
-        guided, estimating = self.guided_at(step), self.label_noise.updates_at(step)
-        if guided or estimating:
-            logits = self.context.classify(fake if guided else fake.detach())
-        auxiliary: Tensor | float = 0.0
-        if guided:
-            auxiliary = auxiliary_loss(logits, intended, self.settings.aux_threshold)
-            losses["auxiliary_loss"] = auxiliary.detach()
-            # Looking at the value is free on a CPU, and mostly saves a backward pass.
-            is_zero = auxiliary.is_cpu and auxiliary == 0
-            auxiliary = 0.0 if is_zero else self.settings.aux_weight * auxiliary
-        losses["generator_loss"] = self.update_generator(  # Eq. 8
-            fake, intended, auxiliary, self.random("generator step", step)
-        )
+    def train_discriminator(self, loss: Callable[[], Tensor]) -> None:
+        self.discriminator.network.train().requires_grad_(True)
+        self.discriminator.descend(loss())
+        # In eval mode spectral norm keeps its vectors: one power iteration a step is enough.
+        self.discriminator.network.eval().requires_grad_(False)
 
-        if estimating:
-            self.label_noise.update(logits.argmax(1), intended)  # Eq. 6
-        return losses, None if fresh else (fake.detach(), intended)
-
-    def guided_at(self, step: int) -> bool:
-        has_weight = self.context.method.has_auxiliary_loss and self.settings.aux_weight > 0
-        return has_weight and step >= self.context.config.step_at(self.settings.aux_start)
-
-    def confusion(self) -> Tensor:
-        return self.label_noise.matrix().detach()
-
-    def update_discriminator(
-        self,
-        real: Tensor,
-        predicted: Tensor,
-        fake: Tensor,
-        intended: Tensor,
-        random: np.random.Generator,
-    ) -> Tensor:
-        """Eq. 7: real images have the classifier's labels, and generated ones have row y of C."""
-        discriminator = self.discriminator.network.train().requires_grad_(True)
-        noisy = self.label_noise.matrix().detach()[intended]
-        labels, chances = self._shown(torch.cat([one_hot(predicted, self.classes), noisy]), random)
+    def scores(self, images: Tensor, labels: Tensor) -> Tensor:
+        """Two discriminators stack theirs in front, so that each has a loss of its own."""
         with self.hardware.autocast():
-            scores = discriminator(torch.cat([real, fake]), labels).float()
-        # Two discriminators stack their scores in front, so that each has a loss of its own.
+            return self.discriminator.network(images, labels)
+
+    def discriminator_loss(self, real: Real, fake: Generated, draws: GanDraws) -> Tensor:
+        size, noisy = len(real.images), self.confusion().detach()[fake.labels]
+        if draws.for_discriminator is None:
+            labels, chances = self._shown(torch.cat([real.weights, noisy]), None)
+        else:
+            mass = real.weights.sum(1, keepdim=True)
+            both = torch.cat([real.weights / mass.clamp(min=1e-12), noisy])
+            labels, chances = self._shown(both, draws.for_discriminator)
+            chances[:size] = mass
+        scores = self.scores(torch.cat([real.images, fake.images]), labels).float()
         on_real, on_fake = scores.chunk(2, dim=-2)
         losses = MEASURES[self.settings.loss](torch.cat([on_real, -on_fake], dim=-2))
-        loss = (chances * losses).sum() / len(real)
-        if self.settings.loss == "wgan-gp":
-            shown = (
-                chances[..., None] * one_hot(labels.flatten(), self.classes).view(*labels.shape, -1)
-            ).sum(1)
-            loss = loss + self.settings.penalty_weight * self._penalty(
-                real, predicted, fake, shown[len(real) :], random
-            )
-        self.discriminator.descend(loss)
-        return loss.detach()
+        loss = (chances * losses).sum() / size
+        if self.settings.loss != "wgan-gp":
+            return loss
+        codes = one_hot(labels.flatten(), self.labels).view(*labels.shape, -1)
+        shown = (chances[..., None] * codes).sum(1)[size:]
+        return loss + self.settings.penalty_weight * self._penalty(
+            real, fake.images, shown, draws.for_penalty
+        )
 
-    def update_generator(
-        self, fake: Tensor, intended: Tensor, auxiliary: Tensor | float, random: np.random.Generator
-    ) -> Tensor:
-        """Eq. 8. A learned C descends the same loss."""
-        # In eval mode spectral norm keeps its vectors: one power iteration a step is enough.
-        discriminator = self.discriminator.network.eval().requires_grad_(False)
-        labels, chances = self._shown(self.label_noise.matrix()[intended], random)
-        with self.hardware.autocast():
-            loss = -(chances * discriminator(fake, labels)).sum() / len(fake)
-        self.generator.descend(loss + auxiliary)
-        self.noise_optimiser.step()
-        return loss.detach()
+    def generator_loss(self, real: Real, fake: Generated, draws: GanDraws) -> Tensor:
+        labels, chances = self._shown(self.confusion()[fake.labels], draws.for_generator)
+        return -(chances * self.scores(fake.images, labels)).sum() / len(labels)
 
-    def _penalty(
-        self,
-        real: Tensor,
-        predicted: Tensor,
-        fake: Tensor,
-        fake_codes: Tensor,
-        random: np.random.Generator,
-    ) -> Tensor:
+    def _penalty(self, real: Real, fake: Tensor, fake_codes: Tensor, share: Tensor) -> Tensor:
         """Outside autocast, because it diverges in bfloat16."""
         critic = self.discriminator.network
-        share = self.hardware.put(random.random((len(real),) + (1,) * (real.ndim - 1), np.float32))
-        between = torch.lerp(fake, real, share).requires_grad_()
+        between = torch.lerp(fake, real.images, share.view(-1, *[1] * (fake.ndim - 1)))
+        between.requires_grad_()
         if self.settings.penalty_covers == "image":
-            return gradient_penalty(critic(between, predicted.unsqueeze(1)), between)
+            return gradient_penalty(critic(between, real.labels.unsqueeze(1)), between)
         # Otherwise D gains without limit from any difference between the batches' label shares.
-        codes = torch.lerp(fake_codes, one_hot(predicted, self.classes), share.view(-1, 1))
+        codes = torch.lerp(fake_codes, one_hot(real.labels, self.labels), share.view(-1, 1))
         stretched = (LABEL_LENGTH * codes).requires_grad_()
         scores = score_under_code(critic, between, stretched / LABEL_LENGTH)
         return gradient_penalty(scores, between, stretched)
 
-    def _shown(self, chances: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def _shown(self, chances: Tensor, draws: Tensor | None) -> tuple[Tensor, Tensor]:
         """The labels that each image is scored under, and the weight of each of those scores."""
         # A drawn label has no gradient, so a C that is being learned needs the expectation.
-        if self.settings.noisy_label == "expected" or chances.requires_grad:
-            return torch.arange(self.classes, device=chances.device).expand_as(chances), chances
-        draws = self.hardware.put(random.random((len(chances), 1), np.float32))
+        if draws is None or chances.requires_grad:
+            return torch.arange(self.labels, device=chances.device).expand_as(chances), chances
         return (chances.cumsum(1)[:, :-1] <= draws).sum(1, keepdim=True), torch.ones_like(draws)

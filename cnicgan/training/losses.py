@@ -21,17 +21,11 @@ class Risk(NamedTuple):
         return loss if isinstance(loss, Risk) else cls(loss.detach(), loss)
 
 
-def generated_loss(intended: Tensor, logits: Tensor) -> Tensor:
-    """Phase 3: a generated image counts as an example of the label that it was generated for."""
-    return F.cross_entropy(logits, intended)
-
-
-def confident_loss(
-    intended: Tensor, teacher_logits: Tensor, least: float, logits: Tensor
-) -> Tensor:
-    """As `generated_loss`, but an image whose label the teacher doubts counts for nothing."""
-    believed = teacher_logits.softmax(1).gather(1, intended[:, None])[:, 0] >= least
-    return (believed * F.cross_entropy(logits, intended, reduction="none")).mean()
+def generated_loss(classes: Tensor, weights: Tensor | None, logits: Tensor) -> Tensor:
+    """Phase 3: a generated image counts as an example of the class that it was generated for."""
+    if weights is None:
+        return F.cross_entropy(logits, classes)
+    return (weights * F.cross_entropy(logits, classes, reduction="none")).mean()
 
 
 def auxiliary_loss(logits: Tensor, intended: Tensor, threshold: float) -> Tensor:

@@ -1,8 +1,7 @@
 """The classifier's losses on real images. None branches on a tensor's value."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,9 @@ from torch import Tensor
 
 from ..nn.classifiers import Outputs
 from .losses import Risk
+
+# Dist-PU's second stage, with its authors' values.
+MIXUP_WEIGHT, MIXED_ENTROPY_WEIGHT = 5.0, 0.04
 
 
 @dataclass
@@ -35,10 +37,17 @@ class Scored:
     @cached_property
     def class_loss(self) -> Tensor:
         """The cross-entropy on P, over the logits that `classifier.cross_entropy` names."""
+        return F.cross_entropy(self._class_logits, self.labels)
+
+    @cached_property
+    def class_losses(self) -> Tensor:
+        """The same for each image."""
+        return F.cross_entropy(self._class_logits, self.labels, reduction="none")
+
+    @property
+    def _class_logits(self) -> Tensor:
         logits = self.logits[: len(self.labels)]
-        return F.cross_entropy(
-            logits if self.cross_entropy == "all" else logits[:, :-1], self.labels
-        )
+        return logits if self.cross_entropy == "all" else logits[:, :-1]
 
 
 @dataclass
@@ -53,11 +62,15 @@ class Batch(Scored):
     images: Tensor
     classify: Callable[[Tensor], Outputs]
     """One more pass through the classifier, as mixup needs."""
-    progress: float
+    progress: float | None
     """From 0 to 1 during pretraining, and 1 in phase 3."""
-    random: np.random.Generator
+    random: np.random.Generator | None
+    """A step that is replayed has neither."""
     hidden_labels: Tensor | None
     """Of the images of U, for an objective that `sees_hidden_labels`."""
+    stage: Hashable = None
+    drawn: dict[str, Tensor] = field(default_factory=dict)
+    """What the part's `stage` and `draw` have given for this step."""
 
 
 def positiveness(logits: Tensor) -> Tensor:
@@ -84,12 +97,27 @@ def unbiased(batch: Scored) -> Tensor:
 
 
 def dist_pu(batch: Scored, entropy_weight: float) -> Tensor:
-    """Zhao et al. 2022: label distribution alignment and entropy minimisation, without mixup."""
+    """Zhao et al. 2022, the first stage: label distribution alignment and entropy minimisation."""
     on_p, on_u, prior = batch.positive_scores, batch.unlabeled_scores, batch.prior
     chances = torch.sigmoid(on_u)
     alignment = 2 * prior * torch.sigmoid(-on_p).mean() + (chances.mean() - prior).abs()
     entropy = (F.softplus(on_u) - chances * on_u).mean()
     return alignment + entropy_weight * entropy + batch.class_loss
+
+
+def dist_pu_with_mixup(batch: Batch, entropy_weight: float) -> Tensor:
+    """Both stages. In the second, a mixture of two images should get that mixture of their labels."""
+    loss = dist_pu(batch, entropy_weight)
+    if not batch.stage:
+        return loss
+    soft = torch.sigmoid(batch.unlabeled_scores.detach())
+    labels = torch.cat([torch.ones_like(batch.positive_scores), soft])
+    share, partners = batch.drawn["share"], batch.drawn["partners"]
+    mixed, target = (torch.lerp(x, x[partners], share) for x in (batch.images, labels))
+    scores = positiveness(batch.classify(mixed).logits)
+    entropy = (F.softplus(scores) - torch.sigmoid(scores) * scores).mean()
+    mixup = F.binary_cross_entropy_with_logits(scores, target)
+    return loss + MIXUP_WEIGHT * mixup + MIXED_ENTROPY_WEIGHT * entropy
 
 
 def supervised(batch: Batch) -> Tensor:
@@ -98,24 +126,27 @@ def supervised(batch: Batch) -> Tensor:
     return F.cross_entropy(batch.logits, torch.cat([batch.labels, batch.hidden_labels]))
 
 
-def naive(batch: Scored) -> Tensor:
-    """All of U counts as negative, and weighs as much as P."""
-    binary = F.softplus(-batch.positive_scores).mean() + F.softplus(batch.unlabeled_scores).mean()
-    return binary / 2 + batch.class_loss
+def cvir(
+    batch: Batch,
+    prior: Tensor | None = None,
+    of_p: Tensor | None = None,
+    of_u: Tensor | None = None,
+) -> Tensor:
+    """Garg et al. 2021: P against U, without the share π of U that looks most positive.
+
+    The masks leave out images, and `prior` replaces the run's.
+    """
+    on_p, on_u = batch.positive_scores, batch.unlabeled_scores
+    of_p = torch.ones_like(on_p, dtype=torch.bool) if of_p is None else of_p
+    of_u = torch.ones_like(on_u, dtype=torch.bool) if of_u is None else of_u
+    dropped = (batch.prior if prior is None else prior) * bool(batch.stage)  # A warm start.
+    ranks = on_u.masked_fill(~of_u, torch.inf).argsort().argsort()
+    negatives = mean_over(F.softplus(on_u), ranks < (1 - dropped) * of_u.sum())
+    return mean_over(F.softplus(-on_p) / 2 + batch.class_losses, of_p) + negatives / 2
 
 
-def variational(batch: Batch, mixup_weight: float, mixup_alpha: float) -> Tensor:
-    """VPU (Chen et al. 2020), with Φ = sigmoid(h). It needs no π."""
-    on_p, on_u = F.logsigmoid(batch.positive_scores), F.logsigmoid(batch.unlabeled_scores)
-    loss = on_u.logsumexp(0) - math.log(len(on_u)) - on_p.mean() + batch.class_loss
-    if not mixup_weight:
-        return loss
-    # A mixture of a positive and an unlabeled image should get that mixture of 1 and Φ.
-    pairs, share = min(len(on_p), len(on_u)), float(batch.random.beta(mixup_alpha, mixup_alpha))
-    mixed = torch.lerp(batch.images[len(on_p) :][:pairs], batch.images[:pairs], share)
-    target = (share + (1 - share) * on_u[:pairs].detach().exp()).clamp(min=1e-30)
-    found = F.logsigmoid(positiveness(batch.classify(mixed).logits))
-    return loss + mixup_weight * (target.log() - found).square().mean()
+def mean_over(losses: Tensor, counted: Tensor) -> Tensor:
+    return (losses * counted).sum() / counted.sum().clamp(min=1)
 
 
 def _halves(batch: Scored) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """What the phases of training share: the data, the classifier, and its losses on real images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ from ..nn.encoder import Features
 from ..nn.hardware import Hardware
 from ..nn.inputs import Images
 from ..nn.learner import Learner, initialise
-from ..nn.optimisers import Adam
+from ..nn.optimisers import Adam, Rate
+from ..nn.steps import Drawn, Host, Stepped
 from ..parts.contracts import Objective, Problem, Shape
 from ..parts.registry import find
 from ..randomness import stream
 from .anchor import Anchor
 from .consistency import Consistency
+from .held_out import Validated
 from .losses import Risk
 from .networks import build_classifier
 from .objectives import Batch
@@ -39,10 +41,29 @@ class Term(NamedTuple):
     loss: Callable[[Outputs], Tensor | Risk]
 
 
-class Phase(nn.Module):
+class Augmented(NamedTuple):
+    indices: Drawn
+    augmentation: Drawn
+
+
+class RealDraws(NamedTuple):
+    """For the classifier's losses on real images. What is None is not part of the step."""
+
+    batch: Augmented
+    """Images of P, followed by images of U."""
+    labels: Drawn
+    hidden_labels: Drawn
+    views: tuple[Drawn, ...]
+    own: dict[str, Drawn]
+    host: Host
+    known_negatives: Augmented | None
+    consistency: Augmented | None
+
+
+class Phase(Stepped):
     def __init__(self, config: RunConfig, data: PUData, hardware: Hardware) -> None:
-        super().__init__()
-        self.config, self.data, self.hardware = config, data, hardware
+        super().__init__(hardware)
+        self.config, self.data = config, data
         self.images = Images(data.images, hardware)
         self.inputs = Features(data.encoded, hardware) if data.encoded else self.images
         """What the classifier sees of them."""
@@ -70,7 +91,7 @@ class Phase(nn.Module):
         build = partial(_as_module, partial(part.build, problem, part.settings_in(config)))
         self.objective = initialise(build, config.seed, "objective weights", self.hardware)
         self.objective_optimiser = Adam(self.objective.parameters(), how.learning_rate)
-        self.views, self.chances = part.views, chances_in_p(data)
+        self.estimator, self.chances = part, chances_in_p(data)
 
         settings = config.consistency
         self.anchored = bool(settings.weight) and settings.slack < 1
@@ -80,7 +101,7 @@ class Phase(nn.Module):
         if self.anchored:
             self.anchor = Anchor(self.classifier.ema, settings.slack)
 
-    def descend(self, terms: list[Term], lr_factor: float) -> Tensor:
+    def descend(self, terms: list[Term], lr_factor: Rate) -> Tensor:
         """One step of the classifier on all terms, in one batch. Returns their weighted sum."""
         outputs = self.outputs(torch.cat([term.batch for term in terms]))
         value = objective = outputs.logits.new_zeros(())
@@ -88,7 +109,12 @@ class Phase(nn.Module):
             loss = Risk.of(term.loss(own))
             value = value + term.weight * loss.value
             objective = objective + term.weight * loss.objective
-        self.classifier.descend(objective, lr_factor)
+        if isinstance(validated := self.objective, Validated):
+            self.classifier.descend(objective, lr_factor, follow=validated.is_sound)
+            moved = validated.is_sound * (1 - (self.classifier.ema_decay or 0))
+            self.classifier.ema.head.bias[-1:].add_(moved * validated.threshold)
+        else:
+            self.classifier.descend(objective, lr_factor)
         self.objective_optimiser.step(lr_factor)
         return value
 
@@ -96,70 +122,113 @@ class Phase(nn.Module):
         with self.hardware.autocast():
             return self.classifier.network.outputs(inputs)
 
-    def classify(self, inputs: Tensor) -> Tensor:
+    def logits(self, inputs: Tensor) -> Tensor:
         with self.hardware.autocast():
             return self.classifier.ema(inputs)
 
-    def objective_term(
+    def draw_real(
         self,
-        sizes: PretrainSettings | RetrainSettings,
-        random: np.random.Generator,
-        augmenting: np.random.Generator | None,
+        phase: str,
+        step: int,
         progress: float,
-        objective: Callable[[Batch], Tensor | Risk],
-    ) -> Term:
-        """The objective on images of P followed by images of U."""
-        config, data, put = self.config, self.data, self.hardware.put
+        augmenting: np.random.Generator | None,
+        consistent: bool,
+    ) -> RealDraws:
+        """`phase` is `pretrain` or `retrain`."""
+        config, data, inputs, part = self.config, self.data, self.inputs, self.estimator
+        sizes, random = getattr(config, phase), self.random(f"{phase} batch", step)
         chosen = random.choice(len(data.positives), sizes.positive_batch, p=self.chances)
         unlabeled = random.choice(data.unlabeled, sizes.unlabeled_batch)
         indices = np.concatenate([data.positives[chosen], unlabeled])
-        plain = self.inputs[indices]
-        images = self.inputs.augment(plain, config.augment, augmenting) if augmenting else plain
-        views = [self.inputs.augment(plain, config.strong, random) for _ in range(self.views)]
+        size, negatives, consistency = len(indices), None, None
+        usual = augmenting and inputs.draw_augmentation(size, config.augment, augmenting)
+        views = [inputs.draw_augmentation(size, config.strong, random) for _ in range(part.views)]
+        own = dict(part.draw(random, size, part.settings_in(config)))
+        if data.known_negatives:
+            count, theirs = KNOWN_NEGATIVES_IN_A_BATCH, self.random(f"{phase} negatives", step)
+            known = theirs.choice(data.known_negatives, count)
+            negatives = Augmented(known, inputs.draw_augmentation(count, config.augment, theirs))
+        if consistent:
+            count, theirs = config.consistency.batch_size, self.random(f"{phase} consistency", step)
+            some = theirs.choice(data.unlabeled, count)
+            consistency = Augmented(some, inputs.draw_augmentation(count, config.strong, theirs))
+        return RealDraws(
+            Augmented(indices, usual),
+            data.positive_labels[chosen],
+            data.hidden_labels[unlabeled]
+            if part.sees_hidden_labels and data.hidden_labels is not None
+            else None,
+            tuple(views),
+            own,
+            Host(progress, random),
+            negatives,
+            consistency,
+        )
+
+    def real_terms(
+        self,
+        draws: RealDraws,
+        objective: Callable[[Batch], Tensor | Risk],
+        stage: Hashable,
+        weight: float = 1.0,
+    ) -> list[Term]:
+        terms = [self._objective_term(draws, objective, stage)]
+        if draws.known_negatives:
+            batch = self._augmented(draws.known_negatives)
+            terms.append(Term(KNOWN_NEGATIVES_WEIGHT, batch, _as_negatives))
+        if draws.consistency:
+            terms.append(self._consistency_term(draws.consistency))
+        return [term._replace(weight=weight * term.weight) for term in terms]
+
+    def _augmented(self, drawn: Augmented) -> Tensor:
+        plain = self.inputs[drawn.indices]
+        return (
+            plain if drawn.augmentation is None else self.inputs.augment(plain, drawn.augmentation)
+        )
+
+    def _objective_term(
+        self, draws: RealDraws, objective: Callable[[Batch], Tensor | Risk], stage: Hashable
+    ) -> Term:
+        images, indices = self._augmented(draws.batch), draws.batch.indices
+        views = [self._augmented(Augmented(indices, view)) for view in draws.views]
 
         def loss(outputs: Outputs) -> Tensor | Risk:
             first, *others = outputs.split(len(indices)) if views else [outputs]
             batch = Batch(
                 logits=first.logits,
-                labels=put(data.positive_labels[chosen]),
-                prior=data.prior,
-                cross_entropy=config.classifier.cross_entropy,
+                labels=draws.labels,
+                prior=self.data.prior,
+                cross_entropy=self.config.classifier.cross_entropy,
                 features=first.features,
-                indices=put(indices),
+                indices=indices,
                 views=others,
                 images=images,
                 classify=self.outputs,
-                progress=progress,
-                random=random,
-                hidden_labels=None
-                if data.hidden_labels is None
-                else put(data.hidden_labels[unlabeled]),
+                progress=draws.host.progress,
+                random=draws.host.random,
+                hidden_labels=draws.hidden_labels,
+                stage=stage,
+                drawn=draws.own,
             )
             return objective(batch)
 
         return Term(1.0, torch.cat([images, *views]) if views else images, loss)
 
-    def known_negatives_term(self, risk_weight: float, random: np.random.Generator) -> list[Term]:
-        """If the user has any."""
-        if not self.data.known_negatives:
-            return []
-        chosen = random.choice(self.data.known_negatives, KNOWN_NEGATIVES_IN_A_BATCH)
-        batch = self.inputs.augment(self.inputs[chosen], self.config.augment, random)
-        weight = risk_weight * KNOWN_NEGATIVES_WEIGHT
-        return [Term(weight, batch, lambda outputs: -outputs.logits.log_softmax(1)[:, -1].mean())]
-
-    def consistency_term(self, risk_weight: float, random: np.random.Generator) -> Term:
-        settings = self.config.consistency
-        real = self.images[random.choice(self.data.unlabeled, settings.batch_size)]
-        teacher_logits = self.classify(real)
+    def _consistency_term(self, drawn: Augmented) -> Term:
+        real = self.images[drawn.indices]
+        teacher_logits = self.logits(real)
         if self.anchored:
             with self.hardware.autocast():
                 teacher_logits = self.anchor.hold(teacher_logits, real)
         return Term(
-            risk_weight * settings.weight,
-            augment(real, self.config.strong, random),
+            self.config.consistency.weight,
+            augment(real, drawn.augmentation),
             lambda outputs: self.consistency.loss(teacher_logits, outputs.logits),
         )
+
+
+def _as_negatives(outputs: Outputs) -> Tensor:
+    return -outputs.logits.log_softmax(1)[:, -1].mean()
 
 
 class _Stateless(nn.Module):

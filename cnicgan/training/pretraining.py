@@ -1,7 +1,8 @@
 """Algorithm 1, phase 1: the classifier learns from P and U alone."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +12,18 @@ from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses
+from ..nn.steps import Drawn
 from .kernel import fit_kernel_classifier
 from .objectives import balanced
-from .phase import OBJECTIVE_PREFIX, Phase
+from .phase import OBJECTIVE_PREFIX, Phase, RealDraws
 from .shares import class_shares
+
+
+class Kind(NamedTuple):
+    balanced: bool
+    consistent: bool
+    stage: Hashable
+    """The objective's."""
 
 
 class Pretraining(Phase):
@@ -24,18 +33,28 @@ class Pretraining(Phase):
         super().__init__(config, data, hardware)
         self.take_on(self.new_classifier(), config.pretrain)
 
-    def step(self, step: int) -> Losses:
+    def kind_of(self, step: int) -> Kind:
         pretrain, consistency = self.config.pretrain, self.config.consistency
-        random, progress = self.random("pretrain batch", step), step / pretrain.steps
+        return Kind(
+            step < pretrain.balanced * pretrain.steps,
+            bool(consistency.weight) and step >= consistency.start * pretrain.steps,
+            self.estimator.stage(step / pretrain.steps),
+        )
+
+    def draw(self, step: int) -> tuple[RealDraws, Drawn]:
+        pretrain, consistent = self.config.pretrain, self.kind_of(step).consistent
+        progress = step / pretrain.steps
         augmenting = self.random("pretrain augment", step) if pretrain.augment else None
-        objective = balanced if step < pretrain.balanced * pretrain.steps else self.objective
-        terms = [self.objective_term(pretrain, random, augmenting, progress, objective)]  # Eq. 4
-        terms += self.known_negatives_term(1.0, self.random("pretrain negatives", step))
-        if consistency.weight and step >= consistency.start * pretrain.steps:
-            terms.append(self.consistency_term(1.0, self.random("pretrain consistency", step)))
-        elif self.anchored:
+        real = self.draw_real("pretrain", step, progress, augmenting, consistent)
+        return real, self.hardware.number(1 - progress) if pretrain.decay else 1.0
+
+    def update(self, kind: Kind, draws: tuple[RealDraws, Drawn]) -> Losses:
+        real, lr_factor = draws
+        objective = balanced if kind.balanced else self.objective
+        terms = self.real_terms(real, objective, kind.stage)  # Eq. 4
+        if self.anchored and not kind.consistent:
             self.anchor.follow(self.classifier.ema)
-        return {"pretraining_loss": self.descend(terms, 1 - pretrain.decay * step / pretrain.steps)}
+        return {"pretraining_loss": self.descend(terms, lr_factor)}
 
     @torch.no_grad()
     def solve(self) -> dict[str, Any]:

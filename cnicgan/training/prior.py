@@ -16,6 +16,7 @@ from ..data.split import PUData
 from ..nn.hardware import Hardware
 from ..nn.inference import logits_of
 from ..nn.learner import Learner, Losses, warm_then_cool
+from ..nn.steps import Drawn
 from .objectives import positiveness
 from .phase import Phase
 
@@ -62,19 +63,28 @@ class PriorEstimation(Phase):
         for members in (data.unlabeled, by_class):
             self.folds[members] = np.arange(len(members)) % FOLDS
 
-    def step(self, step: int) -> Losses:
-        fold, data, random = step % FOLDS, self.data, self.random("prior batch", step)
+    def kind_of(self, step: int) -> int:
+        return step % FOLDS
+
+    def draw(self, step: int) -> tuple[Drawn, ...]:
+        fold, data, random = self.kind_of(step), self.data, self.random("prior batch", step)
         chosen = random.choice(np.flatnonzero(self.folds[data.positives] != fold), BATCH_SIZE)
         unlabeled = random.choice(data.unlabeled[self.folds[data.unlabeled] != fold], BATCH_SIZE)
-        batch = self.inputs[np.concatenate([data.positives[chosen], unlabeled])]
-        learner = self._learner(fold)
+        return (
+            np.concatenate([data.positives[chosen], unlabeled]),
+            data.positive_labels[chosen],
+            self.inputs.draw_augmentation(2 * BATCH_SIZE, self.config.augment, random),
+            self.hardware.number(warm_then_cool(step, self.steps)),
+        )
+
+    def update(self, kind: int, draws: tuple[Drawn, ...]) -> Losses:
+        (indices, labels, augmentation, lr_factor), learner = draws, self._learner(kind)
         with self.hardware.autocast():
-            logits = learner.network(self.inputs.augment(batch, self.config.augment, random))
+            logits = learner.network(self.inputs.augment(self.inputs[indices], augmentation))
         on_p, on_u = positiveness(logits).chunk(2)
-        labels = self.hardware.put(data.positive_labels[chosen])
         among_positives = F.cross_entropy(logits[:BATCH_SIZE, :-1], labels)
         loss = F.softplus(-on_p).mean() + F.softplus(on_u).mean() + among_positives
-        learner.descend(loss, warm_then_cool(step, self.steps))
+        learner.descend(loss, lr_factor)
         return {"cross_entropy": loss.detach()}
 
     def estimate(self) -> dict[str, Any]:
