@@ -13,15 +13,17 @@ from torch import Tensor
 
 from .. import __version__
 from ..data.loading import Dataset
-from ..errors import DivergedError
+from ..errors import DivergedError, RunError, notify
 from ..evaluation.metrics import Metrics
 from ..nn import hardware
 from ..parts.plugins import use_plugins
+from ..parts.registry import is_built_in
 from ..planning.inputs import JUDGING
 from ..planning.jobs import Job
 from ..planning.settings import as_config, is_among
 from ..randomness import stream
 from ..storage.formats import Document, array_checksum, dump_arrays, load_arrays
+from .replay import Replay
 from .weights import arrays_of, tensors_of
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ class Notes:
     step: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
-    """Unlike `seconds`, it does not grow when the machine is busy with other work."""
+    """Unlike `seconds`, it does not grow when the machine is busy. On a GPU it is the time held."""
     evaluation_seconds: float = 0.0
     curves: list[Metrics] = field(default_factory=list)
     recent_losses: dict[str, list[float]] = field(default_factory=dict)
@@ -99,10 +101,25 @@ class Task:
         )
         self.unread: list[dict[str, Tensor]] = []
         self.started = time.perf_counter() - self.notes.seconds
-        self.cpu_started = time.process_time() - self.notes.cpu_seconds
+        self.cpu_started = self.hardware.clock() - self.notes.cpu_seconds
         self.build()
         if state:
             self.training.load_state_dict(tensors_of(state))
+        self.replay: Replay | None = None
+        if self.hardware.device.type == "cuda" and self.steps:
+            self.replay_steps()
+
+    def replay_steps(self) -> None:
+        """Unless one of its parts is a user's, and does not allow it."""
+
+        def give_up(reason: str) -> None:
+            self.notes.machines[-1]["eager"] = reason
+            notify(f"steps are not replayed, which is slower: {reason}.")
+
+        for part in self.job.parts():
+            if not (is_built_in(part) or part.can_be_replayed):
+                return give_up(f"the {part.kind} {part.name} does not set `can_be_replayed`")
+        self.replay = Replay(self.training, give_up)
 
     def precision(self) -> str:
         return self.config.precision
@@ -132,7 +149,7 @@ class Task:
 
     @property
     def cpu_seconds(self) -> float:
-        return time.process_time() - self.cpu_started
+        return self.hardware.clock() - self.cpu_started
 
     def advance(self) -> Metrics | None:
         """Train one step. Returns the new point of the curves, if there is one."""
@@ -142,8 +159,12 @@ class Task:
         random = stream(
             self.job.settings.get("seed", 0), f"torch in {self.job.kind}", self.notes.step
         )
-        self.hardware.seed(int(random.integers(2**63)))
-        self.unread.append(self.training.step(self.notes.step))
+        seed = int(random.integers(2**63))
+        if self.replay:
+            self.unread.append(self.replay.step(self.notes.step, seed))
+        else:
+            self.hardware.seed(seed)
+            self.unread.append(self.training.step(self.notes.step))
         self.notes.step += 1
         if self.notes.step % STEPS_BETWEEN_CHECKS == 0 or self.done:
             self._read_losses()
@@ -172,9 +193,11 @@ class Task:
 
     def _read_losses(self) -> None:
         unread, self.unread = self.unread, []
+        pending = [loss.float() for losses in unread for loss in losses.values()]
+        values = iter(torch.stack(pending).tolist() if pending else ())  # One wait for all.
         for step, losses in enumerate(unread, self.notes.step - len(unread) + 1):
-            for name, loss in losses.items():
-                if not math.isfinite(value := loss.item()):
+            for name in losses:
+                if not math.isfinite(value := next(values)):
                     raise DivergedError(f"{name} became {value} (not finite) in step {step}")
                 total, count = self.notes.recent_losses.get(name, (0.0, 0))
                 self.notes.recent_losses[name] = [total + value, count + 1]
@@ -183,7 +206,11 @@ class Task:
         self._read_losses()
         started = time.perf_counter()
         losses = {name: total / count for name, (total, count) in self.notes.recent_losses.items()}
-        point = {name: round(value, 5) for name, value in (losses | self.measure()).items()}
+        measured = self.measure()
+        for name in losses.keys() & {"step", *measured}:
+            raise RunError(f"the curves have a value called {name} already. Log another name.")
+        # Five decimals would wipe out a small value that a method logs.
+        point = {name: round(v, 5) or float(f"{v:.3g}") for name, v in (losses | measured).items()}
         self.notes.curves.append({"step": self.notes.step, **point})
         self.notes.recent_losses = {}
         self.notes.evaluation_seconds += time.perf_counter() - started

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,7 +24,15 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
-        return torch.autocast(kind, torch.bfloat16, enabled=self.precision == "bfloat16")
+        # A graph cannot capture the cache of cast weights.
+        return torch.autocast(kind, torch.bfloat16, self.precision == "bfloat16", kind == "cpu")
+
+    def clock(self) -> float:
+        """Seconds of work. The process's own time would leave out a card's."""
+        if self.device.type != "cuda":
+            return time.process_time()
+        torch.cuda.current_stream().synchronize()
+        return time.perf_counter()
 
     def put(self, array: np.ndarray | Tensor) -> Tensor:
         """Random draws are made on the host, so that they are the same on every device."""
@@ -54,6 +63,7 @@ def callers_torch_restored() -> Iterator[None]:
     """Training in a user's process leaves its threads, switches and random state as they were."""
     threads, strict = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    tf32 = torch.backends.cudnn.allow_tf32
     try:
         with torch.random.fork_rng(
             [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
@@ -61,6 +71,7 @@ def callers_torch_restored() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.backends.cudnn.allow_tf32 = tf32
         if torch.are_deterministic_algorithms_enabled():  # Setting it imports the compiler.
             torch.use_deterministic_algorithms(strict, warn_only=warn_only)
 
@@ -69,6 +80,8 @@ def set_up(device: str, precision: str, threads: int) -> Hardware:
     """`device` and `precision` may be `auto`."""
     torch.set_num_threads(threads)
     _keep_freed_memory()
+    # By default cuDNN rounds a float32 convolution's inputs to the ten bits of TF32.
+    torch.backends.cudnn.allow_tf32 = False
     if (device := usable_device(device)) == "cuda":
         torch.use_deterministic_algorithms(True, warn_only=True)
     if precision == "auto":
