@@ -206,6 +206,8 @@ class RetrainSettings(Group):
     """Lower the learning rate to zero, in a straight line."""
     muon_rate: Weight = added(0.0)
     """Muon's learning rate in phase 3. 0 leaves the convolutions to Adam."""
+    balanced: bool = added(False)
+    """Weigh positives and negatives alike in the PU risk, as `pretrain.balanced` does."""
     risk_weight: Weight = 1.0
     """Weight of the PU risk on a real batch, beside generated images. Algorithm 1 has 0."""
     positive_batch: Count = 32

@@ -133,7 +133,7 @@ def _add_phase_3(read: Inputs, settings: Settings, dataset: DatasetInfo, method:
     if not method.has_gan:
         own -= {"retrain.risk_weight", "retrain.confidence"}
     elif not on_real:
-        own -= {"retrain.positive_batch", "retrain.unlabeled_batch"}
+        own -= {"retrain.positive_batch", "retrain.unlabeled_batch", "retrain.balanced"}
     read.add("retrain.start").add(*sorted(own), used=starts)
     if settings["retrain.augment"] != "none":
         read.add("augment.", used=starts and (method.has_gan or not dataset.encoded))

@@ -15,6 +15,7 @@ from ..parts.registry import SELECTORS, find, is_built_in, parts_of, revise
 from . import recipes
 from .datasets import data_key
 from .recipes.budget import for_budget
+from .recipes.lopsided import for_lopsided
 from .settings import as_config, general_defaults
 
 # With fewer, too few positives lie above any threshold for their share to be measured.
@@ -97,6 +98,10 @@ class Resolver:
         largest = largest_unlabeled(settings, dataset)
         with blame("unlabeled_size"):
             settings["unlabeled_size"] = _unlabeled_size(settings, len(counts), largest, dataset)
+        lopsided = _lopsided(settings, defaults, counts)
+        # Whoever chooses another `pretrain.balanced` has taken charge of this.
+        if lopsided.get("pretrain.balanced") == (lopsided | given).get("pretrain.balanced"):
+            settings |= {name: value for name, value in lopsided.items() if name not in given}
         _check_estimate(settings)
         _check_encoder(settings, dataset)
         _check_label_noise(find(Method, settings["method"]))
@@ -104,12 +109,21 @@ class Resolver:
         check_layers("oracle", config.oracle.widths, config.oracle.strides)
         for part in parts_of(settings):
             part.check(config)
-        usual = defaults | {"unlabeled_size": largest}
+        usual = defaults | lopsided | {"unlabeled_size": largest}
         shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
         departures = {key: shown[key] for key in given if shown[key] != usual[key]}
         return Resolved(
             settings, dataset, departures, for_budget(built_in, settings["budget"]), compact
         )
+
+
+def _lopsided(settings: Settings, defaults: Settings, counts: list[int]) -> Settings:
+    if settings["classifier.estimator"] != "nnpu" or settings["prior"] == "estimate":
+        return {}
+    negative = counts[-1] / sum(counts)
+    if (kind := settings["unlabeled_type"]) != "all":
+        negative = 1 / one_in(len(counts), kind, settings["unlabeled_shares"])[-1]
+    return for_lopsided(defaults, settings["prior"] or 1 - negative)
 
 
 def _counts(settings: Settings, dataset: DatasetInfo) -> list[int]:

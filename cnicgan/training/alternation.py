@@ -30,6 +30,7 @@ from .labels import Labels
 from .losses import auxiliary_loss, generated_loss
 from .mislabelling import Mislabelling
 from .networks import build_generator
+from .objectives import balanced
 from .own_state import OwnState
 from .phase import OBJECTIVE_PREFIX, Phase, RealDraws, Term
 
@@ -224,7 +225,10 @@ class Alternation(Phase):
 
     def risk_terms(self) -> list[Term]:
         real, weight = self.draws.retrain.real, self._risk_weight()
-        return self.real_terms(real, self.objective, self.now.stage, weight) if real else []
+        if not real:
+            return []
+        objective = balanced if self.config.retrain.balanced else self.objective
+        return self.real_terms(real, objective, self.now.stage, weight)
 
     def train_discriminator(
         self, loss: Callable[[Real, Generated], Tensor], real: Real, fake: Generated

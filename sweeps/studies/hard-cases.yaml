@@ -11,4 +11,4 @@ grid:
   # A weak start and generated images only: the closest to the paper's setting.
   - {<<: *usual, pretrain.augment: false, retrain.risk_weight: 0, seed: [0, 1, 2]}
   # Type 1, without the balanced start that Figure 5 gives it.
-  - {<<: *usual, positive_rate: 1%, unlabeled_type: type1, unlabeled_size: 5000, evaluation.samples: 2000}
+  - {<<: *usual, positive_rate: 1%, unlabeled_type: type1, unlabeled_size: 5000, pretrain.balanced: 0, evaluation.samples: 2000}

@@ -3,14 +3,18 @@ import pytest
 import torch
 
 from cnicgan.config import AugmentSettings
-from cnicgan.nn.augmentation import augment
+from cnicgan.nn.augmentation import augment, draw_augmentation
+from cnicgan.nn.steps import mapped
 
 STILL = {"rotation_degrees": 0, "zoom": 0, "shift": 0}
 IMAGES = torch.rand(64, 3, 20, 20, generator=torch.Generator().manual_seed(0)) * 0.5 + 0.1
 
 
 def augmented(images=IMAGES, **limits):
-    return augment(images, AugmentSettings(**STILL | limits), np.random.default_rng(0))
+    limits, random = AugmentSettings(**STILL | limits), np.random.default_rng(0)
+    return augment(
+        images, mapped(torch.as_tensor, draw_augmentation(*images.shape[:2], limits, random))
+    )
 
 
 def test_without_limits_nothing_changes():

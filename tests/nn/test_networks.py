@@ -2,13 +2,10 @@
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 
-from cnicgan.config import AugmentSettings
-from cnicgan.nn.augmentation import augment
 from cnicgan.nn.classifiers import Classifier, ClassifierLayer, Convolutions
 from cnicgan.nn.layers import SLOPE, convolve
 from cnicgan.nn.learner import Learner
@@ -61,16 +58,3 @@ def test_learner_is_torchs_adam_and_averages_the_statistics_too():
         torch.testing.assert_close(
             learner.average.state_dict()[name], average[name], atol=1e-4, rtol=1e-3
         )
-
-
-def test_augmentation_without_limits_changes_nothing_or_only_mirrors():
-    images, none = torch.randn(40, 3, 8, 8), {"rotation_degrees": 0, "zoom": 0, "shift": 0}
-    torch.testing.assert_close(
-        augment(images, AugmentSettings(**none), np.random.default_rng(0)), images
-    )
-    changed = augment(images, AugmentSettings(**none, mirror=True), np.random.default_rng(0))
-    kept, mirrored = (
-        (changed - to).abs().amax((1, 2, 3)) < 1e-4 for to in (images, images.flip(3))
-    )
-    assert (kept ^ mirrored).all()
-    assert 10 < mirrored.sum() < 30

@@ -24,10 +24,20 @@ from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis import load_results
 
 HERE = Path(__file__).parent
-STORED = HERE / "format-1"
-EXPECTED = json.loads((STORED / "expected.json").read_text())
+RELEASES = sorted(HERE.glob("format-*"))
+CURVES = json.loads((RELEASES[0] / "expected.json").read_text())["curves"]
 COMMITTED = ResultsFolder(HERE.parent.parent / "docs/results")
 X = load_digits().data[:3]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda place: place.name)
+def stored(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
 
 
 def job_of(record, settings):
@@ -57,7 +67,7 @@ def test_the_recipes_still_give_the_committed_runs():
             assert job_of(record, given).id == point["run_id"]
 
 
-@pytest.mark.parametrize("pinned", EXPECTED["curves"])
+@pytest.mark.parametrize("pinned", CURVES)
 def test_each_method_and_each_kind_of_job_computes_what_it_did(pinned):
     """Processors differ in the last digits."""
     found = runpy.run_path(str(HERE / "make.py"))["losses"](pinned["settings"])
@@ -66,28 +76,28 @@ def test_each_method_and_each_kind_of_job_computes_what_it_did(pinned):
     assert found["prior"] == pytest.approx(pinned["prior"], abs=0.02)
 
 
-def test_a_results_folder_opens_and_its_checkpoint_resumes(cli, tmp_path):
-    folder = shutil.copytree(STORED / "results", tmp_path / "results")
+def test_a_results_folder_opens_and_its_checkpoint_resumes(cli, tmp_path, stored, expected):
+    folder = shutil.copytree(stored / "results", tmp_path / "results")
     assert sorted(load_results(folder)["status"]) == ["done", "missing"]
     (finished,) = records(folder).values()
-    assert "1 runs done, 0 to do" in cli("train", *as_options(EXPECTED["finished"]))[1]
-    assert cli("train", *as_options(EXPECTED["interrupted"]))[0] == 0
+    assert "1 runs done, 0 to do" in cli("train", *as_options(expected["finished"]))[1]
+    assert cli("train", *as_options(expected["interrupted"]))[0] == 0
     (resumed,) = (record for record in records(folder).values() if record != finished)
     assert resumed_from(resumed)[0] > 0
     curve = [value for point in resumed["curves"] for n, value in point.items() if "loss" in n]
-    assert curve == pytest.approx(EXPECTED["resumed"], abs=5e-3)
+    assert curve == pytest.approx(expected["resumed"], abs=5e-3)
     assert cli("report", "results")[0] == 0
 
 
-def test_a_model_gives_the_same_probabilities_and_samples():
-    model = cnicgan.load_model(STORED / "model")
+def test_a_model_gives_the_same_probabilities_and_samples(stored, expected):
+    model = cnicgan.load_model(stored / "model")
     images = (X.reshape(-1, 8, 8) * 15).astype(np.uint8)
-    np.testing.assert_allclose(model.predict_proba(images), EXPECTED["model"], atol=1e-4)
-    np.testing.assert_allclose(model.sample("one").flatten(), EXPECTED["sample"], atol=1)
+    np.testing.assert_allclose(model.predict_proba(images), expected["model"], atol=1e-4)
+    np.testing.assert_allclose(model.sample("one").flatten(), expected["sample"], atol=1)
 
 
-def test_a_pickled_estimator_predicts_and_samples():
-    estimator = pickle.loads((STORED / "estimator.pickle").read_bytes())
-    np.testing.assert_allclose(estimator.predict_proba(X), EXPECTED["estimator"], atol=1e-4)
+def test_a_pickled_estimator_predicts_and_samples(stored, expected):
+    estimator = pickle.loads((stored / "estimator.pickle").read_bytes())
+    np.testing.assert_allclose(estimator.predict_proba(X), expected["estimator"], atol=1e-4)
     assert estimator.sample(2)[0].shape == (2, 64)
     assert estimator.get_params()["prior"] == estimator.prior_ == 0.2

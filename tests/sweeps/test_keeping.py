@@ -62,6 +62,7 @@ def seeds_left(invent, tmp_path):
         ("one.yaml", "y", [1, 2]),
         ("--unneeded", "y", [0, 1, 2]),
         ("one", "n", [0, 1, 2, 9]),
+        ("one", "\n", [0, 1, 2, 9]),
         ("one", "", [0, 1, 2, 9]),
     ],
 )
@@ -70,7 +71,11 @@ def test_remove_lists_asks_and_spares_what_another_sweep_needs(
 ):
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
     output = cli("remove", "results", what)[1]
-    assert "mnist cni-cgan 0.2% seed" in output and "seed 1" not in output and "for good?" in output
+    assert (
+        "mnist cni-cgan 0.2% seed" in output
+        and "seed 1" not in output
+        and "to the trash?" in output
+    )
     assert seeds_left() == left
     assert " 0 to do" in cli("status", "results")[1]
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -13,11 +15,12 @@ from cnicgan.nn.gan_networks import (
 )
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
+from cnicgan.nn.steps import mapped
 from cnicgan.parts.contracts import Shape
 from cnicgan.randomness import stream
 from cnicgan.training.gan import LABEL_LENGTH, Gan
-from cnicgan.training.generative import Context
-from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise
+from cnicgan.training.generative import Context, Generated, Real
+from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise, near_identity
 
 KNOWN = torch.tensor([[0.7, 0.3, 0.0], [0.0, 0.7, 0.3], [0.3, 0.0, 0.7]])
 CENTRES = torch.tensor([[0.0, 2.0], [1.7, -1.0], [-1.7, -1.0]])
@@ -49,7 +52,9 @@ def test_updates_begin_at_l0_in_every_round():
 
 
 def test_learned_matrix_starts_near_the_identity():
-    assert LearnedNoise(6, 2e-3).matrix().diag().tolist() == pytest.approx([0.95] * 6)
+    assert LearnedNoise(near_identity(6), 2e-3).matrix().diag().tolist() == pytest.approx(
+        [0.95] * 6
+    )
 
 
 class PointGenerator(nn.Module):
@@ -78,6 +83,25 @@ def true_class(points):
     return torch.cdist(points, CENTRES).argmin(1)
 
 
+def gan_of(generator, discriminator, noise, settings, shape):
+    class Given(Gan):
+        def new_discriminator(self):
+            return discriminator
+
+    method = SimpleNamespace(generative_model="gan", label_noise=lambda *_: noise)
+    hardware = set_up("cpu", "float32", 1)
+    return Given(generator, Context(RunConfig(gan=settings), method, shape, hardware))
+
+
+def losses_of(gan, real, labels, fake, intended, random):
+    real = Real(real, F.one_hot(labels, gan.labels).float(), labels, None)
+    draws = mapped(torch.as_tensor, gan.draw(lambda _: random))
+    held, live = (Generated(intended, intended, make, None) for make in (fake.detach, lambda: fake))
+    return lambda: gan.discriminator_loss(real, held, draws), lambda: gan.generator_loss(
+        real, live, draws
+    )
+
+
 def label_purity(noise, seed=0):
     """Train on three Gaussians with 30% wrong labels. How often is G's sample of its class?"""
     hardware = set_up("cpu", "float32", 1)
@@ -85,19 +109,17 @@ def label_purity(noise, seed=0):
     networks = [
         initialise(n, seed, n.__name__, hardware) for n in (PointGenerator, PointDiscriminator)
     ]
-    context = Context(
-        RunConfig(gan=settings), None, Shape(1, 1, 3), np.full(3, 1 / 3), None, hardware
-    )
-    gan = Gan(*networks, noise, context)
+    gan = gan_of(*networks, noise, settings, Shape(1, 1, 3))
     for step in range(2000):
         random = stream(seed, "mixture", step)
         true = torch.from_numpy(random.integers(3, size=128))
         real = CENTRES[true] + 0.4 * torch.from_numpy(random.standard_normal((128, 2), np.float32))
-        fake, intended = gan.generate(random)
-        gan.update_discriminator(
-            real, noisy_classifier(true, random), fake.detach(), intended, random
-        )
-        gan.update_generator(fake, intended, 0.0, random)
+        latents = torch.from_numpy(random.standard_normal((128, 2), np.float32))
+        intended = torch.from_numpy(random.integers(3, size=128))
+        fake = gan.generator.network(latents, intended)
+        of_d, of_g = losses_of(gan, real, noisy_classifier(true, random), fake, intended, random)
+        gan.train_discriminator(of_d)
+        gan.descend(of_g())
         noise.update(noisy_classifier(true_class(fake.detach()), random), intended)
     intended = torch.arange(3000) % 3
     latents = torch.from_numpy(stream(seed, "judge").standard_normal((3000, 2), np.float32))
@@ -116,19 +138,21 @@ def critic_loss_under_unequal_label_shares(network, covers):
     """Real and generated images are the same, and only their labels differ."""
     hardware, shape = set_up("cpu", "float32", 1), Shape(1, 8, 2)
     settings = GanSettings(
-        loss="wgan-gp", penalty_covers=covers, noisy_label="sampled", learning_rate=5e-3
+        loss="wgan-gp",
+        penalty_covers=covers,
+        noisy_label="sampled",
+        learning_rate=5e-3,
+        batch_size=16,
     )
     critic = initialise(lambda: network(*shape, (8, 8)), 0, "critic", hardware)
-    context = Context(RunConfig(gan=settings), None, shape, None, None, hardware)
-    gan, labels = (
-        Gan(PointGenerator(), critic, LabelNoise(2), context),
-        torch.zeros(16, dtype=torch.long),
-    )
+    gan = gan_of(PointGenerator(), critic, LabelNoise(2), settings, shape)
+    labels = torch.zeros(16, dtype=torch.long)
     for step in range(150):
         random = stream(0, "images", step)
         images = torch.from_numpy(random.uniform(-1, 1, (16, 1, 8, 8)).astype(np.float32))
-        loss = gan.update_discriminator(images, labels, images, 1 - labels, random)
-    return loss.item()
+        loss, _ = losses_of(gan, images, labels, images, 1 - labels, random)
+        gan.train_discriminator(loss)
+    return loss().item()
 
 
 @pytest.mark.parametrize("network", [ConcatDiscriminator, DenseDiscriminator])

@@ -9,7 +9,6 @@ from cnicgan.parts.registry import find
 from cnicgan.training.losses import (
     Risk,
     auxiliary_loss,
-    confident_loss,
     generated_loss,
     gradient_penalty,
 )
@@ -115,12 +114,9 @@ def test_the_balanced_risk_gains_nothing_from_calling_everything_one_class():
     assert [risk(30, balanced), risk(-30, balanced)] == pytest.approx([1 / 2, 1 / 2])
 
 
-def test_a_doubted_generated_image_teaches_nothing():
-    intended = torch.tensor([0, 0, 1])
-    # Sure and agreeing; agreeing but unsure; sure of another label.
-    teacher = torch.tensor([[0.96, 0.04], [0.9, 0.1], [0.99, 0.01]]).log()
-    logits = torch.zeros(3, 2, requires_grad=True)
-    confident_loss(intended, teacher, 0.95, logits).backward()
+def test_a_generated_image_without_weight_teaches_nothing():
+    intended, logits = torch.tensor([0, 0, 1]), torch.zeros(3, 2, requires_grad=True)
+    generated_loss(intended, torch.tensor([True, False, False]), logits).backward()
     assert logits.grad.flatten().tolist() == pytest.approx([-1 / 6, 1 / 6, 0, 0, 0, 0])
-    everything = confident_loss(intended, teacher, 0.0, logits)
-    assert everything.item() == pytest.approx(generated_loss(intended, logits).item())
+    everything = generated_loss(intended, torch.ones(3), logits)
+    assert everything.item() == pytest.approx(generated_loss(intended, None, logits).item())

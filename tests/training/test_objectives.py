@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,9 +12,10 @@ from cnicgan.nn.classifiers import Outputs
 from cnicgan.nn.hardware import Hardware
 from cnicgan.nn.learner import Learner
 from cnicgan.parts.contracts import Problem
-from cnicgan.training.cvir import Cvir
-from cnicgan.training.objectives import Batch, naive, supervised, variational
+from cnicgan.training.held_out import Naive, Variational
+from cnicgan.training.objectives import Batch, cvir, dist_pu, dist_pu_with_mixup, supervised
 from cnicgan.training.pretraining import Pretraining
+from cnicgan.training.ted_n import TedN
 
 
 def batch_of(on_p, on_u, **more):
@@ -31,17 +31,57 @@ def batch_of(on_p, on_u, **more):
         "cross_entropy": "positives",
         "images": images,
         "classify": classify,
+        "indices": torch.tensor([1, 2, 3, 4, 6, 7][: len(images)]),  # None is held out.
     }
     return Batch(**given | more)
 
 
 # These scores are the probabilities 3/4, 1/2 and 1/4.
 HIGH, EVEN, LOW = math.log(3), 0.0, -math.log(3)
+# The images 0, 5, 10 and 15 of U are held out, and the image 11 of P.
+PROBLEM = Problem(2, 1, 20, np.array([1, 11]), None)
 
 
 def test_naive_takes_all_of_u_for_negative():
     expected = (-math.log(3 / 4) - (math.log(1 / 2) + math.log(3 / 4)) / 2) / 2
-    assert naive(batch_of([HIGH], [EVEN, LOW])).item() == pytest.approx(expected)
+    assert Naive(PROBLEM)(batch_of([HIGH], [EVEN, LOW])).item() == pytest.approx(expected)
+
+
+def test_naive_takes_elkan_and_notos_threshold_from_held_out_positives():
+    (loss := Naive(PROBLEM))(batch_of([HIGH, LOW], [EVEN], indices=torch.tensor([1, 11, 2])))
+    c, g = 1 / 4, loss.threshold.sigmoid().item()
+    assert (1 - c) / c * g / (1 - g) == pytest.approx(1 / 2)
+
+
+def test_vpu_halves_the_largest_score_and_stops_when_held_out_positives_fall():
+    loss, indices = Variational(PROBLEM, 0, 0.3), torch.tensor([1, 11, 5])
+    loss(batch_of([HIGH, HIGH], [LOW], indices=indices))
+    assert loss.threshold.sigmoid().item() == pytest.approx(3 / 8) and loss.is_sound
+    loss(batch_of([HIGH, LOW], [LOW], indices=indices))
+    assert not loss.is_sound
+
+
+def test_the_result_follows_a_validated_objective_only_while_it_is_sound():
+    task = new_task(job_for(**TINY | {"classifier.estimator": "naive"}).needs[1])
+    learner, objective = task.training.classifier, task.training.objective
+    task.advance()
+    shift = learner.ema.head.bias - learner.network.head.bias
+    assert shift.tolist() == pytest.approx([0] * 5 + [objective.threshold.item()], abs=1e-6)
+    kept = learner.ema.head.weight.clone()
+    objective.lowest.fill_(-9)
+    task.advance()
+    assert torch.equal(learner.ema.head.weight, kept)
+
+
+def test_dist_pus_second_stage_adds_mixup():
+    drawn = {"share": torch.tensor(0.5), "partners": torch.tensor([1, 0])}
+    first, second = (
+        batch_of([HIGH], [LOW], prior=0.5, stage=s, drawn=drawn) for s in (False, True)
+    )
+    assert dist_pu_with_mixup(first, 0.1) == dist_pu(first, 0.1)
+    # Both mixtures score 1/2, whose cross-entropy and entropy are log 2.
+    added = dist_pu_with_mixup(second, 0.1) - dist_pu(second, 0.1)
+    assert added.item() == pytest.approx((5 + 0.04) * math.log(2))
 
 
 def test_supervised_is_the_cross_entropy_of_all():
@@ -50,39 +90,37 @@ def test_supervised_is_the_cross_entropy_of_all():
 
 
 def test_vpu_is_the_variational_loss_with_its_regulariser():
-    halfway = SimpleNamespace(beta=lambda *_: 0.5)
-    batch = batch_of([HIGH], [LOW, EVEN], random=halfway)
+    batch = batch_of([HIGH], [LOW, EVEN], drawn={"share": torch.tensor(0.5)})
     plain = math.log(3 / 8) - math.log(3 / 4)
-    assert variational(batch, 0, 0.3).item() == pytest.approx(plain)
+    assert Variational(PROBLEM, 0, 0.3)(batch).item() == pytest.approx(plain)
     # The mixture scores 1/2, and should score (1 + 1/4) / 2.
-    assert variational(batch, 2, 0.3).item() == pytest.approx(plain + 2 * math.log(5 / 4) ** 2)
+    assert Variational(PROBLEM, 2, 0.3)(batch).item() == pytest.approx(
+        plain + 2 * math.log(5 / 4) ** 2
+    )
 
 
 @pytest.mark.parametrize(
-    ("progress", "expected"),
+    ("stage", "expected"),
     [
-        (0.0, -math.log(3 / 4) / 2 - math.log(1 / 4 * 1 / 2 * 3 / 4 * 3 / 4) / 8),
-        (1.0, -math.log(3 / 4) / 4 - 3 / 4 * math.log(1 / 2 * 3 / 4 * 3 / 4) / 3),
+        (False, -math.log(3 / 4) / 2 - math.log(1 / 4 * 1 / 2 * 3 / 4 * 3 / 4) / 8),
+        (True, -math.log(3 / 4) / 2 - math.log(1 / 2 * 3 / 4 * 3 / 4) / 6),
     ],
 )
-def test_cvir_drops_the_share_of_u_with_the_highest_loss_after_its_warm_start(progress, expected):
-    loss = Cvir(Problem(2, 1, 20, np.array([1]), None))
-    loss.prior.fill_(0.25)
-    indices = torch.tensor([1, 2, 3, 4, 6, 5])  # The last is held out.
-    batch = batch_of([HIGH], [HIGH, EVEN, LOW, LOW, LOW], indices=indices, progress=progress)
-    assert loss(batch).item() == pytest.approx(expected)
+def test_cvir_drops_the_share_of_u_with_the_highest_loss_after_its_warm_start(stage, expected):
+    batch = batch_of([HIGH], [HIGH, EVEN, LOW, LOW], prior=0.25, stage=stage)
+    assert cvir(batch).item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("prior", [0.2, 0.7])
-def test_cvir_estimates_the_prior_from_held_out_scores(prior):
-    loss, random = Cvir(Problem(2, 1, 50_000, np.arange(5000), None)), np.random.default_rng(0)
+def test_ted_n_estimates_the_prior_from_held_out_scores(prior):
+    loss, random = TedN(Problem(2, 1, 50_000, np.arange(5000), None)), np.random.default_rng(0)
     for _ in range(100):
         scores = random.normal([[4] * 100, np.where(random.random(100) < prior, 4, -4)])
         loss.estimate([(torch.tensor(row), torch.ones(100, dtype=torch.bool)) for row in scores])
     assert loss.prior.item() == pytest.approx(prior, abs=0.04)
 
 
-@pytest.mark.parametrize("name", ["vpu", "cvir", "naive", "supervised"])
+@pytest.mark.parametrize("name", ["vpu", "cvir", "ted-n", "dist-pu-mixup", "naive", "supervised"])
 def test_each_baseline_learns_resumes_and_reads_no_value(name):
     given = {"classifier.estimator": name, "classifier.cross_entropy": "positives"}
     task = new_task(job_for(**given, method="pu", positive_rate=0.2).needs[0])
@@ -114,4 +152,4 @@ def test_a_batch_of_p_and_the_generators_labels_follow_the_shares_of_u():
     assert np.bincount(training.data.positive_labels, training.chances) == pytest.approx(
         [0.75, 0.25], abs=0.01
     )
-    assert training.label_shares() == pytest.approx([0.3, 0.1, 0.6], abs=0.01)
+    assert training.labels.shares == pytest.approx([0.3, 0.1, 0.6], abs=0.01)

@@ -1,0 +1,183 @@
+"""Methods as subclasses."""
+
+import ast
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import TINY, finish, job_for, new_task
+from torch import nn
+
+import cnicgan
+from cnicgan import CniCgan, InputError, Method, RunError, check_method, register
+from cnicgan.parts.plugins import load_plugins
+from cnicgan.storage.formats import load_arrays
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+
+
+def weights_of(method, **given):
+    arrays = load_arrays(finish(new_task(job_for(**TINY | given, method=method))).weights)[0]
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
+def test_a_subclass_with_a_new_name_and_settings_gives_cni_cgans_numbers():
+    @register
+    class Same(CniCgan):
+        name = group = "same"
+
+        class Settings(cnicgan.Group):
+            unused: int = 1
+
+    given = {"confusion.momentum": 0.5}
+    assert weights_of("same", **given) == weights_of("cni-cgan", **given) != weights_of("same")
+
+
+@pytest.mark.parametrize("name", ["most-real", "soft-labels", "split-negatives", "flow-matching"])
+def test_each_example_keeps_the_contract_and_imports_only_public_names(name):
+    check_method(name, plugins=[file := EXAMPLES / f"{name}.py"])
+    assert weights_of(name) != weights_of("cni-cgan")
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("cnicgan"):
+            assert node.module == "cnicgan"
+
+
+@pytest.mark.parametrize("network", ["generator", "discriminator", "classifier"])
+def test_a_loss_with_state_of_its_own_is_trained_checkpointed_and_logged(network):
+    @register
+    class Extra(CniCgan):
+        name = "extra"
+
+        def set_up(self):
+            self.head, self.mean = nn.Linear(1, 1), torch.zeros(())
+
+        def _loss(self, values):
+            self.mean = 0.5 * self.mean + 0.5 * values.mean().detach()
+            self.run.log("tiny", 1e-7 * self.head.weight)
+            return (self.head(values.reshape(-1, 1)) - self.mean - 1).square().mean()
+
+        def generator_loss(self, real, fake):
+            own = self._loss(fake.logits) if network == "generator" else 0
+            return super().generator_loss(real, fake) + own
+
+        def discriminator_loss(self, real, fake):
+            scores = self.run.realness(real.images, real.labels)
+            own = self._loss(scores) if network == "discriminator" else 0
+            return super().discriminator_loss(real, fake) + own
+
+        def classifier_terms(self, fake):
+            own = self.run.term(fake.images, lambda outputs: self._loss(outputs.features))
+            return super().classifier_terms(fake) + [own] * (network == "classifier")
+
+    check_method("extra")
+    task = new_task(job_for(**TINY, method="extra"))
+    start = task.training.method.head.weight.item()
+    assert 0 < abs(finish(task).findings["curves"][-1]["tiny"]) < 1e-6
+    assert task.training.method.head.weight.item() != start
+
+
+def test_the_contract_finds_state_that_no_checkpoint_has():
+    @register
+    class Counting(Method):
+        name, steps = "counting", 0
+
+        def weigh(self, fake):
+            self.steps += 1
+            return fake.labels < self.steps
+
+    with pytest.raises(RunError, match="ends otherwise when it is resumed"):
+        check_method("counting")
+
+
+@pytest.mark.parametrize("noisy_label", ["expected", "sampled"])
+def test_an_image_without_any_weight_is_left_out_for_the_discriminator(noisy_label):
+    @register
+    class Filtered(Method):
+        name = "filtered"
+
+        def label(self, images, logits):
+            return logits.softmax(1) * (torch.arange(len(logits)) % 2)[:, None]
+
+    run = new_task(job_for(**TINY | {"gan.noisy_label": noisy_label}, method="filtered")).training
+    run.step(0)
+    real, fake = run.real_batch(), run.generate("discriminator")
+    real.images.requires_grad_()
+    (slopes,) = torch.autograd.grad(run.discriminator_loss(real, fake), real.images)
+    assert slopes.flatten(1).any(1).tolist() == [False, True] * 8
+    assert real.weights.sum().item() == pytest.approx(16)
+
+
+def test_a_model_with_more_labels_samples_each_class_from_its_own():
+    load_plugins([EXAMPLES / "split-negatives.py"])
+    task = new_task(job_for(**TINY, method="split-negatives"))
+    generator = task.networks()["generator"]
+    generator.generator.forward = lambda latents, labels: labels
+    latents = torch.randn(4000, 2, generator=torch.Generator().manual_seed(0))
+    assert generator(latents, torch.full((4000,), 3)).unique().tolist() == [3]
+    shares = generator(latents, torch.full((4000,), 5)).bincount(minlength=10) / 4000
+    assert shares.tolist() == pytest.approx([0] * 5 + task.training.method.sizes.tolist(), abs=0.03)
+    assert np.sum(task.confusion(), 1) == pytest.approx([1] * 6, abs=1e-3)
+
+
+def test_c_reaches_another_generative_model_only_if_that_takes_it():
+    load_plugins([EXAMPLES / "flow-matching.py"])
+    seen = []
+
+    @register
+    class WithC(CniCgan):
+        name, generative_model = "with-c", "flow"
+
+    with pytest.raises(InputError, match="means nothing to the generative model flow"):
+        job_for(method="with-c")
+
+    class Loss(nn.Module):
+        def forward(self, generator, images, labels, confusion):
+            seen.append(confusion.clone())
+            return generator(images.flatten(1), labels).square().mean()
+
+    class Generator(nn.Linear):
+        def forward(self, latents, labels):
+            return super().forward(latents[:, :64]).view(-1, 1, 8, 8).tanh()
+
+    @register
+    class Taking(cnicgan.GenerativeModel):
+        name, takes_confusion, revision = "taking", True, 1
+
+        def generator(self, shape, latent_size, settings):
+            return Generator(64, 64)
+
+        def loss(self, shape, latent_size, settings):
+            return Loss()
+
+    WithC.generative_model = "taking"
+    curves = finish(new_task(job_for(**TINY, method="with-c"))).findings["curves"]
+    assert torch.equal(seen[0], torch.eye(6)) and not torch.equal(seen[-1], seen[0])
+    assert "auxiliary_loss" in curves[-1]
+
+
+def test_a_hook_that_the_flags_put_out_of_reach_is_refused():
+    with pytest.raises(InputError, match="discriminator_loss would never be used without a GAN"):
+
+        @register
+        class Lost(Method):
+            name, generative_model = "lost", "flow"
+
+            def discriminator_loss(self, real, fake):
+                return 0
+
+
+@pytest.mark.parametrize("by", ["chance", "brightness"])
+def test_known_noise_moves_its_share_of_every_other_class(by):
+    run = new_task(
+        job_for(**TINY | {"gan.mislabel": 0.3, "gan.mislabel_by": by, "pretrain.steps": 60})
+    )
+    images = run.training.unlabeled_sample(2000)
+    torch.manual_seed(0)
+    clean, noisy = run.training.logits(images).argmax(1), run.training.classify(images).argmax(1)
+    assert (noisy == clean)[clean % 2 == 1].float().mean() > 0.9
+    assert (noisy == clean + 1)[clean % 2 == 0].float().mean().item() == pytest.approx(
+        0.3, abs=0.08
+    )
+    again = run.training.classify(images).argmax(1)
+    assert torch.equal(noisy, again) == (by == "brightness")
