@@ -66,7 +66,7 @@ def _unstated(plan: Document, record: Document) -> dict[tuple[Any, ...], Documen
 
 def _making_data(record: Document) -> list[str]:
     """The settings that make other data under the same name."""
-    return ["image_size", "image_fit", *record["data_settings"]]
+    return ["image_size", "image_fit", "unlabeled", "splits", *record["data_settings"]]
 
 
 def _shown(name: str, value: Any) -> Any:

@@ -27,6 +27,7 @@ TASK = {
     *("positive_classes", "merge_positives", "positive_counts", "positive_bias", "holdout"),
     *("unlabeled_type", "unlabeled_size", "unlabeled_shares", "negative_share", "prior"),
     *("negative_classes", "test_negative_classes", "prior_shares", "image_size", "image_fit", DATA),
+    *("unlabeled", "splits"),
 }
 USUAL_MEASURES = ("classification", "generation")
 

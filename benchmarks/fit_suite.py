@@ -19,13 +19,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 
-from cnicgan.api.features import FeatureCache, content_of
+from cnicgan.encoded.encoder import DEFAULT_ENCODER, load_encoder
+from cnicgan.encoded.features import FeatureCache, content_of
+from cnicgan.encoded.fitting import fit_kernel_classifier
+from cnicgan.encoded.kernel import KernelFeatures
 from cnicgan.nn.classifiers import Classifier
-from cnicgan.nn.encoder import DEFAULT_ENCODER, load_encoder
 from cnicgan.nn.hardware import CPU
-from cnicgan.nn.kernel import KernelFeatures
 from cnicgan.randomness import stream
-from cnicgan.training.kernel import fit_kernel_classifier
 
 SEEDS = (100, 101, 102)
 LABELLED_NEXT = 50

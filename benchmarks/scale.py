@@ -31,7 +31,7 @@ def generate(place, runs, findings):
     plan, folder = make_plan(load_sweep(str(sweep)), place), ResultsFolder(place / str(runs))
     plan.write_manifests(folder, "benchmarks/scale.py")
     for point in plan.points:
-        (run := folder.place("run", point.job.id)).mkdir(parents=True)
+        (run := folder.place(point.job.id)).mkdir(parents=True)
         record = record_of(point.job, "done", findings | {"generated": True})
         (run / "record.json").write_bytes(dump_document(record))
     return sweep, folder.path
@@ -54,6 +54,7 @@ def commands_against_runs(place):
             "plan": measure("plan", sweep, "--out", folder),
             "status": measure("status", folder),
             "report": measure("report", folder),
+            "remove": measure("remove", folder, sweep, "--yes"),
         }
     for command, small in costs[1_000].items():
         large = costs[10_000][command]
@@ -106,7 +107,7 @@ def store_throughput(place):
             "report": (5000, lambda: actor.report.remote(report)),
             "checkpoint": (
                 100,
-                lambda: actor.save_file.remote("run", "generated", "file", checkpoint),
+                lambda: actor.save_checkpoint.remote("runs/generated", checkpoint),
             ),
         }
         seconds = {}

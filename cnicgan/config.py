@@ -27,6 +27,15 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_class(value: Any) -> Any:
+    """YAML reads the names `true` and `1.5` as values, which pydantic would take for numbers."""
+    return str(value) if type(value) in (bool, float) else value
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
 Integer = Annotated[int, BeforeValidator(_number)]
 Count = Annotated[Integer, Field(ge=1, le=10**9)]
@@ -36,7 +45,10 @@ Weight = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 BelowOne = Annotated[Number, Field(ge=0, lt=1)]
 Inside = Annotated[Number, Field(gt=0, lt=1)]
-Classes = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+Classes = Annotated[
+    tuple[Annotated[int | str, BeforeValidator(_as_class)], ...], BeforeValidator(_listed)
+]
 
 Settings = dict[str, Any]
 """Values by dotted name, such as `gan.aux_weight`."""
@@ -116,6 +128,8 @@ class AugmentSettings(Group):
 
 
 class EstimateSettings(Group):
+    by: Literal["networks", "spies"] = added("networks")
+    """How π is estimated from pixels. Spies do better with under 100 labels of a class."""
     steps: Count = 500
     """Steps of each of the three networks behind `prior: estimate`."""
 
@@ -262,6 +276,14 @@ class RunConfig(Group):
     """The side that a folder's images are scaled to. By default their own, up to 64."""
     image_fit: Literal["squash", "pad", "crop"] = added("squash")
     """How a folder's images that are not square are made so."""
+    unlabeled: Annotated[Literal[False] | str | None, BeforeValidator(_as_text)] = added(None)
+    """The label that marks an image of your data as unlabeled, if not -1. With `false` none does."""
+    splits: (
+        Literal[False]
+        | Annotated[tuple[Text, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]
+        | None
+    ) = added(None)
+    """The split of your data to train on, and the one to test on. With `false` it has none."""
     encoder_size: Annotated[Integer, Field(ge=16, le=1024)] | None = added(None)
     """The side at which the encoder of `fit` or of the estimator sees images."""
     method: str = "cni-cgan"

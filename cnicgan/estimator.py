@@ -1,5 +1,6 @@
 """CNI-CGAN as a scikit-learn classifier. Pickles name this module, so it stays where it is."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,22 +10,28 @@ from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
-from .api.arrays import ImageShape, as_pictures, check_range, image_shape_of, value_range
+from .api.arrays import ImageShape, as_images, as_pictures, check_range, image_shape_of, value_range
 from .api.choices import chosen_job, plain_job
-from .api.features import features_of
 from .api.rows import RowClassifier
 from .api.train import finished
 from .config import Settings
-from .data.arrays import NO_LABEL
+from .data.classes import MARKED, MISSING, NO_LABEL, class_name, matched, names_of, refuse_markers
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
+from .encoded.encoder import load_encoder
+from .encoded.features import features_of
+from .encoded.inputs import Encoded
 from .errors import InputError, choose
 from .execution.runner import MemoryStore, Runner
 from .model import Model
 from .names import UNLABELED
-from .nn.encoder import Encoded, load_encoder
 from .planning.settings import flatten, parse
 from .storage import upgrades
 
@@ -45,12 +52,13 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         Any of a run's settings, such as `{"method": "no-gan", "steps": 500}`. In a parameter grid
         they are `settings__steps` and `settings__gan__aux_weight`.
     image_shape
-        Of one image, if `X` is flattened; or "features". By default square rows that look like
-        images are taken as such.
+        Of one image, with its channels first or last, if `X` is flattened; or "features". By
+        default square rows that look like images are taken as such.
     random_state
         The seed.
     unlabeled
-        The label that marks an unlabeled image in `y`, and an image of no class in predictions.
+        The label that marks an unlabeled image in `y`, as a missing value does too, and an image
+        of no class in predictions.
     encoder
         A pretrained network, as for `cnicgan fit`: a timm name, or its folder.
     device
@@ -96,7 +104,10 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         super().__setstate__(upgrades.estimator(state))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, labels = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
+        if y is None:
+            validate_data(self, X, y)  # It says so in scikit-learn's words.
+        values, labels = self._validated(X, ensure_min_samples=2), _labels(y)
+        check_consistent_length(values, labels)
         unlabeled = self._is_marker(labels)
         check_classification_targets(np.array(labels[~unlabeled].tolist()))
         if unlabeled.all() or not unlabeled.any():
@@ -104,22 +115,26 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
                 f"y needs both labelled images and unlabeled ones, which have {self.unlabeled!r}. It has "
                 "only one class of the two. The parameter `unlabeled` sets another marker."
             )
-        known, numbers = np.unique(labels[~unlabeled], return_inverse=True)
+        known, numbers = np.unique(np.array(labels[~unlabeled].tolist()), return_inverse=True)
+        if self.unlabeled == NO_LABEL:
+            refuse_markers(Counter(map(class_name, known[numbers].tolist())))
         targets = np.full(len(labels), len(known))
         targets[~unlabeled] = numbers
-        self._set_classes(known, labels[unlabeled][0])
+        self._set_classes(known, self._marker_among(known))
         self._given_shape, self._labelled_share = values.shape[1:], float(np.mean(~unlabeled))
 
         given: dict[str, float] = {"seed": _seed(self.random_state)}
         if self.prior is not None:
             given["prior"] = self.prior
         settings = parse(given) | parse(self.settings or {})
-        self._shape = self._shape_of(values)
+        self._shape, self._is_planar = self._shape_of(values)
         self._model: Model | RowClassifier
         if self._shape:
             self._range = value_range(values)
             self._model = self._fit_images(
-                as_pictures(values, self._shape, self._range), targets, settings
+                as_pictures(as_images(values, self._shape, self._is_planar), self._range),
+                targets,
+                settings,
             )
             self.prior_ = self._model.metrics.get("learner_prior")
         else:
@@ -129,7 +144,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "prior_")
-        values = validate_data(self, X, allow_nd=True, reset=False)
+        values = self._validated(X, reset=False)
         if values.shape[1:] != self._given_shape:
             raise InputError(
                 f"X has images of {values.shape[1:]}, and had {self._given_shape} in fit."
@@ -138,9 +153,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
             return self._model.predict_proba(values)[:, self._columns]
         assert self._shape
         check_range(values, self._range)
-        return self._model.predict_proba(as_pictures(values, self._shape, self._range))[
-            :, self._columns
-        ]
+        pictures = as_pictures(as_images(values, self._shape, self._is_planar), self._range)
+        return self._model.predict_proba(pictures)[:, self._columns]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         chosen = self.predict_proba(X).argmax(1)
@@ -154,16 +168,15 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         counts as fully labelled if its share of labels is nearer to that of all positives than to
         the share that `fit` was given.
         """
-        labels, predicted = column_or_1d(y), self.predict_proba(X).argmax(1)
+        labels, predicted = _labels(y), self.predict_proba(X).argmax(1)
         weights = (
             np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, float)
         )
-        places = {label: place for place, label in enumerate(self.classes_.tolist())}
-        marked = self._is_marker(labels)
-        given = np.where(marked, self._marker, [places.get(label, -1) for label in labels.tolist()])
+        given, marked = self._places_of(labels), self._is_marker(labels)
         labelled = self._labelled_share
         positive = labelled + (1 - labelled) * (self.prior_ or 0)
-        if marked.all() or np.mean(~marked) > (labelled * positive) ** 0.5:
+        has_negatives = (given[~marked] == self._marker).any()
+        if has_negatives or marked.all() or np.mean(~marked) > (labelled * positive) ** 0.5:
             return float(np.average(predicted == given, weights=weights))
         merits = [
             np.average(predicted[given == c] == c, weights=weights[given == c]) ** 2
@@ -196,6 +209,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
                 resized = Image.fromarray(image.squeeze()).resize((width, height))
                 images[place] = np.atleast_3d(np.asarray(resized))
         values = low + images / 255 * (high - low)
+        values = values.transpose(0, 3, 1, 2) if self._is_planar else values
         return values.reshape(-1, *self._given_shape), self.classes_[wanted]
 
     @property
@@ -204,15 +218,37 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         last = len(self.classes_) - 1
         return np.insert(np.arange(last), self._marker, last)
 
+    def _validated(self, X: ArrayLike, **checks: Any) -> np.ndarray:
+        """An image may have pixels without data. A row of features may not."""
+        dimensions = getattr(X, "ndim", 2)
+        are_images = dimensions > 2 or isinstance(self.image_shape, tuple | list)
+        finite = "allow-nan" if are_images else True
+        return validate_data(self, X, allow_nd=True, ensure_all_finite=finite, **checks)
+
     def _is_marker(self, labels: np.ndarray) -> np.ndarray:
-        # Numpy turns the -1 in a list of names into text.
-        return np.array(
-            [label in (self.unlabeled, str(self.unlabeled)) for label in labels.tolist()]
-        )
+        meant = names_of(set(values := labels.tolist()), self.unlabeled)
+        return np.array([label != label or meant[label] in (MISSING, MARKED) for label in values])
+
+    def _marker_among(self, known: np.ndarray) -> Any:
+        """Numpy turns the -1 in a list of names into text."""
+        return str(self.unlabeled) if known.dtype.kind == "U" else self.unlabeled
+
+    def _places_of(self, labels: np.ndarray) -> np.ndarray:
+        """Among `classes_`, however they are spelled. Any other label is a negative's."""
+        places = {class_name(label): place for place, label in enumerate(self.classes_.tolist())}
+        texts, marked = list(map(class_name, labels.tolist())), self._is_marker(labels)
+        spelled = {text: matched(text, places) for text in set(texts)}
+        given = np.array([places.get(spelled[text] or "", self._marker) for text in texts])
+        given[marked] = self._marker
+        if not marked.all() and (given == self._marker).all():
+            raise InputError(
+                f"y has none of the labels of fit, which are {self.classes_.tolist()}."
+            )
+        return given
 
     def _set_classes(self, known: np.ndarray, marker: Any) -> None:
         """Sorted, as scikit-learn expects. The marker -1 comes first, and stays a number."""
-        if self.unlabeled == NO_LABEL:
+        if self.unlabeled == NO_LABEL or self.unlabeled is False:
             kind = None if known.dtype.kind in "iuf" else object
             self._marker, self.classes_ = 0, np.array([NO_LABEL, *known.tolist()], kind)
         else:
@@ -223,17 +259,17 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
                 known.astype(np.result_type(known, np.array(marker))), self._marker, marker
             )
 
-    def _shape_of(self, values: np.ndarray) -> ImageShape | None:
+    def _shape_of(self, values: np.ndarray) -> tuple[ImageShape | None, bool]:
         if isinstance(self.image_shape, str):
             choose(self.image_shape, [FEATURES], "image_shape")
-        shape = (
-            None if isinstance(self.image_shape, str) else image_shape_of(values, self.image_shape)
-        )
+            shape, is_planar = None, False
+        else:
+            shape, is_planar = image_shape_of(values, self.image_shape)
         if not shape and (self.encoder or values.ndim != 2):
             raise InputError(
                 "an encoder takes images, and features are a flat row each. Give image_shape."
             )
-        return shape
+        return shape, is_planar
 
     def _fit_images(
         self, pictures: list[Image.Image], targets: np.ndarray, given: Settings
@@ -257,6 +293,13 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         return finished(
             job, lambda: replace(dataset, encoded=Encoded(encoder, features, features[:0])), runner
         )
+
+
+def _labels(y: ArrayLike) -> np.ndarray:
+    """With None for pandas' own missing value, which cannot be compared."""
+    if hasattr(y, "isna") and np.asarray(y.isna()).any():
+        y = y.to_numpy(object, na_value=None)  # type: ignore[union-attr]
+    return column_or_1d(y, warn=True)
 
 
 def _fit_rows(

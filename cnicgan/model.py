@@ -31,8 +31,15 @@ class Model:
 
         An image is a file, a Pillow image, or a uint8 array of (height, width) or (height, width, 3).
         """
-        if isinstance(images, str | Path | Image.Image):
-            images = [images]
+        shape = (
+            images.shape if isinstance(images, np.ndarray) and images.dtype.kind in "iuf" else ()
+        )
+        if (
+            isinstance(images, str | Path | Image.Image)
+            or len(shape) == 2
+            or shape[2:] in ((1,), (3,), (4,))
+        ):
+            images = [images]  # type: ignore[list-item]
         found = [np.empty((0, len(self.classes)))]
         for batch in self._run.squares(images):
             for error in (square for square in batch if isinstance(square, InputError)):

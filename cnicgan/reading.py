@@ -1,6 +1,7 @@
 """Reads the files that users write, and says where a mistake in them is."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,8 @@ def sections_of(document: Any, known: Sequence[str]) -> dict[str, Any]:
 def _expanded_size(node: Node, sizes: dict[int, int | None]) -> int:
     """Aliases of aliases grow exponentially, and one inside its own anchor never ends."""
     if isinstance(node, ScalarNode):
+        if re.fullmatch(r"0\d+", node.value):  # A name such as 001, which as a number is another's.
+            node.tag = "tag:yaml.org,2002:str"
         return 1 + len(node.value)
     if id(node) not in sizes:
         sizes[id(node)] = None

@@ -12,7 +12,16 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGES = {"cnicgan": "cnicgan", "sweeps": "cnicgan_sweeps", "analysis": "cnicgan_analysis"}
 LEAVES = ("errors", "randomness", "config", "names", "columns", "reading", "__version__")
-BELOW_EXECUTION = ("storage", "data", "parts", "planning", "nn", "training", "evaluation")
+BELOW_EXECUTION = (
+    "storage",
+    "data",
+    "parts",
+    "planning",
+    "nn",
+    "training",
+    "encoded",
+    "evaluation",
+)
 MAY_IMPORT = {
     **dict.fromkeys(LEAVES[:-1], ()),
     "data": ("parts.contracts",),
@@ -21,6 +30,7 @@ MAY_IMPORT = {
     "planning": ("parts", "data", "storage.formats"),
     "nn": ("parts", "data", "storage.formats"),
     "training": ("nn", "parts", "data"),
+    "encoded": ("training", "nn", "parts", "data", "storage.formats", "planning.jobs"),
     "evaluation": ("nn", "parts", "data"),
     "execution": BELOW_EXECUTION,
     "model": (*BELOW_EXECUTION, "execution"),
@@ -28,7 +38,7 @@ MAY_IMPORT = {
     "estimator": (*BELOW_EXECUTION, "execution", "model", "api"),
 }
 # The contracts name, for the type checker alone, what a part is handed.
-MAY_IMPORT_LAZILY = {"parts": ("training.losses", "training.objectives", "evaluation.trained")}
+MAY_IMPORT_LAZILY = {"parts": ("training", "evaluation.trained")}
 ONLY_IMPORTERS = {
     "ray": ("cnicgan_sweeps.on_ray",),
     "optuna": ("cnicgan_sweeps.on_optuna",),

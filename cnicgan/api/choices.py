@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ..config import Settings
 from ..data.catalog import DatasetInfo
+from ..encoded.encoder import Encoder, checksum_of
 from ..errors import InputError, blame, choose
 from ..names import NEGATIVE
-from ..nn.encoder import Encoder, checksum_of
 from ..parts.contracts import Method
 from ..parts.registry import find
 from ..planning import recipes
@@ -62,6 +62,8 @@ def plain_job(
             replace(info, fingerprint=fingerprint, encoded=True),
             usual | recipes.FIT_WITH_ENCODER,
         )
+    elif min(info.class_counts[:-1]) < POSITIVES_FOR_A_GOOD_ESTIMATE:
+        usual["estimate.by"] = "spies"
     usual |= added or {}
     resolved = Resolver(lambda _: info)(usual | given | {"dataset": info.name})
     # What `fit` chooses by itself stands for a recipe.

@@ -11,21 +11,21 @@ import numpy as np
 import torch
 
 from ..config import Settings
-from ..data.folders import ImageFolder, read_images
-from ..data.labels import list_labelled
-from ..data.layout import list_folder
+from ..data.folders import ImageFolder, layout_of, read_images
+from ..encoded.encoder import DEFAULT_ENCODER, Encoder, load_encoder
+from ..encoded.features import FEATURES_FILE, FeatureCache, content_of
+from ..encoded.inputs import Encoded
 from ..errors import InputError, Interrupted
 from ..execution.runner import Runner
 from ..execution.stored_run import StoredRun, read_model
 from ..names import NEGATIVE, UNLABELED
-from ..nn.encoder import DEFAULT_ENCODER, Encoded, Encoder, Features, load_encoder
 from ..nn.hardware import CPU, callers_torch_restored, set_up
 from ..nn.inference import logits_of
-from ..nn.inputs import Images
+from ..nn.inputs import inputs_of
+from ..planning.datasets import said_in
 from ..planning.jobs import RunJob
 from ..storage.folder import SAMPLES, WEIGHTS
 from .choices import chosen_job, plain_job, suits_an_encoder, wants_pixels
-from .features import FEATURES_FILE, FeatureCache, content_of
 from .model_folder import ModelFolder
 from .review import REVIEW, review_page
 
@@ -149,19 +149,23 @@ class Fit:
     def _probabilities(self, run: StoredRun) -> np.ndarray:
         """Of the training images."""
         images = self.images.dataset.train_images
-        inputs: Images | Features = Images(images, CPU)
-        if self.encoder:
-            inputs = Features(Encoded(self.encoder, self.features, np.empty(0)), CPU)
+        encoded = self.encoder and Encoded(self.encoder, self.features, np.empty(0))
+        inputs = inputs_of(images, encoded, CPU)
         return (
             logits_of(run.networks["classifier"], inputs, np.arange(len(images))).softmax(1).numpy()
         )
 
 
 def read_own_images(folder: Path, labels: Path | None, given: Settings) -> ImageFolder:
-    layout = list_labelled(folder, labels) if labels else list_folder(folder)
+    layout = layout_of(folder, labels, said_in(given))
+    if labels and UNLABELED not in layout.class_names:
+        raise InputError(
+            f"{labels} labels every image in {folder}. Some must stay unlabeled. If one of its "
+            "labels marks those, say so with the setting unlabeled=LABEL."
+        )
     if UNLABELED not in layout.class_names:
         raise InputError(
             f"{folder} has no folder named {UNLABELED}. Put the images that are not sorted into "
-            "classes there."
+            "classes there, or name their folder with the setting unlabeled=NAME."
         )
     return read_images(layout, given.get("image_size"), given.get("image_fit", "squash"))

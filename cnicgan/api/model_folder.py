@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..encoded.features import FEATURES_FILE
 from ..errors import InputError
 from ..execution.runner import stages
 from ..execution.stored_run import NEXT_WEIGHTS, RECORD, StoredRun, read_model
@@ -25,7 +26,6 @@ from ..storage.folder import (
 from ..storage.formats import Document, looks_like_a_document
 from ..storage.lock import LIVE, LOCK, locked
 from ..storage.trash import Trash
-from .features import FEATURES_FILE
 from .review import REVIEW, REVIEW_MARK
 
 UNFINISHED, MARK = "unfinished", ".of-a-fit"

@@ -17,7 +17,7 @@ from ..planning.settings import as_config
 from .summary import summary_of
 
 REVIEW, REVIEW_MARK = "review.html", b"<title>cnicgan: review</title>"
-IN_A_GROUP, THUMBNAIL_SIDE = 20, 96
+IN_A_GROUP, NEXT_BEST, THUMBNAIL_SIDE = 20, 50, 96
 # The page stays small however many classes there are.
 MOST_THUMBNAILS = 1500
 
@@ -35,7 +35,7 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
     is_unlabeled[list(dataset.known_negatives)] = False
     unlabeled, most = (
         np.flatnonzero(is_unlabeled),
-        min(IN_A_GROUP, MOST_THUMBNAILS // (2 * len(names))),
+        min(IN_A_GROUP, max(1, MOST_THUMBNAILS // (5 * len(names)))),
     )
 
     def shown(index: int, caption: str) -> Thumbnail:
@@ -53,9 +53,13 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
         found = unlabeled[predicted[unlabeled] == label]
         found = found[np.argsort(-chances[found, label], kind="stable")]
         surest, borderline = guessed(found[:most]), guessed(found[most:][-most:])
-        classes.append(
-            {"name": name, "count": len(found), "surest": surest, "borderline": borderline}
-        )
+        missed = unlabeled[predicted[unlabeled] != label]
+        missed = missed[
+            np.argsort(-chances[missed, label], kind="stable")[: NEXT_BEST * most // IN_A_GROUP]
+        ]
+        groups = {"surest": surest, "borderline": borderline}
+        groups["next_best"] = [shown(i, f"{name} {chances[i, label]:.0%}") for i in missed]
+        classes.append({"name": name, "count": len(found), **groups})
 
     labels = relabelling(as_config(run.settings, ()), len(images.info.class_names))[
         dataset.train_labels

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
+from ..encoded.fitting import ROWS_AT_ONCE, fit_kernel_classifier
+from ..encoded.kernel import KernelFeatures
 from ..execution.weights import arrays_of, tensors_of
 from ..nn.classifiers import Classifier
-from ..nn.kernel import KernelFeatures
 from ..randomness import stream
-from ..training.kernel import ROWS_AT_ONCE, fit_kernel_classifier
 
 
 class RowClassifier:

@@ -39,10 +39,15 @@ def _of_each_class(record: Document) -> Iterator[str]:
         return value if low == high else f"{value} ({low} to {high})"
 
     for name, own in zip(class_names(record), record["estimates"], strict=False):
+        if not own["share"][0]:
+            yield f"  {name}: none was found. No unlabeled image scores as its labelled ones do."
+            continue
         yield (
             f"  {name}: share {ranged(own['share'], 1)}, precision {ranged(own['precision'])}, "
             f"recall {ranged(own['recall'])}"
         )
+    if copies := record.get("copies"):
+        yield f"{copies:,} images are copies or near copies of others, and were not counted twice."
     yield "These are estimates. They hold if the labelled images are typical of their class."
 
 
@@ -56,8 +61,8 @@ def _of_a_network(record: Document) -> Iterator[str]:
     fewest = min(record["data"]["class_counts"][:-1])
     if settings["prior"] == "estimate" and fewest < POSITIVES_FOR_A_GOOD_ESTIMATE:
         yield (
-            f"warning: with under {POSITIVES_FOR_A_GOOD_ESTIMATE} labelled images in a class, the "
-            "estimate is often far too high. Look at a hundred unlabeled images, and give the "
+            f"With under {POSITIVES_FOR_A_GOOD_ESTIMATE} labelled images in a class, the "
+            "estimate is rough. Look at a hundred unlabeled images, and give the "
             "share that belongs to your classes as --prior."
         )
     if "proxy_accuracy" in metrics:

@@ -1,51 +1,73 @@
 """Images and labels that a user has as arrays, or in a .npz file."""
 
+import re
 import zipfile
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError, blame
-from ..names import UNLABELED
-from .layout import MAX_CLASSES
+from .classes import MARKED, MISSING, names_of, sorted_out
+from .listing import NOTHING_SAID, Listed, Said
 from .loading import Dataset, Labelled, describe_arrays, working_side
-from .pictures import squares_of
+from .pictures import Embedded, squares_of
 from .scale import extremes_of, kind_of, scale_for
+from .sides import sides_of
 from .sources import Opened
+from .splits import choose_splits
 
-NO_LABEL = -1
-NPZ_KEYS = (
-    ("train_images", "train_labels", "test_images", "test_labels"),  # MedMNIST's
-    ("x_train", "y_train", "x_test", "y_test"),
-)
+# As in Keras's x_train and MedMNIST's train_images. The rest of a key names the split.
+KEY = re.compile(r"(?:^|_)(?:(x|images)|y|labels)(?:_|$)", re.IGNORECASE)
 MAX_ARRAY_BYTES = 8 << 30
 
 
-def open_npz(file: Path, side: int | None, fit: str) -> Opened:
-    with blame(str(file)):
-        try:
-            with zipfile.ZipFile(file) as archive:
-                sizes = {i.filename.removesuffix(".npy"): i.file_size for i in archive.infolist()}
-            names = {name.casefold(): name for name in sizes}
-            keys = next(([names[k] for k in ks] for ks in NPZ_KEYS if names.keys() >= {*ks}), None)
-            if not keys:
-                wanted = ", or else ".join(map(" ".join, NPZ_KEYS))
-                raise InputError(f"it has {' '.join(sizes)}. It needs {wanted}.")
-            if sum(sizes[key] for key in keys) > MAX_ARRAY_BYTES:
-                raise InputError(
-                    f"it unpacks to more than the limit of {MAX_ARRAY_BYTES >> 30} GB."
-                )
-            with np.load(file, allow_pickle=False) as stored:
-                arrays = [stored[key] for key in keys]
-        except InputError:
-            raise
-        except Exception as error:  # A torn archive fails in many ways, and an object array too.
+def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) -> Opened:
+    with blame(str(file)), _archive(file) as (stored, sizes):
+        keys: dict[str, dict[bool, str]] = defaultdict(dict)
+        for key in sizes:
+            if found := KEY.search(key):
+                keys[KEY.sub("", key, count=1).casefold() or "train"][bool(found[1])] = key
+        if not (splits := {name: own for name, own in keys.items() if True in own}) or not any(
+            False in own for own in splits.values()
+        ):
             raise InputError(
-                f"it is no .npz of plain arrays ({error}). Pickles are never read."
-            ) from None
-        return open_arrays(str(file), arrays, (), side, fit)
+                f"it has {' '.join(sizes)}. It needs x_train and y_train, or train_images and "
+                "train_labels, and may have the same for a test set."
+            )
+        if sum(sizes[key] for own in splits.values() for key in own.values()) > MAX_ARRAY_BYTES:
+            raise InputError(f"it unpacks to more than the limit of {MAX_ARRAY_BYTES >> 30} GB.")
+
+        def has_labels(split: str) -> bool:
+            labels = stored[key].ravel().tolist() if (key := splits[split].get(False)) else []
+            return bool(set(names_of(set(labels), said.unlabeled).values()) - {MISSING, MARKED})
+
+        chosen, parts = choose_splits(file, splits, has_labels, said), []
+        for name, in_test in chosen.in_test.items():
+            own = splits[name]
+            images = stored[own[True]]
+            labels = stored[own[False]] if False in own else np.full(len(images), np.nan)
+            parts.append((name, images, labels, in_test))
+    with blame(str(file)):
+        return _opened(str(file), parts, (), side, fit, said, chosen.warnings)
+
+
+@contextmanager
+def _archive(file: Path) -> Iterator[tuple[np.lib.npyio.NpzFile, dict[str, int]]]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            sizes = {i.filename.removesuffix(".npy"): i.file_size for i in archive.infolist()}
+        with np.load(file, allow_pickle=False) as stored:
+            yield stored, sizes
+    except InputError:
+        raise
+    except Exception as error:  # A torn archive fails in many ways, and an object array too.
+        raise InputError(
+            f"it is no .npz of plain arrays ({error}). Pickles are never read."
+        ) from None
 
 
 def open_arrays(
@@ -54,41 +76,70 @@ def open_arrays(
     class_names: Sequence[str],
     side: int | None,
     fit: str = "squash",
+    said: Said = NOTHING_SAID,
 ) -> Opened:
-    """`arrays` are the training images and labels, and then the test images and labels.
-
-    A training label of −1 marks an unlabeled image. In the test set it then marks a negative.
-    """
-    if not isinstance(arrays, Sequence) or len(arrays) != 4:
+    """`arrays` are the training images and labels, and perhaps the test images and labels."""
+    if not isinstance(arrays, Sequence) or len(arrays) not in (2, 4):
         raise InputError("give four arrays: training images and labels, test images and labels.")
-    train, test = _checked("training", *arrays[:2]), _checked("test", *arrays[2:])
-    if train[0].shape[1:] != test[0].shape[1:]:
-        raise InputError(
-            f"training images are {train[0].shape[1:]}, test images {test[0].shape[1:]}."
-        )
-    present = sorted(np.unique(train[1]).tolist(), key=lambda label: (label == NO_LABEL, label))
-    names = [*map(str, class_names)] or [str(label) for label in present if label != NO_LABEL]
-    names += [UNLABELED] * (NO_LABEL in present)
-    if len(present) != len(names) or not 2 <= len(names) <= MAX_CLASSES:
-        raise InputError(
-            f"the training labels have {len(present)} classes, for {len(names)} names. It takes "
-            f"from 2 to {MAX_CLASSES}, each with training images."
-        )
-    for label in set() if NO_LABEL in present else set(test[1].tolist()) - set(present):
-        raise InputError(f"the test set has the label {label}, which no training image has.")
+    parts = [("training", arrays[0], arrays[1], False)]
+    parts += [("test", arrays[2], arrays[3], True)] if arrays[2:] else []
+    return _opened(name, parts, class_names, side, fit, said, [])
 
-    side = side or working_side(min(train[0].shape[1:3]))
-    deep = (image for images, _ in (train, test) if images.dtype != np.uint8 for image in images)
-    scale = scale_for([(kind_of(image), extremes_of(image)) for image in deep])
-    numbers = {label: number for number, label in enumerate(present)}
 
-    def converted(images: np.ndarray, labels: np.ndarray) -> Labelled:
-        numbered = [numbers.get(label, len(names) - 1) for label in labels.tolist()]
-        return squares_of(images, side, scale, fit), np.array(numbered, np.int64)
+def _opened(
+    name: str,
+    parts: Sequence[tuple[str, np.ndarray, np.ndarray, bool]],
+    class_names: Sequence[str],
+    side: int | None,
+    fit: str,
+    said: Said,
+    warnings: list[str],
+) -> Opened:
+    """Each part has its name, images and labels, and whether it is the test set."""
+    arrays, listed = list[np.ndarray](), list[Listed]()
+    for split, images, labels, in_test in parts:
+        if in_test and not len(images):
+            continue
+        images, labels = _checked(split, images, labels)
+        if arrays and images.shape[1:] != arrays[0].shape[1:]:
+            raise InputError(
+                f"training images are {arrays[0].shape[1:]}, {split} images {images.shape[1:]}."
+            )
+        arrays.append(images)
+        listed += [
+            Listed(
+                Embedded(f"{split} image {row}", b""), None if label != label else label, in_test
+            )
+            for row, label in enumerate(labels.tolist())
+        ]
+    places = {id(one.origin): place for place, one in enumerate(listed)}
+    trained = {one.label for one in listed if not one.in_test}
+    meant = names_of(trained, said.unlabeled)
+    own: list[Hashable] = [label for label in trained if meant[label] not in (MISSING, MARKED)]
+    own.sort(
+        key=lambda label: (0, label, "") if isinstance(label, int | float) else (1, 0, str(label))
+    )
+    order = [str(meant[label]) for label in own]
+    layout = sorted_out(name, listed, said.unlabeled, warnings, order)
+    names = layout.class_names
+    if class_names:
+        if len(class_names) != len(order):
+            raise InputError(
+                f"the training labels have {len(order)} classes, for {len(class_names)} names. "
+                "Each needs training images."
+            )
+        names = tuple(map(dict(zip(order, map(str, class_names), strict=True)).get, names, names))
 
-    dataset = Dataset(*converted(*train), *converted(*test))
-    info, (height, width) = describe_arrays(name, tuple(names), dataset), train[0].shape[1:3]
-    return Opened(replace(info, scale=scale, reshaped=height != width), lambda: dataset)
+    (height, width), deep = arrays[0].shape[1:3], (a for a in arrays if a.dtype != np.uint8)
+    side = side or working_side(min(height, width))
+    scale = scale_for([(kind_of(image), extremes_of(image)) for images in deep for image in images])
+    every = np.concatenate([squares_of(images, side, scale, fit) for images in arrays])
+    kept = np.array([places[id(entry.file)] for entry in layout.entries])
+    train, test, labels, known, found = sides_of(layout, (every[place] for place in kept))
+    cut = len(train)
+    dataset = Dataset(every[kept[train]], labels[:cut], every[kept[test]], labels[cut:], known)
+    info = replace(describe_arrays(name, names, dataset), scale=scale, reshaped=height != width)
+    return Opened(info, lambda: dataset, layout.warnings + found)
 
 
 def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> Labelled:
@@ -101,10 +152,10 @@ def _checked(part: str, images: np.ndarray, labels: np.ndarray) -> Labelled:
             f"the {part} images are {images.dtype} of shape {images.shape}. Give numbers of "
             "(count, height, width), or with 3 channels first or last."
         )
-    whole = labels.dtype.kind != "f" or (labels % 1 == 0).all()
+    whole = labels.dtype.kind != "f" or not (labels % 1 > 0).any()
     if labels.shape not in ((len(images),), (len(images), 1)) or not whole:
         raise InputError(
             f"the {part} labels are {labels.dtype} of shape {labels.shape}. Give one class for each "
             f"of the {len(images):,} images."
         )
-    return images, labels.ravel().astype(str if labels.dtype.kind in "SU" else int)
+    return images, labels.ravel().astype(int if labels.dtype.kind == "b" else labels.dtype)

@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..parts.contracts import DataSource
 from .catalog import CATALOG, describe_built_in
+from .listing import NOTHING_SAID, Said
 from .loading import load_built_in
 from .sources import Opened
 
@@ -44,9 +45,13 @@ class Catalogued(DataSource):
     def __init__(self, name: str) -> None:
         self.name, self.defaults = name, DEFAULTS.get(name, {})
 
-    def open(self, name: str, side: int | None, fit: str, folder: Path, settings: Any) -> Opened:
+    def open(
+        self, name: str, side: int | None, fit: str, said: Said, folder: Path, settings: Any
+    ) -> Opened:
         if side not in (None, CATALOG[name].side):
             raise InputError(f"image_size is for your own data. {name} keeps its size.")
+        if said != NOTHING_SAID:
+            raise InputError(f"unlabeled and splits are for your own data, and not for {name}.")
         info = describe_built_in(name, folder)
         return Opened(info, partial(load_built_in, info, folder))
 

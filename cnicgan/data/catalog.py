@@ -31,6 +31,8 @@ class DatasetInfo:
     known_negatives: int = 0
     reshaped: bool = False
     """Some images were not square, so the fingerprint shows how they were made so."""
+    numbers: tuple[int, ...] = ()
+    """The source's own for its classes, where those are not their places."""
 
     @property
     def contents(self) -> str:
@@ -158,22 +160,26 @@ def jpeg_files(info: DatasetInfo, folder: Path, part: str) -> list[list[Path]]:
     return classes
 
 
+def _is_number(text: str) -> bool:
+    return text.removeprefix("-").isdecimal()
+
+
 def class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
-    """A number is a class's name if there is one like it, and otherwise its place from 0."""
+    """A number is a class's name if any class has a number for its name, and otherwise its place."""
     names, numbers = dataset.class_names, set()
-    digits = {str(given) for given in classes if str(given).removeprefix("-").isdecimal()}
-    numbered = {int(name): place for place, name in enumerate(names) if name.isdecimal()}
-    by_name = len(numbered) >= len(names) - dataset.partly_labelled or bool(digits & set(names))
+    numbered = {int(name): place for place, name in enumerate(names) if _is_number(name)}
+    numbered = numbered or {
+        n: place for place, n in enumerate(dataset.numbers or range(len(names)))
+    }
     for given in map(str, classes):
-        if given in names or given not in digits:
+        if given in names or not _is_number(given):
             numbers.add(names.index(choose(given, names, f"class of {dataset.name}")))
-        elif by_name and int(given) in numbered:
+        elif int(given) in numbered:
             numbers.add(numbered[int(given)])
-        elif not by_name and 0 <= int(given) < len(names):
-            numbers.add(int(given))
         else:
-            low, high = (min(numbered), max(numbered)) if by_name else (0, len(names) - 1)
-            raise InputError(f"{dataset.name} has classes {low} to {high}, and no {given}.")
+            raise InputError(
+                f"{dataset.name} has classes {min(numbered)} to {max(numbered)}, and no {given}."
+            )
     if dataset.partly_labelled and len(names) - 1 in numbers:
         raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
     if not 0 < len(numbers) < len(names):

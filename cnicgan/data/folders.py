@@ -3,9 +3,7 @@
 Images are put in the order of their pixels, so names, formats and nesting change no result.
 """
 
-import hashlib
 import statistics
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..names import NEGATIVE, UNLABELED
 from .catalog import DatasetInfo
-from .layout import Entry, Layout, list_folder
+from .label_table import list_labelled
+from .layout import has_class_folders, list_folder, subfolders
+from .listing import NOTHING_SAID, Entry, Layout, Said
 from .loading import Dataset, describe_arrays, working_side
 from .pictures import (
-    BLANK,
     FIRST_PAGE,
     Header,
     ImageSource,
@@ -27,15 +25,15 @@ from .pictures import (
     TooLargeError,
     UnreadableImageError,
     about,
-    is_blank,
     measure_scale,
     read_header,
     read_square,
 )
 from .scale import Scale
+from .sides import sides_of
 
-TEST_ONE_IN = 5
 FILES_IN_A_TASK = 32
+TABLES = ("metadata.csv", "metadata.parquet")
 
 
 @dataclass(frozen=True)
@@ -47,50 +45,42 @@ class ImageFolder:
     warnings: list[str]
 
 
-def read_folder(folder: Path, side: int | None = None, fit: str = "squash") -> ImageFolder:
-    return read_images(list_folder(folder), side, fit)
+def read_folder(
+    folder: Path, side: int | None = None, fit: str = "squash", said: Said = NOTHING_SAID
+) -> ImageFolder:
+    return read_images(layout_of(folder, None, said), side, fit)
+
+
+def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
+    """Without folders for its classes, a folder may have tables beside its images, as on the hub."""
+    places = () if table else (folder, *subfolders(folder))
+    tables = [table] if table else [p / n for p in places for n in TABLES if (p / n).is_file()]
+    if table or (tables and not has_class_folders(folder, said)):
+        return list_labelled(folder, tables, said)
+    return list_folder(folder, said)
 
 
 def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:
     """Without a `side`, that of the typical image, up to the largest working size."""
-    folder, names, entries, warnings = layout
+    folder, names, entries, warnings, numbers = layout
     headers = _headers(entries)
     typical_side = statistics.median_low(
         [header.shorter_side for header in headers.values()] or [0]
     )
     scale = measure_scale(file for file, header in headers.items() if header.is_deep)
     images, skipped = _decode(entries, side or working_side(typical_side), scale, fit)
-    pixels = {
-        i: hashlib.sha256(images[i]).digest() for i in range(len(entries)) if i not in skipped
-    }
-    order = sorted(pixels, key=lambda i: (pixels[i], entries[i].class_name))
-    train, test, leaks = _split(layout, order, pixels)
-    warnings = [*warnings, *sorted(skipped.values()), *leaks, *_contradictions(entries, pixels)]
+    train, test, labels, known, found = sides_of(layout, images, skipped, by_pixels=True)
+    warnings = [*warnings, *sorted(skipped.values()), *found]
     warnings += about([file for file, header in headers.items() if header.has_pages], FIRST_PAGE)
-    warnings += about([entries[i].file for i in order if is_blank(images[i])], BLANK)
-
-    numbers = {name: number for number, name in enumerate(names)}
-    # Known negatives have the last label, as the unlabeled images do.
-    labels = np.array([numbers.get(entries[i].class_name, len(names) - 1) for i in train + test])
-    for name in sorted(set(names) - {entries[i].class_name for i in train}):
-        raise InputError(
-            f"{folder}: the folder {name} has no readable image to train on. Put some there"
-            + ("." if name == UNLABELED else ", or remove it.")
-        )
-    if UNLABELED in names and test and labels[len(train) :].max() < len(names) - 1:
-        warnings.append(f"the test set of {folder} has no {NEGATIVE}, so it tests positives only")
-
     images = _reordered(images, train + test)
     if all((image == image[..., :1]).all() for image in images):
         images = np.ascontiguousarray(images[..., :1])
-    known = [place for place, i in enumerate(train) if entries[i].class_name not in numbers]
     cut = len(train)
-    dataset = Dataset(
-        images[:cut], labels[:cut], images[cut:], labels[cut:], known_negatives=tuple(known)
-    )
+    dataset = Dataset(images[:cut], labels[:cut], images[cut:], labels[cut:], known_negatives=known)
     files = [entries[i].file for i in train + test]
     reshaped = not all(headers[file].is_square for file in files if file in headers)
-    info = replace(describe_arrays(str(folder), names, dataset), scale=scale, reshaped=reshaped)
+    info = describe_arrays(str(folder), names, dataset)
+    info = replace(info, scale=scale, reshaped=reshaped, numbers=numbers)
     return ImageFolder(info, dataset, files, warnings)
 
 
@@ -129,40 +119,6 @@ def _decode(
     finally:
         pool.shutdown(cancel_futures=True)
     return images, skipped
-
-
-def _split(
-    layout: Layout, order: list[int], pixels: dict[int, bytes]
-) -> tuple[list[int], list[int], list[str]]:
-    """The training and the test images, with twins on one side, and warnings."""
-    entries = layout.entries
-    test = [i for i in order if entries[i].in_test]
-    tested = {pixels[i] for i in test}
-    leaked = [entries[i].file for i in order if pixels[i] in tested and not entries[i].in_test]
-    if not test and UNLABELED not in layout.class_names:
-        distinct: dict[str, dict[bytes, None]] = defaultdict(dict)
-        for i in order:
-            distinct[entries[i].class_name][pixels[i]] = None
-        for name, own in distinct.items():
-            if len(own) < TEST_ONE_IN:
-                raise InputError(
-                    f"the class {name} needs {TEST_ONE_IN} different images, so that one can be tested."
-                )
-            tested.update(list(own)[TEST_ONE_IN - 1 :: TEST_ONE_IN])
-        test = [i for i in order if pixels[i] in tested]
-    train = [i for i in order if pixels[i] not in tested]
-    return train, test, about(leaked, "also in the test set, and so left out of training.")
-
-
-def _contradictions(entries: list[Entry], pixels: dict[int, bytes]) -> list[str]:
-    first: dict[bytes, Entry] = {}
-    found = []
-    for index, content in pixels.items():
-        if (entry := entries[index]).class_name != UNLABELED:
-            twin = first.setdefault(content, entry)
-            if twin.class_name != entry.class_name:
-                found.append(f"{twin.file} and {entry.file} are one image in two classes.")
-    return [found[0] + f" So are {len(found) - 1:,} more." * (len(found) > 1)] if found else []
 
 
 def _reordered(images: np.ndarray, order: list[int]) -> np.ndarray:

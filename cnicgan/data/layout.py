@@ -1,4 +1,4 @@
-"""Which files a user's folder has, in which class, and whether for training or for the test.
+"""Reads a folder for each class.
 
 FOLDER/<class>/*                               labelled; a fifth becomes the test set
 FOLDER/<class>/*  and  FOLDER/unlabeled/*      partly labelled; other/* has known negatives
@@ -6,86 +6,52 @@ FOLDER/train/…  and  FOLDER/test/…             either of those, with a test 
 """
 
 import itertools
-import re
-import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from ..errors import InputError
-from ..names import NEGATIVE, UNLABELED, in_natural_order
-from .pictures import ImageSource, visible, walk
-
-MAX_FILES, MAX_CLASSES = 200_000, 100
-TRAINING = ("train", "training", "trainset", "train_set", "training_set")
-# The first of these that a folder has is its test set.
-HELD_OUT = ("test", "testing", "testset", "test_set", "eval", "val", "valid", "validation", "dev")
+from ..names import NEGATIVE, UNLABELED
+from .classes import MISSING, class_name, marker_question, names_of, sorted_out
+from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
+from .pictures import visible, walk
+from .splits import choose_splits, role_of
 
 
-class Entry(NamedTuple):
-    file: ImageSource
-    class_name: str
-    in_test: bool
-
-
-class Layout(NamedTuple):
-    folder: Path
-    class_names: tuple[str, ...]
-    """In natural order, with the unlabeled images last. Known negatives are no class."""
-    entries: list[Entry]
-    warnings: list[str]
-
-
-def list_folder(folder: Path) -> Layout:
-    places, warnings = _class_folders(folder)
-    names = class_names_of(folder, {class_name(place.name) for place, _ in places})
+def list_folder(folder: Path, said: Said = NOTHING_SAID) -> Layout:
+    places, warnings = _class_folders(folder, said)
+    labels = names_of({place.name for place, _ in places}, said.unlabeled)
+    # A script may have named a folder after a missing value. A person may have meant it.
+    for name, meant in labels.items() if said.unlabeled is None else ():
+        if meant is MISSING and class_name(name) != UNLABELED:
+            raise InputError(marker_question(str(name), "pandas takes it for a missing value"))
     root = (folder.resolve(),)
     found = (
-        Entry(file, class_name(place.name), in_test)
+        Listed(file, place.name, in_test)
         for place, in_test in places
         for file in walk(place, (*root, place.parent.resolve()))
     )
-    return laid_out(folder, names, found, warnings)
+    expected = [place.name for place, in_test in places if not in_test]
+    listed = within_limit(folder, found)
+    return sorted_out(folder, listed, said.unlabeled, warnings, by_value=False, expected=expected)
 
 
-def laid_out(
-    folder: Path, names: tuple[str, ...], found: Iterable[Entry], warnings: list[str]
-) -> Layout:
-    entries = list(itertools.islice(found, MAX_FILES + 1))
-    if len(entries) > MAX_FILES:
-        raise InputError(f"{folder} is over the limit of {MAX_FILES:,} files. Take a part of it.")
-    return Layout(folder, names, entries, warnings)
+def has_class_folders(folder: Path, said: Said) -> bool:
+    return len({place.name for place, _ in _class_folders(folder, said)[0]}) > 1
 
 
-def class_name(typed: str) -> str:
-    name = unicodedata.normalize("NFC", typed).strip()  # macOS stores accents apart.
-    name = name.encode(errors="replace").decode()
-    return UNLABELED if name.casefold() in (UNLABELED, "unlabelled") else name
+def subfolders(folder: Path) -> list[Path]:
+    return [entry for entry in visible(folder) if entry.is_dir()]
 
 
-def class_names_of(folder: Path, found: set[str]) -> tuple[str, ...]:
-    if UNLABELED in found:
-        found = {name for name in found if name.casefold() != NEGATIVE}
-    names = sorted(found, key=lambda name: (name == UNLABELED, in_natural_order(name), name))
-    if len(names) < 2:
-        raise InputError(
-            f"{folder} has {'only ' + names[0] if names else 'no folders'}. It needs a folder for "
-            f"each class, and either a folder named {UNLABELED} or at least two classes."
-        )
-    if len(names) > MAX_CLASSES + (UNLABELED in names):
-        raise InputError(
-            f"{folder} has {len(names):,} folders. The limit is {MAX_CLASSES} classes."
-        )
-    return tuple(names)
-
-
-def _class_folders(folder: Path) -> tuple[list[tuple[Path, bool]], list[str]]:
+def _class_folders(folder: Path, said: Said) -> tuple[list[tuple[Path, bool]], list[str]]:
     """Each with whether it is for the test, and warnings about what is left out."""
-    parts, warnings = _splits(folder)
-    places = [(place, in_test) for part, in_test in parts for place in visible(part)]
-    if parts[0][0] != folder:
-        beside = (e for e in visible(folder) if e.is_dir() and class_name(e.name) == UNLABELED)
-        places += [(entry, False) for entry in beside]
+    tops = {top.name: _unwrapped(top) for top in subfolders(folder)}
+    places, warnings = [(entry, False) for entry in visible(folder)], list[str]()
+    if said.splits or (said.splits is None and _are_splits(tops)):
+        chosen = choose_splits(folder, tops, lambda name: _has_classes(tops[name]), said)
+        places, warnings = [], chosen.warnings
+        for name, in_test in chosen.in_test.items():
+            inside = [folder / name] if class_name(name) == UNLABELED else visible(tops[name])
+            places += [(entry, in_test) for entry in inside]
     kept = []
     for place, in_test in places:
         if not place.is_dir():
@@ -97,16 +63,36 @@ def _class_folders(folder: Path) -> tuple[list[tuple[Path, bool]], list[str]]:
     return kept, warnings
 
 
-def _splits(folder: Path) -> tuple[list[tuple[Path, bool]], list[str]]:
-    folders = [entry for entry in visible(folder) if entry.is_dir()]
-    named = {re.sub(r"[\s-]", "_", entry.name.casefold()): entry for entry in folders}
-    training, held_out = ([named[n] for n in names if n in named] for names in (TRAINING, HELD_OUT))
-    if len(held_out) == len(folders) > 1:
-        raise InputError(f"{folder} has splits, but none named train. Name the one to train on.")
-    # `train` by itself, among other names, may well be a class of vehicles.
-    if not (training and (held_out or len(folders) == 1)):
-        return [(folder, False)], []
-    parts = [(training[0], False), *((entry, True) for entry in held_out[:1])]
-    unused = [e for e in folders if e not in dict(parts) and class_name(e.name) != UNLABELED]
-    used = " and ".join(part.name for part, _ in parts)
-    return parts, [f"skipped {entry}: only {used} are read" for entry in unused]
+def _unwrapped(folder: Path) -> Path:
+    """An archive often unpacks to `seg_train/seg_train`."""
+    inner = folder / folder.name
+    return (
+        inner if role_of(folder.name) and inner.is_dir() and visible(folder) == [inner] else folder
+    )
+
+
+def _has_classes(folder: Path) -> bool:
+    names = names_of(place.name for place in subfolders(folder)).values()
+    return any(name not in (MISSING, UNLABELED) for name in names)
+
+
+def _are_splits(tops: dict[str, Path]) -> bool:
+    """`train`, among other names, may well be a class of vehicles."""
+    inside = {
+        name: {class_name(place.name).casefold() for place in subfolders(top)}
+        for name, top in tops.items()
+        if class_name(name) != UNLABELED
+    }
+    exact = {role_of(name, exactly=True) for name in inside}
+    if None not in exact and (len(exact) > 1 or ("train" in exact and any(inside.values()))):
+        return True
+    if {"train", "test"} <= exact:
+        return True
+    for one, other in itertools.permutations([name for name in inside if inside[name]], 2):
+        shared = inside[one] & inside[other]
+        if shared and role_of(one) == "train":
+            return True
+        # Beside a heap of unlabeled images they are classes, perhaps each sorted by year.
+        if len(shared) > 1 and shared in (inside[one], inside[other]) and len(inside) == len(tops):
+            return True
+    return False

@@ -1,5 +1,6 @@
 """Reads a data set into arrays of bytes, downloading it if need be."""
 
+import gzip
 import hashlib
 import json
 from dataclasses import dataclass
@@ -111,11 +112,27 @@ def _read_torchvision(info: DatasetInfo, folder: Path, part: str) -> Labelled:
             f"{folder / place}, or run `cnicgan prepare` on a machine with the internet and "
             "copy its data folder here. --data-dir names another folder."
         ) from None
+    if info.name == "kmnist":
+        _check_archives(Path(data.raw_folder), data.resources)
     if info.name in BY_SPLIT:
         return squares_of(data.data.transpose(0, 2, 3, 1), info.side), data.labels.astype(np.int64)
     images = np.asarray(data.data)
     images = np.ascontiguousarray(images.reshape(*images.shape[:3], -1))
     return images, np.asarray(data.targets, np.int64)
+
+
+def _check_archives(folder: Path, archives: list[tuple[str, str]]) -> None:
+    """Torchvision checks these MD5s as it downloads, but takes any unpacked files that it finds."""
+    for name, md5 in archives:
+        packed = (folder / name).read_bytes() if (folder / name).is_file() else b""
+        is_official = hashlib.md5(packed, usedforsecurity=False).hexdigest() == md5
+        if not (
+            is_official and gzip.decompress(packed) == (folder / name).with_suffix("").read_bytes()
+        ):
+            raise InputError(
+                f"{folder} lacks the official {name}, or has other data unpacked beside it. Put that "
+                "file there, or delete the folder to download it again."
+            )
 
 
 def _read_jpegs(info: DatasetInfo, folder: Path, part: str) -> Labelled:

@@ -2,75 +2,136 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..names import UNLABELED
-from .arrays import NO_LABEL
-from .layout import HELD_OUT, TRAINING, Entry, Layout, class_name, class_names_of, laid_out
-from .pictures import Embedded, about
+from .classes import MARKED, MISSING, class_name, names_of, sorted_out
+from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
+from .pictures import Embedded
+from .splits import choose_splits, role_of
 
 # The first of these that a file has is its label column.
 LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "target")
+# What tells the files of one split apart, as in train-00003-of-00008-5f3a9c1e.
+SHARD = re.compile(
+    r"(?:[-_. ]|^)(?:\d+(?:-of-\d+)?|[0-9a-f]{8,}|c\d{3}|snappy|part|shard)(?=[-_. ]|$)"
+)
 
 
 def parquet_files(place: Path) -> list[Path]:
-    """The file itself; or those of a folder, which may have them one level down, as in data/."""
+    """The file itself; or those of a folder that hold images, down to config/split/0000.parquet."""
     if not place.is_dir():
         return [place] if place.suffix.casefold() == ".parquet" else []
-    return sorted([*place.glob("[!.]*.parquet"), *place.glob("[!.]*/[!.]*.parquet")])
+    files = (place.glob("[!.]*/" * depth + "[!.]*.parquet") for depth in range(3))
+    return [file for file in sorted(f for found in files for f in found) if _has_images(file)]
 
 
-def list_parquet(place: Path) -> Layout:
-    """A file belongs to the split that its name or its folder has. Without any, it is for training."""
-    splits = {
-        file: _split_of(file) if place.is_dir() else TRAINING[0] for file in parquet_files(place)
-    }
-    tested = next((name for name in HELD_OUT if name in splits.values()), None)
-    used = {file: split == tested for file, split in splits.items() if split in (*TRAINING, tested)}
-    warnings = [f"skipped {file}: {tested} is the test set" for file in splits if file not in used]
-    declared: list[str] = []
-    found = (entry for file, in_test in used.items() for entry in _entries(file, in_test, declared))
-    entries = laid_out(place, (), found, warnings).entries
-    if unlabeled := [e.file for e in entries if e.in_test and e.class_name == UNLABELED]:
-        warnings += about(unlabeled, "a test image without a label is left out.")
-        entries = [e for e in entries if not (e.in_test and e.class_name == UNLABELED)]
-    names = class_names_of(place, {entry.class_name for entry in entries})
-    # In the file's own order, so that its label numbers are the classes' numbers.
-    order = {name: number for number, name in enumerate(dict.fromkeys(declared))}
-    return Layout(
-        place, tuple(sorted(names, key=lambda n: order.get(n, len(order)))), entries, warnings
+def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
+    splits, declared = _splits(place, said), list[str]()
+
+    def has_labels(split: str) -> bool:
+        labels = {label for file in splits[split] for _, label in _rows(file, [], images=False)}
+        return bool(set(names_of(labels, said.unlabeled).values()) - {MISSING, MARKED})
+
+    chosen = choose_splits(place, splits, has_labels, said)
+    found = (
+        Listed(origin, label, in_test)
+        for split, in_test in chosen.in_test.items()
+        for file in splits[split]
+        for origin, label in _rows(file, declared)
     )
+    layout = sorted_out(
+        place, within_limit(place, found), said.unlabeled, chosen.warnings, declared
+    )
+    # A class that is declared and has no images leaves a gap in the file's numbers.
+    numbers = tuple(declared.index(name) for name in layout.class_names if name in declared)
+    return layout._replace(numbers=numbers * (numbers != tuple(range(len(numbers)))))
 
 
-def _split_of(file: Path) -> str:
-    words = re.split(r"[^a-z]+", f"{file.stem} {file.parent.name}".casefold())
-    return next((word for word in words if word in (*TRAINING, *HELD_OUT)), TRAINING[0])
+def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
+    """By a file's path, without its shard's number and without the folders that all files share."""
+    files = parquet_files(place)
+    if said.splits is False or not place.is_dir():
+        return {"train": files}
+    paths = {
+        file: [
+            own
+            for part in file.relative_to(place).with_suffix("").parts
+            if (own := SHARD.sub("", part))
+        ]
+        for file in files
+    }
+    shared = set.intersection(*map(set, paths.values()))
+    splits = defaultdict(list)
+    for file, parts in paths.items():
+        splits["/".join(dict.fromkeys(part for part in parts if part not in shared))].append(file)
+    if (
+        len(training := [name for name in splits if "/" in name and role_of(name) == "train"]) > 1
+        and not said.splits
+    ):
+        configurations = ", ".join(sorted({name.partition("/")[0] for name in training}))
+        raise InputError(
+            f"{place} has the configurations {configurations}. Name the folder of one."
+        )
+    return splits
 
 
-def _entries(file: Path, in_test: bool, declared: list[str]) -> Iterator[Entry]:
-    """Adds the class names that the file declares to `declared`."""
+def _has_images(file: Path) -> bool:
+    """One that cannot be read counts, so that its reader says what is wrong."""
+    try:
+        with _opened(file) as table:
+            return bool(_image_columns(table.schema_arrow))
+    except InputError:
+        return True
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
     try:
-        table = ParquetFile(file)
-        images, labels, names = _columns(file, table.schema_arrow)
-        declared += names
-        batches = table.iter_batches(256, columns=[images, labels])
-        for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
-            image, label = row[images], row[labels]
-            content = image.get("bytes") if isinstance(image, dict) else image
-            name = UNLABELED if label in (None, NO_LABEL) else names[label] if names else str(label)
-            yield Entry(
-                Embedded(f"{file}, row {number}", content or b""), class_name(name), in_test
-            )
+        yield ParquetFile(file)
     except InputError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, LookupError) as error:
         raise InputError(f"cannot read {file} as Parquet: {error}") from None
+
+
+def _rows(
+    file: Path, declared: list[str], images: bool = True
+) -> Iterator[tuple[Embedded, Hashable]]:
+    """Adds the class names that the file declares to `declared`."""
+    with _opened(file) as table:
+        image_column, label_column, names = _columns(file, table.schema_arrow)
+        declared += [name for name in names if name not in declared]
+        batches = table.iter_batches(256, columns=[image_column] * images + [label_column])
+        for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
+            image, label = row.get(image_column), row[label_column]
+            content = image.get("bytes") if isinstance(image, dict) else image
+            if isinstance(label, float) and label != label:
+                label = None
+            elif isinstance(label, int | float) and label in range(len(names)):
+                label = names[int(label)]
+            elif isinstance(label, float) and not label.is_integer():
+                raise InputError(f"{file}, row {number}: {label} is no class.")
+            yield Embedded(f"{file}, row {number}", content or b""), label
+
+
+def _image_columns(schema: Any) -> list[str]:
+    from pyarrow import types
+
+    return [
+        column.name
+        for column in schema
+        if types.is_binary(column.type)
+        or types.is_large_binary(column.type)
+        or (types.is_struct(column.type) and column.type.get_field_index("bytes") >= 0)
+    ]
 
 
 def _columns(file: Path, schema: Any) -> tuple[str, str, list[str]]:
@@ -79,13 +140,7 @@ def _columns(file: Path, schema: Any) -> tuple[str, str, list[str]]:
 
     notes = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = {n: f for n, f in notes.get("info", {}).get("features", {}).items() if "names" in f}
-    images = [
-        column.name
-        for column in schema
-        if types.is_binary(column.type)
-        or types.is_large_binary(column.type)
-        or (types.is_struct(column.type) and column.type.get_field_index("bytes") >= 0)
-    ]
+    images = _image_columns(schema)
     labels = [name for name in LABEL_COLUMNS if name in schema.names][:1] or list(features)
     if len(images) != 1 or len(labels) != 1:
         raise InputError(
@@ -93,7 +148,7 @@ def _columns(file: Path, schema: Any) -> tuple[str, str, list[str]]:
             f"files, and one named {LABEL_COLUMNS[0]}."
         )
     kind = schema.field(labels[0]).type
-    if types.is_nested(kind) or types.is_floating(kind):
+    if types.is_nested(kind):
         raise InputError(
             f"{file}: the column {labels[0]} is {kind}. Give one class for each image."
         )

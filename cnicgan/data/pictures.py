@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pillow_heif
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from ..errors import InputError
@@ -18,7 +19,7 @@ from .scale import SIXTEEN_BITS, Scale, as_bytes, extremes_of, kind_of, scale_fo
 
 MAX_PIXELS = 80_000_000
 # Pillow knows more, but hands some of them, such as EPS, to other programs.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000")
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000", "HEIF")
 SYSTEM_NAMES = {
     *("__macosx", "icon\r", "thumbs.db", "ehthumbs.db", "desktop.ini"),
     *("$recycle.bin", "system volume information", "@eadir"),
@@ -223,8 +224,6 @@ def _opened(file: ImageSource) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise TooLargeError(f"{file} is over the limit of {MAX_PIXELS:,} pixels.") from None
     except Image.UnidentifiedImageError:
-        if str(file).casefold().endswith((".heic", ".heif", ".hif")):
-            raise UnreadableImageError(f"{file}: HEIC is not read. Export it as JPEG") from None
         raise UnreadableImageError(f"{file}: it is no image in a known format") from None
     except NoScaleError:
         raise
@@ -232,4 +231,5 @@ def _opened(file: ImageSource) -> Iterator[Image.Image]:
         raise UnreadableImageError(f"{file}: {error}") from None
 
 
+pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")

@@ -15,6 +15,8 @@ USUAL_BITS = (8, 10, 12, 14, 16)
 OUTLYING = 4
 # Resampling makes floats overshoot their range by about this share.
 OVERSHOOT = 0.1
+# With fewer values beside it, a far one is part of the picture, as in a mask.
+LEAST_LEVELS = 8
 
 
 def kind_of(values: np.ndarray) -> str:
@@ -23,13 +25,25 @@ def kind_of(values: np.ndarray) -> str:
 
 def extremes_of(values: np.ndarray) -> np.ndarray:
     """Of one image: its least value, nearly the least, nearly the greatest, and the greatest."""
-    finite = values[np.isfinite(values)]
+    finite = _without_fillers(values[np.isfinite(values)])
     return np.quantile(finite if finite.size else [0], [0, 0.001, 0.999, 1], method="nearest")
+
+
+def _without_fillers(values: np.ndarray) -> np.ndarray:
+    """Such as -9999 for "no data": one value, in any number of pixels, far from all the others."""
+    for end in (np.min, np.max) if values.size else ():
+        rest = values[values != (filler := end(values))].astype(float)
+        is_far = rest.size and abs(float(filler) - end(rest)) > OUTLYING * np.ptp(rest)
+        if is_far and len(np.unique(rest)) >= LEAST_LEVELS:
+            values = values[values != filler]
+    return values
 
 
 def range_of(extremes: Sequence[np.ndarray]) -> tuple[float, float]:
     """Of a set of images, from the `extremes_of` each, without outliers."""
-    least, low, high, greatest = np.array(extremes, float).T
+    every = np.array(extremes, float)
+    varied = every[every[:, 0] < every[:, -1]]  # The others may have no data at all.
+    least, low, high, greatest = (varied if 2 * len(varied) > len(every) else every).T
     low, high = np.quantile(low, 0.01, method="higher"), np.quantile(high, 0.99, method="lower")
     reach = OUTLYING * (high - low) or math.inf
     return (
@@ -53,6 +67,8 @@ def as_bytes(values: np.ndarray, scale: Scale) -> np.ndarray:
 def _rounded(kind: str, low: float, high: float) -> tuple[float, float]:
     if low < -OVERSHOOT * high:
         return low, max(high, low + 1e-30)
+    if 0 < OUTLYING * (high - low) < high:  # Such as temperatures in kelvin.
+        return low - OVERSHOOT * (high - low), high  # Pixels without data stay darker than all.
     if kind == "float" and high < 128:
         return 0, 1 if high == 0 or 1 / 4 < high <= 1 + OVERSHOOT else high
     needed = int(high).bit_length()

@@ -1,6 +1,5 @@
 """A classifier's accuracy on the test set and on held-out images."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +8,9 @@ from torch import nn
 from ..config import RunConfig
 from ..data.loading import Dataset
 from ..data.split import HeldOut, PUData, relabelling
-from ..nn.encoder import Features
 from ..nn.hardware import Hardware
 from ..nn.inference import logits_of
-from ..nn.inputs import Images
+from ..nn.inputs import Inputs, inputs_of
 from . import metrics
 from .metrics import Metrics
 
@@ -31,9 +29,7 @@ class ClassifierEvaluator:
         hardware: Hardware,
     ) -> None:
         table = relabelling(config, int(dataset.train_labels.max()) + 1)
-        self.test: Images | Features = Images(dataset.test_images, hardware)
-        if encoded := dataset.encoded:
-            self.test = Features(replace(encoded, features=encoded.test_features), hardware)
+        self.test = inputs_of(dataset.test_images, dataset.encoded, hardware, of_test=True)
         self.train_labels = table[dataset.train_labels]
         self.test_labels = table[dataset.test_labels]
         self.has_test_set, self.knows_labels = len(self.test_labels) > 0, knows_labels
@@ -42,9 +38,8 @@ class ClassifierEvaluator:
         self.negative = config.positive_class_count
 
     @cached_property
-    def train(self) -> Images | Features:
-        data, hardware = self.data, self.hardware
-        return Features(data.encoded, hardware) if data.encoded else Images(data.images, hardware)
+    def train(self) -> Inputs:
+        return inputs_of(self.data.images, self.data.encoded, self.hardware)
 
     def on_test_set(self, classifier: nn.Module) -> tuple[float, np.ndarray]:
         """Accuracy and confusion matrix."""
@@ -89,8 +84,6 @@ class ClassifierEvaluator:
             (np.bincount(predicted, minlength=self.negative + 1) / len(predicted)).round(4).tolist()
         )
 
-    def _predict(
-        self, classifier: nn.Module, inputs: Images | Features, indices: np.ndarray
-    ) -> np.ndarray:
+    def _predict(self, classifier: nn.Module, inputs: Inputs, indices: np.ndarray) -> np.ndarray:
         with self.hardware.autocast():
             return logits_of(classifier, inputs, indices).argmax(1).cpu().numpy()

@@ -150,7 +150,9 @@ class RunTask(PUTask):
         if self.data.prior_shares is not None:
             findings["prior_shares"] = self.data.prior_shares.round(4).tolist()
         findings |= {
-            name: pretraining[name] for name in ("estimates", "doubted") if name in pretraining
+            name: pretraining[name]
+            for name in ("estimates", "doubted", "copies")
+            if name in pretraining
         }
         findings["pretrain_seconds"] = pretraining["seconds"]
 

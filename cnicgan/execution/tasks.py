@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.split import HeldOut, PUData, as_told, relabelling, split
+from ..encoded.solving import prior_from_pixels, solve
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images
@@ -64,11 +65,18 @@ class PUTask(Task):
 
 class PriorTask(PUTask):
     def build(self) -> None:
-        self.training = PriorEstimation(self.config, self.split()[0], self.hardware)
-        self.steps = self.training.steps
+        self.data, self.steps = self.split()[0], 0
+        if self.config.estimate.by == "networks":
+            self.training = PriorEstimation(self.config, self.data, self.hardware)
+            self.steps = self.training.steps
 
     def conclude(self) -> Outcome:
-        findings = self.training.estimate() | self.history()
+        found = (
+            self.training.estimate()
+            if self.steps
+            else prior_from_pixels(self.data, self.config.seed)
+        )
+        findings = found | self.history()
         return Outcome(dump_arrays({}, findings), findings)
 
 
@@ -84,6 +92,6 @@ class PretrainTask(PUTask):
         if self.data.prior_shares is not None:
             findings["prior_shares"] = self.data.prior_shares.tolist()
         if self.closed_form:
-            findings |= self.training.solve()
+            findings |= solve(self.training.classifier.ema, self.data, self.config)
         findings |= self.history()
         return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from ..config import RunConfig
 from ..data.catalog import DatasetInfo
 from ..data.loading import Dataset
+from ..encoded.encoder import Encoder
 from ..errors import InputError
 from ..evaluation.oracle import new_oracle
 from ..nn.by_class import ByClass
 from ..nn.classifiers import Classifier
-from ..nn.encoder import Encoder
 from ..nn.hardware import Hardware
 from ..parts.contracts import ClassifierNetwork, Method, Part, Shape
 from ..parts.registry import find, generator_parts, revise

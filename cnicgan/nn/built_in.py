@@ -24,17 +24,6 @@ class Convolutional(ClassifierNetwork):
         return Convolutions(shape.channels, settings.widths, settings.strides, settings.residual)
 
 
-class Kernel(ClassifierNetwork):
-    name = "kernel"
-    closed_form = True
-
-    def backbone(self, shape: Shape, settings: Any) -> "nn.Module":
-        """Here the `channels` are an encoder's features."""
-        from .kernel import KernelFeatures
-
-        return KernelFeatures(shape.channels)
-
-
 @dataclass(eq=False)
 class Pair(GanNetworks):
     name: str
@@ -56,7 +45,6 @@ class Pair(GanNetworks):
 
 PARTS = [
     Convolutional(),
-    Kernel(),
     Pair("projection", "nn.BatchNorm2d", "ProjectionDiscriminator"),
     Pair("concat", "instance_norm", "ConcatDiscriminator"),
     # A fully connected D, as in the GAN that the paper names.

@@ -6,16 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .encoder import Features
 from .hardware import Hardware
-from .inputs import Images
+from .inputs import Inputs
 
 # Small enough for a layer's activations to stay in a CPU's cache.
 BATCH_SIZE = 128
 
 
 @torch.no_grad()
-def logits_of(network: nn.Module, inputs: Images | Features, indices: np.ndarray) -> Tensor:
+def logits_of(network: nn.Module, inputs: Inputs, indices: np.ndarray) -> Tensor:
     starts = range(0, len(indices), BATCH_SIZE)
     return torch.cat([network(inputs[indices[i : i + BATCH_SIZE]]) for i in starts])
 

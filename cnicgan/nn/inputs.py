@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,23 @@ from ..config import AugmentSettings
 from .augmentation import augment, draw_augmentation
 from .hardware import Hardware
 from .steps import Drawn
+
+
+class Inputs(Protocol):
+    """What the classifier sees of a set of images: those, or an encoder's features of them."""
+
+    def __getitem__(self, indices: np.ndarray | Tensor) -> Tensor: ...
+    def of(self, generated: Tensor) -> Tensor: ...
+    def draw_augmentation(
+        self, count: int, limits: AugmentSettings, random: np.random.Generator
+    ) -> Drawn: ...
+    def augment(self, batch: Tensor, drawn: Drawn, /) -> Tensor: ...
+
+
+def inputs_of(
+    images: np.ndarray, encoded: Any, hardware: Hardware, of_test: bool = False
+) -> Inputs:
+    return encoded.inputs(hardware, of_test) if encoded else Images(images, hardware)
 
 
 class Images:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..config import RunConfig
 from ..data.arrays import open_arrays
+from ..data.listing import Said
 from ..data.sources import Opened
 from ..errors import InputError, blame
 from .method import Method
@@ -130,13 +131,15 @@ class DataSource(Part):
         """Training images and labels, then test images and labels. `folder` is for downloads."""
         raise NotImplementedError
 
-    def open(self, name: str, side: int | None, fit: str, folder: Path, settings: Any) -> Opened:
+    def open(
+        self, name: str, side: int | None, fit: str, said: Said, folder: Path, settings: Any
+    ) -> Opened:
         try:
             arrays = self.load(folder, settings)
         except (Exception, SystemExit) as error:
             raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
         with blame(name):
-            return open_arrays(name, arrays, self.class_names, side, fit)
+            return open_arrays(name, arrays, self.class_names, side, fit, said)
 
 
 class Metric(Part):

@@ -24,7 +24,7 @@ from .live_code import LiveCode
 Kind = TypeVar("Kind", bound=Part)
 
 # Each has a table of its parts in `built_in.py`, beside their code.
-WITH_BUILT_IN_PARTS = ("training", "nn", "data", "evaluation")
+WITH_BUILT_IN_PARTS = ("training", "nn", "encoded", "data", "evaluation")
 # The setting that chooses a part of each kind.
 SELECTORS: dict[str, type[Part]] = {
     "method": Method,

@@ -7,6 +7,7 @@ from typing import Any
 from ..data.arrays import open_npz
 from ..data.catalog import DatasetInfo
 from ..data.folders import read_folder, read_images
+from ..data.listing import NOTHING_SAID, Said
 from ..data.loading import Dataset
 from ..data.parquet import list_parquet, parquet_files
 from ..data.sources import Opened
@@ -26,12 +27,12 @@ class Datasets:
 
     def describe(self, settings: Mapping[str, Any]) -> DatasetInfo:
         if (key := data_key(settings)) not in self.opened:
-            name, side, fit, _ = key
+            name, side, fit, said, _ = key
             if source := of_kind(DataSource).get(name):
                 own = group_of(source, settings)
-                self.opened[key] = source.open(name, side, fit, self.folder, own)
+                self.opened[key] = source.open(name, side, fit, said, self.folder, own)
             else:
-                self.opened[key] = open_path(Path(name), side, fit)
+                self.opened[key] = open_path(Path(name), side, fit, said)
         return self.opened[key].info
 
     def load(self, info: DatasetInfo) -> Dataset:
@@ -46,18 +47,23 @@ def data_key(settings: Mapping[str, Any]) -> tuple[Any, ...]:
     """The values of the settings that decide what the data is."""
     source = of_kind(DataSource).get(settings["dataset"])
     own = group_of(source, settings).model_dump_json() if source and source.group else ""
-    return settings["dataset"], settings.get("image_size"), settings.get("image_fit", "squash"), own
+    side, fit = settings.get("image_size"), settings.get("image_fit", "squash")
+    return settings["dataset"], side, fit, said_in(settings), own
 
 
-def open_path(path: Path, side: int | None, fit: str) -> Opened:
+def said_in(settings: Mapping[str, Any]) -> Said:
+    return Said(*map(settings.get, Said._fields))
+
+
+def open_path(path: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) -> Opened:
     if not path.is_absolute():  # Paths have been resolved, so this is a name from a record.
         find(DataSource, str(path))
     if path.suffix.casefold() == ".npz" and not path.is_dir():
-        return open_npz(path, side, fit)
+        return open_npz(path, side, fit, said)
     if parquet_files(path):
-        found = read_images(list_parquet(path), side, fit)
+        found = read_images(list_parquet(path, said), side, fit)
     elif path.is_file():
         raise InputError(f"{path} is no folder of images, no .npz and no .parquet.")
     else:
-        found = read_folder(path, side, fit)
+        found = read_folder(path, side, fit, said)
     return Opened(found.info, lambda: found.dataset, found.warnings)

@@ -11,7 +11,15 @@ from ..parts.registry import built_in, classifier_parts, find, generator_parts, 
 from .resolve import Resolved, estimates
 
 # These describe a run, but all that follows from them is in its data or in other settings.
-DESCRIPTIVE = ("recipe", "budget", "positive_rate", "negative_share", "image_size")
+DESCRIPTIVE = (
+    "recipe",
+    "budget",
+    "positive_rate",
+    "negative_share",
+    "image_size",
+    "unlabeled",
+    "splits",
+)
 # These decide how a run is scored and applied. Its training never sees them.
 JUDGING = ("oracle.", "evaluation.samples", "test_negative_classes", "image_fit")
 
@@ -75,7 +83,9 @@ def of_oracle(settings: Settings, dataset: DatasetInfo) -> Inputs:
 
 def of_estimation(settings: Settings, dataset: DatasetInfo) -> Inputs:
     read = Inputs().add(*EVERY_JOB, *POSITIVES, *UNLABELED_SET, "classifier.architecture")
-    read.add("estimate.").add("augment.", used=not dataset.encoded)
+    trains = settings["estimate.by"] == "networks"
+    read.add("estimate.by").add("estimate.", used=trains)
+    read.add("augment.", used=trains and not dataset.encoded)
     if settings["prior_shares"] == "estimate":  # An estimate stored without them lacks the shares.
         read.add("prior_shares")
     read.add_parts(classifier_parts(settings)[:1], settings)
@@ -100,7 +110,9 @@ def of_pretraining(settings: Settings, dataset: DatasetInfo) -> Inputs:
 def of_run(settings: Settings, dataset: DatasetInfo) -> Inputs:
     method, source = find(Method, settings["method"]), of_kind(DataSource).get(settings["dataset"])
     read = Inputs().add(*EVERY_JOB, *POSITIVES, "recipe", "budget", "positive_rate", "method")
-    read.add("image_fit").add_parts([method, *filter(None, [source])], settings)
+    read.add("image_fit", "unlabeled", "splits").add_parts(
+        [method, *filter(None, [source])], settings
+    )
     if settings["positive_bias"]:  # What is easy depends on what it is told from.
         read.add("negative_classes")
     if method.has_classifier:

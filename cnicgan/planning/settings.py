@@ -27,7 +27,7 @@ PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "se
 # These say what the problem is, and not how it is solved.
 PROBLEM = (
     *("dataset", "image_", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
-    *("negative_", "test_negative_", "positive_", "unlabeled_"),
+    *("negative_", "test_negative_", "positive_", "unlabeled", "splits"),
 )
 
 

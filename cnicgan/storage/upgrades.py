@@ -91,6 +91,7 @@ def written(listing: str) -> dict[str, list[str]] | None:
 
 
 def estimator(state: dict[str, Any]) -> dict[str, Any]:
+    state = {"_is_planar": False} | state if "_shape" in state else state
     if "unlabeled" in state:
         return state
     state = state | {"unlabeled": -1, "encoder": None, "device": "auto"}

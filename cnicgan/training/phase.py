@@ -12,9 +12,8 @@ from ..config import PretrainSettings, RetrainSettings, RunConfig
 from ..data.split import PUData
 from ..nn.augmentation import augment
 from ..nn.classifiers import Classifier, Outputs
-from ..nn.encoder import Features
 from ..nn.hardware import Hardware
-from ..nn.inputs import Images
+from ..nn.inputs import Images, Inputs
 from ..nn.learner import Learner, initialise
 from ..nn.optimisers import Adam, Rate
 from ..nn.steps import Drawn, Host, Stepped
@@ -65,13 +64,13 @@ class Phase(Stepped):
         super().__init__(hardware)
         self.config, self.data = config, data
         self.images = Images(data.images, hardware)
-        self.inputs = Features(data.encoded, hardware) if data.encoded else self.images
+        self.inputs: Inputs = data.encoded.inputs(hardware) if data.encoded else self.images
         """What the classifier sees of them."""
         self.shape = Shape(self.images.channels, self.images.side, config.positive_class_count + 1)
         self.random = partial(stream, config.seed)
 
     def new_classifier(self) -> Classifier:
-        encoded_size = self.inputs.size if isinstance(self.inputs, Features) else None
+        encoded_size = self.data.encoded and self.data.encoded.features.shape[1]
         build = partial(build_classifier, self.config, self.shape, encoded_size)
         return initialise(build, self.config.seed, "classifier weights", self.hardware)
 

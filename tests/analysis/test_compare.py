@@ -39,7 +39,9 @@ def test_ranks_weigh_data_sets_alike_and_know_an_error_from_a_score(invent):
     frame = invent("two", [0.1, 0.2], dataset="fashion-mnist", **methods).frame
     assert set(compare(frame, "method")["mean_rank"]) == {1.5}
     frame = frame[frame["dataset"] == "mnist"].assign(error_rate=1 - frame["pu_accuracy"])
-    assert set(compare(frame, "method", metric="error_rate")["mean_rank"]) == {2}
+    assert set(
+        compare(frame, "method", metric="error_rate", lower_is_better=True)["mean_rank"]
+    ) == {2}
 
 
 def test_a_setting_that_all_problems_have_is_in_the_caption_and_not_in_their_names(invent, cli):

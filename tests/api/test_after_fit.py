@@ -14,16 +14,16 @@ from pictures import partly_labelled, save
 
 import cnicgan
 from cnicgan import InputError, load_model
-from cnicgan.api.features import encoded
 from cnicgan.api.fit import Fit, read_own_images
 from cnicgan.data.folders import read_folder
-from cnicgan.data.labels import list_labelled
+from cnicgan.data.label_table import list_labelled
+from cnicgan.encoded.features import encoded
+from cnicgan.encoded.fitting import fit_kernel_classifier
+from cnicgan.encoded.kernel import KernelFeatures
 from cnicgan.errors import StorageError
 from cnicgan.nn.classifiers import Classifier
-from cnicgan.nn.kernel import KernelFeatures
 from cnicgan.randomness import stream
 from cnicgan.storage.atomic import write_atomically
-from cnicgan.training.kernel import fit_kernel_classifier
 
 RELEASED = Path(__file__).parents[1] / "released/format-1"
 
@@ -139,14 +139,14 @@ def test_fitting_again_encodes_only_what_is_new_and_keeps_the_old_model_until_th
             raise StorageError("the disk is full")
         write_atomically(path, data)
 
-    monkeypatch.setattr("cnicgan.api.features.encoded", counting)
+    monkeypatch.setattr("cnicgan.encoded.features.encoded", counting)
     with monkeypatch.context() as patch:
         patch.setattr("cnicgan.execution.stored_run.write_atomically", failing)
         fit("--replace", status=1)
     assert load_model(tmp_path / "model").metrics == before
     assert "zero 31, één 30, unlabeled 196, other 4" in fit("--replace")
     assert encoding == [1] and load_model(tmp_path / "model").settings["positive_count"] == 61
-    names = sorted(file.name for file in (tmp_path / "model").iterdir())
+    names = sorted(file.name for file in (tmp_path / "model").glob("?*.*"))
     assert names == ["features.safetensors", "record.json", "review.html", "weights.safetensors"]
 
 
@@ -204,7 +204,7 @@ def test_a_table_of_labels_is_read_as_spreadsheets_save_it(tmp_path, text):
     for name in ("a/0.png", "b/1.png", "b/2.png", "3.png"):
         save(np.zeros((8, 8), np.uint8), tmp_path / "images" / name)
     (tmp_path / "images/labels.csv").write_text(text, newline="")
-    layout = list_labelled(tmp_path / "images", tmp_path / "images/labels.csv")
+    layout = list_labelled(tmp_path / "images", [tmp_path / "images/labels.csv"])
     labels = {entry.file.name: entry.class_name.casefold() for entry in layout.entries}
     assert labels == {"0.png": "cat", "1.png": "dog", "2.png": "other", "3.png": "unlabeled"}
     assert layout.class_names == ("cat", "dog", "unlabeled")
@@ -226,7 +226,7 @@ def test_a_mistake_in_a_table_of_labels_is_named(tmp_path, text, cause):
         save(np.zeros((8, 8), np.uint8), tmp_path / "images" / name)
     (tmp_path / "labels.csv").write_bytes(text)
     with pytest.raises(InputError, match=cause):
-        list_labelled(tmp_path / "images", tmp_path / "labels.csv")
+        list_labelled(tmp_path / "images", [tmp_path / "labels.csv"])
 
 
 def test_a_table_gives_the_data_that_folders_do(tmp_path):

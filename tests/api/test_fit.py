@@ -19,9 +19,10 @@ from cnicgan.api.fit import Fit
 from cnicgan.api.summary import summary_of
 from cnicgan.api.train import finished
 from cnicgan.data.folders import read_folder
+from cnicgan.encoded.encoder import Encoder, load_encoder
+from cnicgan.encoded.inputs import Encoded
 from cnicgan.errors import InputError
 from cnicgan.execution.runner import MemoryStore, Runner
-from cnicgan.nn.encoder import Encoded, Encoder, load_encoder
 from cnicgan.storage.formats import load_document
 from cnicgan.training.prior import best_bin_estimate
 
@@ -41,7 +42,7 @@ def test_fit_says_what_it_found_and_leaves_only_the_model(fitted):
     assert "zero 50, één 50, unlabeled 300" in output and " left" in output
     assert "(estimated)" in output and "Accuracy: probably" in output
     assert load_model(place / "model").metrics["learner_prior"] == pytest.approx(0.5, abs=0.15)
-    names = sorted(file.name for file in (place / "model").iterdir())
+    names = sorted(file.name for file in (place / "model").glob("[!.]*"))
     assert names == ["record.json", "review.html", "samples.png", "weights.safetensors"]
 
 

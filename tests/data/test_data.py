@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import digits, job_for
+from helpers import digits, job_for, new_task
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -76,7 +76,7 @@ def test_u_takes_any_class_shares(seed, positives, negatives):
 
 
 def test_a_wrong_prior_reaches_the_learner_and_leaves_the_sets_alone():
-    told, true = draw(prior="30%")[0], draw()[0]
+    told, true = (new_task(job_for(**given).needs[1]).data for given in ({"prior": "30%"}, {}))
     assert (told.prior, round(true.prior, 2)) == (0.3, 0.5)
     assert np.array_equal(told.unlabeled, true.unlabeled)
 

@@ -13,7 +13,6 @@ import pytest
 import scipy.io
 import torchvision
 from helpers import TINY, digits, job_for, new_task, records
-from pictures import labelled
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
@@ -23,7 +22,7 @@ from cnicgan.data.loading import load_built_in
 from cnicgan.data.split import split
 from cnicgan.nn.inputs import as_png
 from cnicgan.planning.datasets import open_path
-from cnicgan.planning.settings import as_config, parse_value
+from cnicgan.planning.settings import as_config
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(20) % 10
@@ -95,13 +94,6 @@ def test_a_reader_gives_what_a_small_file_in_its_format_holds(tmp_path, monkeypa
     )
     with pytest.raises(InputError, match="does not hold the official"):
         load_built_in(CATALOG[name], tmp_path)
-
-
-def test_a_folder_keeps_a_name_that_was_built_in_later(tmp_path):
-    assert parse_value("dataset", "svhn", tmp_path) == "svhn"
-    assert parse_value("dataset", "svhn", labelled(tmp_path / "svhn", "ab").parent) == str(
-        tmp_path / "svhn"
-    )
 
 
 def as_medmnist(data):

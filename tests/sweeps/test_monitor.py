@@ -4,7 +4,7 @@ import io
 
 from rich.console import Console
 
-from cnicgan.storage.folder import WEIGHTS, ResultsFolder
+from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.lock import live_state
 from cnicgan_sweeps.driver import take_charge
 from cnicgan_sweeps.files.plan import make_plan
@@ -16,7 +16,7 @@ def test_the_time_left_counts_the_pretraining_that_is_still_to_do(tmp_path):
     file.write_text("base: {dataset: digits, method: no-gan}\ngrid: {seed: [0, 1, 2, 3]}\n")
     plan, out = make_plan(load_sweep(str(file)), tmp_path), tmp_path / "results"
     runs = [point.job for point in plan.points]
-    ResultsFolder(out).save_file("pretrain", runs[0].needs[0].id, WEIGHTS, b"")
+    ResultsFolder(out).save_shared(runs[0].needs[0].folder, b"")
 
     with take_charge(plan, out, "", Console(file=io.StringIO())) as driver:
         driver.monitor.announce(runs[0], "done", {"seconds": 10})

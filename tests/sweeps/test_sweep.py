@@ -6,7 +6,7 @@ import subprocess
 import optuna
 import pandas as pd
 import pytest
-from helpers import METHODS, TINY, Command, as_options, numbers, records, write_sweep
+from helpers import TINY, Command, as_options, numbers, records, write_sweep
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 PLUGIN = """
@@ -15,6 +15,8 @@ import torch
 from cnicgan import Group
 from cnicgan import LabelNoise
 from cnicgan import Method, Metric, register
+
+METHODS = ["pu", "no-gan", "cgan-p", "cgan-a", "rcgan-u", "cni-cgan"]
 
 class Blur(Group):
     amount: float = 0.1

@@ -97,7 +97,7 @@ def test_ordinary_spellings_give_the_same_runs(plan, text):
             f"grid: {{seed: {[*range(999)]}, steps: {[*range(1, 999)]}, threads: {[*range(1, 999)]}}}",
             "995,007,996 runs",
         ),
-        ("plugins: missing.py", "cannot read missing.py"),
+        ("plugins: missing.py", "missing.py: No such file"),
         ("base: &a {gan: *a}", "an alias of itself"),
         ("base: {dataset: ~nouser/x}", "Or give the path of a folder"),
         ("include: ~nouser/x.yaml", "is no file"),

@@ -55,9 +55,11 @@ def test_naive_takes_elkan_and_notos_threshold_from_held_out_positives():
 
 def test_vpu_halves_the_largest_score_and_stops_when_held_out_positives_fall():
     loss, indices = Variational(PROBLEM, 0, 0.3), torch.tensor([1, 11, 5])
+    loss.counts[1:] = loss.sums[1:] = 200.0
     loss(batch_of([HIGH, HIGH], [LOW], indices=indices))
     assert loss.threshold.sigmoid().item() == pytest.approx(3 / 8) and loss.is_sound
-    loss(batch_of([HIGH, LOW], [LOW], indices=indices))
+    for _ in range(200):
+        loss(batch_of([HIGH, -9], [LOW], indices=indices))
     assert not loss.is_sound
 
 
@@ -69,6 +71,8 @@ def test_the_result_follows_a_validated_objective_only_while_it_is_sound():
     assert shift.tolist() == pytest.approx([0] * 5 + [objective.threshold.item()], abs=1e-6)
     kept = learner.ema.head.weight.clone()
     objective.lowest.fill_(-9)
+    objective.counts.fill_(1)
+    objective.sums.fill_(1)
     task.advance()
     assert torch.equal(learner.ema.head.weight, kept)
 

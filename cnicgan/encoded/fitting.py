@@ -14,9 +14,10 @@ from scipy.special import softmax
 from torch import Tensor
 
 from ..nn.classifiers import Classifier
-from ..nn.kernel import KernelFeatures, gaussian_kernel
+from ..training.prior import HIGHEST
+from .copies import originals_of
 from .estimates import ClassEstimate, Scores, calibration, estimate_class, share_of
-from .prior import HIGHEST
+from .kernel import KernelFeatures, gaussian_kernel
 
 FOLDS = 8
 DIMENSIONS, RIDGE = 200, 3e-3
@@ -27,12 +28,15 @@ PROMOTED = 0.5
 # A known negative weighs as much as this many unlabeled images.
 KNOWN_NEGATIVE_WEIGHT = 5
 MOST_DOUBTED, DOUBT = 48, 0.2
+LEAST_DISTINCT = 8
 
 
 class Fitted(NamedTuple):
     classes: list[ClassEstimate]
     spied: np.ndarray
     """The probability of each labelled image's own class, had it been unlabeled."""
+    copies: int = 0
+    """How many images were taken for copies of others."""
 
     def doubted(self) -> np.ndarray:
         """The labelled images that look least like their class."""
@@ -50,12 +54,47 @@ def fit_kernel_classifier(
     prior_shares: np.ndarray | None = None,
 ) -> Fitted:
     """Sets the classifier's weights. What is not given of π and its division is estimated."""
+    backbone, total, labelled = classifier.layers, len(unlabeled), len(labels)
+    assert isinstance(backbone, KernelFeatures)
+    unlabeled = unlabeled[random.permutation(total)[:MOST_UNLABELED]]
+    every = np.arange(labelled + len(unlabeled))
+    # In a table, equal rows are no copies: they tell how common such rows are.
+    originals = every if backbone.is_table else originals_of(torch.cat([positives, unlabeled]))
+    of_p, of_u = np.split(originals, [labelled])
+    of_p = np.where(labels[of_p] == labels, of_p, every[:labelled])
+    if (of_u == every[labelled:]).sum() < LEAST_DISTINCT:
+        of_u = every[labelled:]
+    own_p, own_u = of_p == every[:labelled], of_u == every[labelled:]
+
+    # The copies in U of labelled images are set aside too, but count in the shares of U.
+    twins = np.bincount(labels[of_u[of_u < labelled]], minlength=labels.max() + 1) / len(of_u)
+    rest = 1 - twins.sum()
+    if prior is not None and twins.any():
+        prior = max(prior - twins.sum(), 1 / total) / rest
+        if prior_shares is not None:
+            whole = prior_shares / prior_shares.sum() * (prior * rest + twins.sum())
+            prior_shares = (whole - twins).clip(1 / total)
+    size = round(total * own_u.mean())
+    distinct = positives[own_p], labels[own_p], unlabeled[own_u], negatives
+    estimates, spied = _fit(classifier, *distinct, size, random, prior, prior_shares)
+    estimates = [own.with_twins(twins[c], rest) for c, own in enumerate(estimates)]
+    return Fitted(estimates, spied[own_p.cumsum()[of_p] - 1], int((~own_p).sum() + (~own_u).sum()))
+
+
+def _fit(
+    classifier: Classifier,
+    positives: Tensor,
+    labels: np.ndarray,
+    unlabeled: Tensor,
+    negatives: Tensor,
+    total: int,
+    random: np.random.Generator,
+    prior: float | None,
+    prior_shares: np.ndarray | None,
+) -> tuple[list[ClassEstimate], np.ndarray]:
+    """On images that are all different. `total` is the size of U, of which this may be a part."""
     backbone, classes = classifier.layers, labels.max() + 1
     assert isinstance(backbone, KernelFeatures)
-    total, unlabeled = (
-        len(unlabeled),
-        unlabeled[random.permutation(len(unlabeled))[:MOST_UNLABELED]],
-    )
     backbone.fit(
         torch.cat([positives, unlabeled])[random.permutation(len(positives) + len(unlabeled))]
     )
@@ -73,6 +112,13 @@ def fit_kernel_classifier(
     scores = [regression.scores(label, weights) for label, weights in enumerate(second)]
     shares = shares_of(scores)
     slopes, middles = np.array(list(map(calibration, scores, shares))).T
+    # A share that the user has given says that the class is there.
+    absent = [
+        own.is_absent and not (prior and (prior_shares is not None or classes == 1))
+        for own in scores
+    ]
+    for label in np.flatnonzero(absent).tolist():
+        middles[label] = max(middles[label], scores[label].unlabeled.max() + 1 / slopes[label])
 
     def logits(found: np.ndarray) -> np.ndarray:
         """The negative class's is zero."""
@@ -104,7 +150,8 @@ def fit_kernel_classifier(
         )
         for c in range(classes)
     ]
-    return Fitted(estimates, chances[np.arange(len(labels)), labels])
+    estimates = [own.none_found() if absent[c] else own for c, own in enumerate(estimates)]
+    return estimates, chances[np.arange(len(labels)), labels]
 
 
 def _reduced(backbone: KernelFeatures, features: Tensor) -> tuple[np.ndarray, ...]:

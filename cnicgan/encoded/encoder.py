@@ -5,7 +5,6 @@ import importlib
 import json
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,16 +14,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..config import AugmentSettings
 from ..errors import InputError
 from ..names import expanded
 from ..storage.formats import Document
-from .hardware import Hardware
 
 # For networks that take any size: a third of the cost of their usual 224.
 SIDE = 128
 LARGEST_OWN_SIDE, PATCHES_ALONG_A_SIDE = 448, 8
-KEPT_FEATURES = 0.5
 # With one of these, timm would read or download what a stored model tells it to.
 NAMES_A_FILE = "pretrained|checkpoint|cache_dir|path|file"
 
@@ -121,39 +117,6 @@ def _side_for(network: nn.Module, own_side: int) -> int:
     """A transformer made for large images, as DINOv2 is, does well on far fewer patches."""
     patch = getattr(getattr(network, "patch_embed", None), "patch_size", None)
     return PATCHES_ALONG_A_SIDE * patch[0] if patch and own_side > LARGEST_OWN_SIDE else own_side
-
-
-@dataclass(frozen=True)
-class Encoded:
-    encoder: Encoder
-    features: np.ndarray
-    """Of the training images, computed once."""
-    test_features: np.ndarray
-
-
-class Features:
-    """Stands in for `Images` before the classifier."""
-
-    def __init__(self, encoded: Encoded, hardware: Hardware) -> None:
-        self.encoder, self.hardware = encoded.encoder.to(hardware.device), hardware
-        self.stored = hardware.put(encoded.features)
-        self.size, self.mean = self.stored.shape[1], self.stored.mean(0)
-
-    def __getitem__(self, indices: np.ndarray | Tensor) -> Tensor:
-        return self.stored.index_select(0, self.hardware.put(indices))
-
-    def of(self, generated: Tensor) -> Tensor:
-        with self.hardware.autocast():
-            return self.encoder(generated)
-
-    def draw_augmentation(
-        self, count: int, limits: AugmentSettings, random: np.random.Generator
-    ) -> np.ndarray:
-        """Dropout, because the pixels are out of reach."""
-        return random.random((count, self.size)) < KEPT_FEATURES
-
-    def augment(self, batch: Tensor, kept: Tensor) -> Tensor:
-        return self.mean + kept * (batch - self.mean) / KEPT_FEATURES
 
 
 def _timm() -> ModuleType:

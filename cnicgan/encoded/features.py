@@ -14,15 +14,14 @@ from PIL import Image
 from ..data.pictures import as_square, read_square
 from ..data.scale import Scale
 from ..errors import DamagedFileError
-from ..execution.stored_run import IMAGES_AT_ONCE
-from ..nn.encoder import Encoder, checksum_of
 from ..nn.hardware import Hardware, usable_device
 from ..nn.inputs import from_bytes
 from ..planning.jobs import digest
 from ..storage.formats import dump_arrays, load_arrays
+from .encoder import Encoder, checksum_of
 
 FEATURES_FILE = "features.safetensors"
-SAVED_TOGETHER = 512
+IMAGES_AT_ONCE, SAVED_TOGETHER = 64, 512
 
 
 class FeatureCache:

@@ -3,13 +3,14 @@
 The constants were chosen on the tuning half of benchmarks/fit_suite.py.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, log_expit, ndtr
 
-from .prior import HIGHEST
+from ..training.prior import HIGHEST
 
 # The share is measured this many standard deviations above the spies' mean, where few negatives
 # reach, with an edge that is this soft.
@@ -20,7 +21,7 @@ INTRUDERS = 0.15
 # For two Gaussians of one spread, the log odds rise by the distance of their means for each unit.
 # The slope's prior is log-normal about this multiple of that, with this deviation.
 USUAL_SLOPE, SLOPE_DEVIATION = 1.3, 0.4
-QUANTILES = 400
+QUANTILES, LEAST_SPIES = 400, 5
 DRAWS, ENDS = 2000, (0.025, 0.975)
 # How many negatives really reach the tail, no label can show. The deviation of that error's
 # logarithm grows with the share of the class that is mistaken.
@@ -53,6 +54,11 @@ class Scores(NamedTuple):
         below, gap, above = np.histogram(standard, [-np.inf, *GAP, np.inf])[0]
         return float(min(1, (gap + 1e-9) / (min(below, above) + 1e-9)))
 
+    @property
+    def is_absent(self) -> bool:
+        """Half of a class's images in U would score above the median spy. None does."""
+        return len(self.spies) >= LEAST_SPIES and self.unlabeled.max() < np.median(self.spies)
+
     def in_tail(self) -> tuple[np.ndarray, np.ndarray]:
         """How far each spy and each image of U is in the tail of the class's scores, from 0 to 1."""
         # Above a gap all of the class can be counted, which is far surer.
@@ -67,6 +73,33 @@ class ClassEstimate(NamedTuple):
     share: Range
     precision: Range
     recall: Range
+
+    def none_found(self) -> "ClassEstimate":
+        return ClassEstimate((0, 0, self.share[2]), (0, 0, 1), (0, 0, 1))
+
+    def with_twins(self, twins: float, rest: float) -> "ClassEstimate":
+        """From the `rest` of U to all of it. The share `twins` are copies of the class's labelled."""
+        if rest == 1:
+            return self
+
+        def rate(own: float, among: float) -> float:
+            return (own * among + twins) / (among + twins) if among + twins else own
+
+        def rounded(values: Iterable[float]) -> Range:
+            value, low, high = (round(float(value), 4) for value in values)
+            return value, min(low, value), max(high, value)
+
+        (share, least, most), recall, precision = (
+            (rest * s for s in self.share),
+            self.recall,
+            self.precision,
+        )
+        predicted = share * recall[0] / precision[0] if precision[0] else 0
+        return ClassEstimate(
+            rounded(own + twins for own in (share, least, most)),
+            rounded(rate(own, predicted) for own in precision),
+            rounded(map(rate, recall, (share, most, least))),
+        )
 
 
 def share_of(scores: Scores) -> float:

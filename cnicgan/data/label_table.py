@@ -1,0 +1,271 @@
+"""A table of labels, in place of a folder for each class."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError, blame, plain
+from ..names import NEGATIVE, inert
+from .classes import MARKED, meaning, names_of, sorted_out
+from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
+from .pictures import walk
+from .splits import Chosen, choose_splits, role_of
+
+LABEL_COLUMNS = ("label", "labels", "class", "classname", "category")
+ROWS_LOOKED_AT, DELIMITERS = 200, ",;\t|"
+NAME_THEM = "Name them path and label."
+Line = tuple[int, list[str]]
+
+
+class Row(NamedTuple):
+    line: int
+    path: str
+    label: str
+    split: str
+
+
+def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAID) -> Layout:
+    """Every image in the folder, at any depth. One that has no label in a table is unlabeled."""
+    own = {(table.name, table.resolve()) for table in tables}
+    names = {name for name, _ in own}
+    found = (f for f in walk(folder) if f.name not in names or (f.name, f.resolve()) not in own)
+    files = within_limit(folder, found)
+    finder, labels, splits = _Finder(folder, files), dict[Path, str](), dict[Path, str]()
+    spellings = dict[float | str, str]()
+    for table in tables:
+        # One of several tables speaks of the images beside it.
+        near = "/".join(table.parent.relative_to(folder).parts) if tables[1:] else ""
+        with blame(str(table)):
+            rows = _rows(table, finder)
+            meant = names_of({row.label for row in rows}, said.unlabeled)
+            for line, path, typed, split in rows:
+                with blame(f"line {line}"):
+                    file = finder.find(f"{near}/{path}")
+                    splits |= {file: split} if split else {}
+                    if meant[typed] is None:
+                        continue
+                    label = spellings.setdefault(_spelling(typed), typed)
+                    if meant[typed] == MARKED:
+                        labels.setdefault(file, label)
+                    elif (known := labels.get(file, label)) != label and meant.get(known) != MARKED:
+                        raise InputError(f"{path} is labelled both {known} and {label}.")
+                    else:
+                        labels[file] = label
+            if not {str(name).casefold() for name in meant.values() if name} - {NEGATIVE, MARKED}:
+                raise InputError("no image has a class. It takes rows such as `cats/1.jpg,cat`.")
+
+    meant = names_of(spellings.values(), said.unlabeled)
+    splits = splits or _splits_by_folder(folder, files, said)
+    labelled = {splits.get(file) for file, label in labels.items() if meant[label] != MARKED}
+    chosen = Chosen({}, [])
+    if splits and said.splits is not False:
+        chosen = choose_splits(folder, set(splits.values()), labelled.__contains__, said)
+    read = [f for f in files if not chosen.in_test or splits.get(f, "") in (*chosen.in_test, "")]
+    listed = [Listed(f, labels.get(f), chosen.in_test.get(splits.get(f, ""), False)) for f in read]
+    return sorted_out(folder, listed, said.unlabeled, chosen.warnings)
+
+
+def _spelling(label: str) -> float | str:
+    """People type `Cat` beside `cat`. `1.1` and `1.10` may be two classes."""
+    return (
+        unicodedata.normalize("NFKC", label).casefold()
+        if "." in label.removesuffix(".0")
+        else meaning(label)
+    )
+
+
+def _splits_by_folder(folder: Path, files: list[Path], said: Said) -> dict[Path, str]:
+    """Beside a test set, all that is in no other split's folder is trained on."""
+    tops = {file: (*file.parts[len(folder.parts) : -1], "")[0] for file in files}
+    if said.splits:
+        return {file: top for file, top in tops.items() if top}
+    trains = any(role_of(top) == "train" for top in set(tops.values()))
+    roles = {top: role_of(top, exactly=not trains) for top in set(tops.values())}
+    if set(roles.values()) <= {None, "train"}:
+        return {}
+    return {
+        file: top if roles[top] not in (None, "train") else "train" for file, top in tops.items()
+    }
+
+
+class _Finder:
+    """Knows a file by any end of its path that only it has, however that is spelled."""
+
+    def __init__(self, folder: Path, files: list[Path]) -> None:
+        self.folder = folder
+        self.whole: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        self.ends: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for file in files:
+            *inside, name = _parts("/".join(file.parts[len(folder.parts) :])) or [""]
+            for last in {name, name.rpartition(".")[0] or name}:
+                self.whole[*inside, last].append(file)
+                for start in range(1, len(inside) + 1):
+                    self.ends[*inside[start:], last].append(file)
+
+    def find(self, typed: str) -> Path:
+        if len(found := self.candidates(typed)) != 1:
+            what = (
+                "names several images. Give its folder too" if found else f"is not in {self.folder}"
+            )
+            raise InputError(f"{typed.lstrip('/')!r} {what}.")
+        return found[0]
+
+    def candidates(self, typed: str) -> list[Path]:
+        parts = tuple(_parts(typed))
+        longer = (self.whole.get(parts[start:]) for start in range(1, len(parts)))
+        found = self.whole.get(parts) or self.ends.get(parts) or next(filter(None, longer), [])
+        return (
+            [file for file in found if file.name in typed] or found if 1 < len(found) < 9 else found
+        )
+
+
+def _parts(path: str) -> list[str]:
+    tidy = unicodedata.normalize("NFC", path).strip().replace("\\", "/").casefold()
+    return [part for part in tidy.split("/") if part not in ("", ".")]
+
+
+def _rows(table: Path, finder: _Finder) -> list[Row]:
+    """The header may be missing, lie below a title, or come again."""
+    lines = (
+        _parquet_lines(table) if table.suffix.casefold() == ".parquet" else _lines(table, finder)
+    )
+    firsts = (n for n, (_, cells) in enumerate(lines) if any(map(finder.candidates, cells)))
+    headed = (n + 1 for n, (_, cells) in enumerate(lines[:20]) if _headings(cells))
+    if (first := next(headed, None) or next(firsts, None)) is None or first >= len(lines):
+        raise InputError(
+            f"it needs a column with the paths of images in {finder.folder}, and one with their "
+            f"classes. {NAME_THEM}"
+        )
+    # A row above that names a file is data, and a mistake.
+    while first and not _headings(above := lines[first - 1][1]) and any(map(_has_extension, above)):
+        first -= 1
+    header = lines[first - 1][1] if first else []
+    width = max(len(cells) for _, cells in lines)
+    body = [
+        (n, cells + [""] * (width - len(cells))) for n, cells in lines[first:] if cells != header
+    ]
+    columns = list(zip(*(cells for _, cells in body), strict=True))
+    names = [plain(cell) for cell in header] + [""] * (width - len(header))
+    path = _path_column(columns, names, finder)
+    split = next((n for n, own in enumerate(columns) if _has_splits(own, names[n])), None)
+    label = _label_column(columns, names, {path, split})
+    return [
+        Row(
+            line, cells[path], " ".join(cells[label].split()), "" if split is None else cells[split]
+        )
+        for line, cells in body
+    ]
+
+
+def _headings(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) > 1 and any(plain(cell) in LABEL_COLUMNS for cell in cells)
+
+
+def _has_extension(cell: str) -> bool:
+    return bool(re.search(r"\.[A-Za-z]\w{2,3}$", cell))
+
+
+def _path_column(columns: list[tuple[str, ...]], names: list[str], finder: _Finder) -> int:
+    """The one that names the most files, and names them in full. A row number may fit by chance."""
+    if "path" in names:
+        return names.index("path")
+    samples = {
+        n: own[:: -(-len(own) // ROWS_LOOKED_AT)]
+        for n, own in enumerate(columns)
+        if names[n] not in LABEL_COLUMNS
+    }
+    files = {n: [finder.candidates(cell)[:1] for cell in own] for n, own in samples.items()}
+    merits = {
+        n: (
+            sum(
+                bool(found) and _has_extension(cell)
+                for cell, found in zip(own, files[n], strict=True)
+            ),
+            len({file for found in files[n] for file in found}),
+        )
+        for n, own in samples.items()
+    }
+    best, *rivals = (n for n in merits if merits[n] == max(merits.values()))
+    if any(files[n] != files[best] for n in rivals):
+        raise InputError(f"more than one of its columns could name the images. {NAME_THEM}")
+    return best
+
+
+def _has_splits(cells: tuple[str, ...], name: str) -> bool:
+    roles = {role_of(cell, exactly=True) for cell in set(cells) - {""}}
+    by_values = len(roles) > 1 and None not in roles and name not in LABEL_COLUMNS
+    return name == "split" or by_values
+
+
+def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[int | None]) -> int:
+    free = [n for n, own in enumerate(columns) if n not in taken and any(own)]
+    named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
+    if len(found := [n for n in named if names[n] == "label"] or named or free) != 1:
+        raise InputError(f"which of its columns has the classes is not clear. {NAME_THEM}")
+    counts = Counter(filter(None, columns[found[0]]))
+    if not named and len(counts) > max(2, counts.total() / 2):
+        raise InputError(f"its other column hardly repeats itself, as classes would. {NAME_THEM}")
+    return found[0]
+
+
+def _lines(table: Path, finder: _Finder) -> list[Line]:
+    try:
+        text = table.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError('it is not UTF-8. Save it as "CSV UTF-8".') from None
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        rows = [row for row in _split(opening, delimiter) if row[1][1:]]
+        return sum(any(map(finder.candidates, cells)) for _, cells in rows), len(rows)
+
+    opening = "\n".join(text.split("\n", ROWS_LOOKED_AT)[:ROWS_LOOKED_AT])
+    lines = _split(text, delimiter := max(DELIMITERS, key=fit))
+    for line, cells in lines:
+        swallowed = (part for cell in cells for part in cell.split("\n")[1:])
+        if any(finder.candidates(own) for part in swallowed for own in part.split(delimiter)):
+            raise InputError(
+                f'line {line}: a quote (") swallows the rows after it. Close or remove it.'
+            )
+    return lines
+
+
+def _split(text: str, delimiter: str) -> list[Line]:
+    reader, lines, line = (
+        csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True),
+        [],
+        1,
+    )
+    try:
+        for row in reader:
+            lines += [(line, cells)] if any(cells := list(map(_cell, row))) else []
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f'line {line}: {error}. Is there a stray quote (")?') from None
+    return lines
+
+
+def _parquet_lines(table: Path) -> list[Line]:
+    from pyarrow import ArrowException
+    from pyarrow.parquet import read_table
+
+    try:
+        read = read_table(table)
+    except (ArrowException, OSError) as error:
+        raise InputError(f"cannot read it as Parquet: {error}") from None
+    rows = (
+        ["" if cell is None else str(cell) for cell in row.values()] for row in read.to_pylist()
+    )
+    return list(enumerate([read.column_names, *rows]))
+
+
+def _cell(cell: str) -> str:
+    """Without the apostrophe by which `predict` keeps a spreadsheet from running it."""
+    cell = cell.strip()
+    return cell[1:] if inert(cell[1:]) == cell else cell

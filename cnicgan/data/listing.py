@@ -1,0 +1,54 @@
+"""The one form in which every reader hands over what it has found."""
+
+import itertools
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+from ..errors import InputError
+from .pictures import ImageSource
+
+MAX_FILES, MAX_CLASSES = 200_000, 100
+Item = TypeVar("Item")
+
+
+class Said(NamedTuple):
+    """The settings `unlabeled` and `splits`, for what the data's structure leaves open."""
+
+    unlabeled: str | int | Literal[False] | None = None
+    splits: tuple[str, ...] | Literal[False] | None = None
+
+
+NOTHING_SAID = Said()
+
+
+class Listed(NamedTuple):
+    origin: ImageSource
+    label: Hashable
+    """As the source has it. None if it has none."""
+    in_test: bool
+
+
+class Entry(NamedTuple):
+    file: ImageSource
+    class_name: str
+    in_test: bool
+
+
+class Layout(NamedTuple):
+    """What `classes` makes of a listing."""
+
+    folder: Path | str
+    class_names: tuple[str, ...]
+    """With the unlabeled images last. Known negatives are no class."""
+    entries: list[Entry]
+    warnings: list[str]
+    numbers: tuple[int, ...] = ()
+    """The source's own for its classes, where those are not their places."""
+
+
+def within_limit(folder: Path, found: Iterable[Item]) -> list[Item]:
+    items = list(itertools.islice(found, MAX_FILES + 1))
+    if len(items) > MAX_FILES:
+        raise InputError(f"{folder} is over the limit of {MAX_FILES:,} files. Take a part of it.")
+    return items

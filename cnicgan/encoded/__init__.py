@@ -1,0 +1,1 @@
+"""`fit` on a pretrained encoder: its features, and a classifier of them in closed form."""
