@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .errors import InputError, blame
-from .execution.stored_run import Picture, StoredRun, read_model
+from .errors import InputError, blame, notify
+from .execution.stored_run import LATER, Picture, StoredRun, read_model
 from .names import expanded
 from .parts.plugins import load_plugins
 from .storage.formats import Document
@@ -20,6 +20,7 @@ class Model:
     """The positive classes, and last `other`."""
     settings: dict[str, object]
     metrics: dict[str, float]
+    _folder: Path | None = None
 
     def __init__(self, record: Document, weights: bytes) -> None:
         self._run = StoredRun(record, weights)
@@ -53,6 +54,11 @@ class Model:
 
     def sample(self, class_name: str, count: int = 1, seed: int = 0) -> np.ndarray:
         """Generated images of one class: uint8, (count, height, width, channels)."""
+        if LATER in self._run.record:
+            from .api.generator_later import with_generator
+
+            notify("the generator is trained now, which takes a few minutes.")
+            self._run = with_generator(self._run, self._folder)
         data, images = self._run.data, list(self._run.samples(class_name, count, seed))
         return np.array(images, np.uint8).reshape(-1, data.side, data.side, data.channels)
 
@@ -72,4 +78,6 @@ def load_model(folder: str | Path, *, plugins: Iterable[str | Path] = ()) -> Mod
     load_plugins(plugins)
     record, weights = read_model(expanded(folder))
     with blame(str(folder)):
-        return Model(record, weights)
+        model = Model(record, weights)
+    model._folder = expanded(folder)  # noqa: SLF001
+    return model

@@ -37,8 +37,9 @@ MAY_IMPORT = {
     "api": (*BELOW_EXECUTION, "execution", "model"),
     "estimator": (*BELOW_EXECUTION, "execution", "model", "api"),
 }
-# The contracts name, for the type checker alone, what a part is handed.
-MAY_IMPORT_LAZILY = {"parts": ("training", "evaluation.trained")}
+# The contracts name, for the type checker alone, what a part is handed. A model may have
+# its generator trained late.
+MAY_IMPORT_LAZILY = {"parts": ("training", "evaluation.trained"), "model": ("api.generator_later",)}
 ONLY_IMPORTERS = {
     "ray": ("cnicgan_sweeps.on_ray",),
     "optuna": ("cnicgan_sweeps.on_optuna",),

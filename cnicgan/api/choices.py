@@ -57,17 +57,25 @@ def plain_job(
     holdout = round(min(0.2, MOST_HELD_OUT_POSITIVES / positives), 3)
     usual = recipes.FIT | {"holdout": holdout * (positives >= LEAST_POSITIVES_TO_HOLD_OUT)}
     if encoder:
-        fingerprint = digest([info.fingerprint, checksum_of(encoder)])
-        info, usual = (
-            replace(info, fingerprint=fingerprint, encoded=True),
-            usual | recipes.FIT_WITH_ENCODER,
-        )
+        info, usual = _through(encoder, info), usual | recipes.FIT_WITH_ENCODER
     elif min(info.class_counts[:-1]) < POSITIVES_FOR_A_GOOD_ESTIMATE:
         usual["estimate.by"] = "spies"
     usual |= added or {}
     resolved = Resolver(lambda _: info)(usual | given | {"dataset": info.name})
     # What `fit` chooses by itself stands for a recipe.
     return run_job(replace(resolved, usual=resolved.usual | usual))
+
+
+def job_like(info: DatasetInfo, settings: Settings, encoder: Encoder) -> RunJob:
+    """The job that has these very settings."""
+    given = {name: value for name, value in settings.items() if name != "positive_rate"}
+    resolved = Resolver(lambda _: _through(encoder, info))(given | {"dataset": info.name})
+    return run_job(replace(resolved, usual=resolved.usual | given))
+
+
+def _through(encoder: Encoder, info: DatasetInfo) -> DatasetInfo:
+    fingerprint = digest([info.fingerprint, checksum_of(encoder)])
+    return replace(info, fingerprint=fingerprint, encoded=True)
 
 
 def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> RunJob:

@@ -12,18 +12,19 @@ import torch
 
 from ..config import Settings
 from ..data.folders import ImageFolder, layout_of, read_images
+from ..encoded.copies import originals_of
 from ..encoded.encoder import DEFAULT_ENCODER, Encoder, load_encoder
 from ..encoded.features import FEATURES_FILE, FeatureCache, content_of
 from ..encoded.inputs import Encoded
 from ..errors import InputError, Interrupted
 from ..execution.runner import Runner
-from ..execution.stored_run import StoredRun, read_model
+from ..execution.stored_run import LATER, StoredRun, read_model
 from ..names import NEGATIVE, UNLABELED
 from ..nn.hardware import CPU, callers_torch_restored, set_up
 from ..nn.inference import logits_of
 from ..nn.inputs import inputs_of
 from ..planning.datasets import said_in
-from ..planning.jobs import RunJob
+from ..planning.jobs import RunJob, run_job
 from ..storage.folder import SAMPLES, WEIGHTS
 from .choices import chosen_job, plain_job, suits_an_encoder, wants_pixels
 from .model_folder import ModelFolder
@@ -49,6 +50,8 @@ class Fit:
     job: RunJob
     notes: list[str]
     """What was chosen for the user."""
+    later: RunJob | None = None
+    """The same with a generator, if that is left until it is needed."""
 
     @classmethod
     def of(
@@ -88,6 +91,24 @@ class Fit:
                 notes.append(f"warning: {cause} {WITHOUT_AN_ENCODER}")
         return cls(images, encoder, chosen_job(info, given, encoder), notes)
 
+    def without_generator(self, given: Settings) -> "Fit":
+        """If the classifier learns nothing from it, and nobody has asked for one by `method`."""
+        if not self.encoder or "method" in given or self.job.settings["retrain.start"] < 1:
+            return self
+        resolved = self.job.resolved
+        assert resolved
+        job = run_job(replace(resolved, settings=resolved.settings | {"method": "pu"}))
+        return replace(self, job=job, later=self.job)
+
+    def has_uncounted_copies(self, out: ModelFolder) -> bool:
+        """A model that was fitted before copies were looked for is wrong if there are any."""
+        record = out.record() or {}
+        if "estimates" not in record or "copies" in record:
+            return False
+        self.cache.load([out.path / FEATURES_FILE])
+        known = [self.cache.known[own] for own in self.contents if own in self.cache.known]
+        return bool(known) and len(set(originals_of(torch.tensor(np.stack(known))))) < len(known)
+
     @cached_property
     def files(self) -> list[Path]:
         return [Path(str(file)) for file in self.images.files]
@@ -117,9 +138,16 @@ class Fit:
         if not (record and record["status"] == "done"):
             runner.carry_out(self.job, dataset)
 
-    def deliver(self, out: ModelFolder) -> None:
-        place = out.unfinished / self.job.folder
-        run = StoredRun(*read_model(place))
+    def deliver(self, out: ModelFolder, labels: Path | None = None) -> None:
+        record, weights = read_model(place := out.unfinished / self.job.folder)
+        if self.later:
+            record[LATER] = {
+                "run_id": self.later.id,
+                "settings": self.later.settings,
+                "folder": str(Path(self.images.info.name).resolve()),
+                "labels": labels and str(labels.resolve()),
+            }
+        run = StoredRun(record, weights)
         others = dict.fromkeys([FEATURES_FILE, REVIEW, SAMPLES], b"")
         if self.encoder:
             others[FEATURES_FILE] = self.cache.dump(list(dict.fromkeys(self.contents)))

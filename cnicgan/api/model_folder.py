@@ -9,7 +9,7 @@ from pathlib import Path
 from ..encoded.features import FEATURES_FILE
 from ..errors import InputError
 from ..execution.runner import stages
-from ..execution.stored_run import NEXT_WEIGHTS, RECORD, StoredRun, read_model
+from ..execution.stored_run import LATER, NEXT_WEIGHTS, RECORD, StoredRun, read_model
 from ..planning.differences import differences
 from ..planning.jobs import RunJob
 from ..planning.records import dataset_of
@@ -103,7 +103,9 @@ class ModelFolder:
 
     def deliver(self, run: StoredRun, others: dict[str, bytes]) -> None:
         """Until the new record is there, an earlier model is whole. After that it is in the trash."""
-        if (self.path / RECORD).exists() and self.record() != run.record:
+        before = self.record()
+        only_gains = (before or {}).get(LATER, {}).get("run_id") == run.record["run_id"]
+        if (self.path / RECORD).exists() and before != run.record and not only_gains:
             Trash(self.path).copy("the earlier model", [self.path / name for name in MODEL_FILES])
         run.replace(self.path)
         for name, content in others.items():

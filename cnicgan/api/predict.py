@@ -7,11 +7,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ..data.pictures import BLANK, FIRST_PAGE, about, is_blank, read_header, walk
+from ..encoded.encoder import Encoder
+from ..encoded.features import FEATURES_FILE, FeatureCache, content_of
 from ..errors import InputError, notify
 from ..execution.stored_run import StoredRun
 from ..names import inert, unlike
@@ -31,8 +34,12 @@ def write_predictions(
     out: Path | None,
     least: float = 0.0,
     sort_into: Path | None = None,
+    folder: Path | None = None,
 ) -> Counter[str]:
-    """Returns how many images each class got. One whose probability is below `least` gets none."""
+    """Returns how many images each class got. One whose probability is below `least` gets none.
+
+    The model's `folder` may have the features of images that it was fitted on.
+    """
     model.require("classifier")
     if not images.exists():
         raise InputError(f"{images} does not exist. Name an image, or a folder of them.")
@@ -54,7 +61,7 @@ def write_predictions(
         for name in model.classes:
             header.append(unlike(name, header, " (probability)") if name in header else name)
         writer.writerow(map(inert, header))
-        for file, chances in predictions(model, (file for file in walk(images) if file != out)):
+        for file, chances in predictions(model, (f for f in walk(images) if f != out), folder):
             counts[name := model.classes[chances.argmax()] if chances.max() >= least else ""] += 1
             writer.writerow([inert(str(file)), inert(name), *_rounded(chances)])
             if sort_into:
@@ -75,8 +82,31 @@ def write_predictions(
     return counts
 
 
-def predictions(model: StoredRun, files: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray]]:
+def predictions(
+    model: StoredRun, files: Iterable[Path], folder: Path | None = None
+) -> Iterator[tuple[Path, np.ndarray]]:
     """Each readable file with its probabilities. The others, and odd ones, get a notice."""
+    known: dict[bytes, np.ndarray] = {}
+    if folder and isinstance(encoder := dict(model.networks).get("encoder"), Encoder):
+        cache = FeatureCache(encoder, model.data.scale, model.settings["image_fit"])
+        cache.load([folder / FEATURES_FILE])
+        known = cache.known
+
+    def features_of(file: Path) -> np.ndarray | None:
+        with suppress(OSError):
+            return known.get(content_of(file)) if known and file.is_file() else None
+        return None
+
+    every, ahead = itertools.tee((file, features_of(file)) for file in files)
+    decoded = _decoded(model, (file for file, features in ahead if features is None))
+    for file, features in every:
+        chances = next(decoded) if features is None else model.classify(features[None])[0]
+        if chances is not None:
+            yield file, chances
+    list(decoded)  # Its notices come at its end.
+
+
+def _decoded(model: StoredRun, files: Iterable[Path]) -> Iterator[np.ndarray | None]:
     (names, sources), blank, paged = itertools.tee(files), list[Path](), list[Path]()
     for batch in model.squares(sources):
         read = []
@@ -84,11 +114,11 @@ def predictions(model: StoredRun, files: Iterable[Path]) -> Iterator[tuple[Path,
             if isinstance(square, InputError):
                 notify(f"skipped {square}")
                 continue
-            read.append((file, square))
+            read.append(square)
             blank += [file] * is_blank(square)
             paged += [file] * read_header(file).has_pages
-        chances = model.probabilities([square for _, square in read])
-        yield from zip([file for file, _ in read], chances, strict=True)
+        chances = iter(model.probabilities(read))
+        yield from (None if isinstance(square, InputError) else next(chances) for square in batch)
     for warning in about(blank, BLANK) + about(paged, FIRST_PAGE):
         notify(warning)
 

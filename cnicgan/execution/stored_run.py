@@ -28,6 +28,8 @@ RECORD = RECORD_FILES["done"]
 
 NEXT_WEIGHTS = "next-weights.safetensors"
 IMAGES_AT_ONCE = 64
+# In the record of a model whose generator is still to be trained: how, and on what.
+LATER = "generator_later"
 
 Picture = str | Path | Image.Image | np.ndarray
 
@@ -94,9 +96,13 @@ class StoredRun:
         if not squares:
             return np.empty((0, len(self.classes)))
         batch = from_bytes(torch.tensor(with_channels(np.stack(squares), self.seen_channels)))
-        if "encoder" in self.networks:
-            batch = self.networks["encoder"](batch)
-        return self.networks["classifier"](batch).double().softmax(1).numpy()
+        return self.classify(
+            self.networks["encoder"](batch) if "encoder" in self.networks else batch
+        )
+
+    @torch.no_grad()
+    def classify(self, inputs: torch.Tensor | np.ndarray) -> np.ndarray:
+        return self.networks["classifier"](torch.as_tensor(inputs)).double().softmax(1).numpy()
 
     @property
     def generated_classes(self) -> list[str]:

@@ -9,6 +9,7 @@ from rich.live import Live
 
 from cnicgan.api.choices import prior_settings
 from cnicgan.api.fit import Fit, read_own_images
+from cnicgan.api.generator_later import fit_behind
 from cnicgan.api.model_folder import ModelFolder
 from cnicgan.api.review import REVIEW
 from cnicgan.api.summary import summary_of
@@ -16,7 +17,7 @@ from cnicgan.config import Settings
 from cnicgan.data.folders import ImageFolder
 from cnicgan.errors import InputError, Interrupted
 from cnicgan.execution.runner import Runner
-from cnicgan.execution.stored_run import RECORD, read_model
+from cnicgan.execution.stored_run import LATER, RECORD, StoredRun, read_model
 from cnicgan.names import NEGATIVE
 from cnicgan.planning.jobs import Job, PriorJob
 from cnicgan.storage.folder import SAMPLES, WEIGHTS
@@ -38,6 +39,7 @@ class FitRequest:
     prior: str | None
     encoder: str | None
     replace: bool
+    generator: bool
     device: str
 
 
@@ -62,23 +64,45 @@ def fit_folder(asked: FitRequest) -> None:
         lambda job: not asked.replace and out.has_begun(job),
         needs_encoder="encoder" in (out.record() or ()),
     )
+    whole = fit.job
+    if not (asked.generator or out.has(whole) or (out.unfinished / whole.folder).exists()):
+        fit = fit.without_generator(given)
     tell(fit.notes)
     out.check_unfinished(fit.job)
     with out.held():
-        is_there, is_taken = out.has(fit.job), (out.path / RECORD).exists()
+        is_there = out.has(fit.job) and not fit.has_uncounted_copies(out)
+        # A generator may join the classifier that it was left for.
+        is_awaited = out.has(fit.without_generator(given).job) and fit.job is whole and not is_there
+        is_taken = (out.path / RECORD).exists() and not (
+            is_awaited and LATER in (out.record() or ())
+        )
         if is_taken and not (is_there or asked.replace):
             what = "a model from other images or settings" if out.record() else "a damaged model"
+            what = "a model that counted copies of an image apart" if out.has(fit.job) else what
             raise InputError(f"{out.path} holds {what}. Choose another --out, or give --replace.")
         # With the finished run still in its workplace, a delivery may have been cut short.
         if not is_there or (out.unfinished / fit.job.folder / RECORD).exists():
-            _train(fit, out, asked.device, console, options)
+            _train(fit, out, asked.device, console, options, asked.labels)
         out.tidy()
         tell(summary_of(read_model(out.path)[0]))
     made = {"Model": out.path, "Review": out.path / REVIEW, "Samples": out.path / SAMPLES}
     tell(f"{what}: {place}" for what, place in made.items() if place.exists())
+    if fit.later:
+        tell(
+            ["The generator is trained when `cnicgan sample` first needs it, or with --generator."]
+        )
     if is_taken and not is_there:
         size = in_bytes(Trash(out.path).size)
         tell([f"`cnicgan restore` brings back the earlier model. The trash holds {size}."])
+
+
+def add_generator(run: StoredRun, folder: Path) -> None:
+    out, console = ModelFolder(folder), display.new_console(aside=True)
+    console.print("This model has no generator yet. It is trained now, once.")
+    fit = fit_behind(run)
+    with out.held():
+        _train(fit, out, "auto", console, Options())
+        out.tidy()
 
 
 def _contents(images: ImageFolder) -> str:
@@ -95,7 +119,14 @@ def _contents(images: ImageFolder) -> str:
     return f"Images: {counts}. Working at {info.side}×{info.side}, in {colour}."
 
 
-def _train(fit: Fit, out: ModelFolder, device: str, console: Console, options: Options) -> None:
+def _train(
+    fit: Fit,
+    out: ModelFolder,
+    device: str,
+    console: Console,
+    options: Options,
+    labels: Path | None = None,
+) -> None:
     folder = out.workplace()
     with (
         stop_on_signals(lambda: console.print(str(Interrupted()))) as stop,
@@ -115,4 +146,4 @@ def _train(fit: Fit, out: ModelFolder, device: str, console: Console, options: O
                 )
 
         fit.train(Runner(folder, device, report, announce, options.checkpoint_seconds), out)
-        fit.deliver(out)
+        fit.deliver(out, labels)

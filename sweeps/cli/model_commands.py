@@ -50,6 +50,9 @@ def fit(
         bool,
         typer.Option("--replace", help="Replace the model in --out, once the new one is whole."),
     ] = False,
+    generator: Annotated[
+        bool, typer.Option("--generator", help="On an encoder: train it now, and not when needed.")
+    ] = False,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting. Repeatable."),
@@ -57,7 +60,7 @@ def fit(
     plugins: Plugins = None,
     device: Device = "auto",
 ) -> None:
-    """Train a classifier and a generator on a folder of your own images."""
+    """Train a classifier, and a generator, on a folder of your own images."""
     from ..files.sweep import single_run
 
     settings = next(single_run(overrides or [], plugins or []).points())
@@ -67,7 +70,15 @@ def fit(
     table = labels and expanded(labels)
     fit_folder(
         FitRequest(
-            expanded(folder), expanded(out), settings, table, prior, encoder, replace, device
+            expanded(folder),
+            expanded(out),
+            settings,
+            table,
+            prior,
+            encoder,
+            replace,
+            generator,
+            device,
         )
     )
 
@@ -94,7 +105,7 @@ def predict(
 
     out, sort_into = (place and expanded(place) for place in (out, sort_into))
     counts = write_predictions(
-        _open(model, plugins), expanded(images), out, min_probability, sort_into
+        _open(model, plugins), expanded(images), out, min_probability, sort_into, expanded(model)
     )
     each = ", ".join(f"{name or 'unsure'} {count:,}" for name, count in counts.most_common())
     places = ", ".join(str(place) for place in (out, sort_into) if place)
@@ -117,8 +128,14 @@ def sample(
 ) -> None:
     """Generate images."""
     from cnicgan.api.sample import write_samples
+    from cnicgan.execution.stored_run import LATER
 
-    written = write_samples(_open(model, plugins), expanded(out), class_name, count, seed)
+    if LATER in (run := _open(model, plugins)).record:
+        from .fit_session import add_generator
+
+        add_generator(run, expanded(model))
+        run = _open(model, plugins)
+    written = write_samples(run, expanded(out), class_name, count, seed)
     say(f"{written:,} images: {out}", aside=is_standard_output(out))
 
 

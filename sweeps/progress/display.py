@@ -24,9 +24,9 @@ class _Unbreakable(Console):
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
-def new_console() -> Console:
+def new_console(aside: bool = False) -> Console:
     """It writes to a copy of standard output, which stays put while Ray's output goes to a log."""
-    file = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    file = os.fdopen(os.dup(2 if aside else 1), "w", encoding=sys.stdout.encoding, errors="replace")
     return _Unbreakable(file=file, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 

@@ -146,7 +146,7 @@ def test_fitting_again_encodes_only_what_is_new_and_keeps_the_old_model_until_th
     assert load_model(tmp_path / "model").metrics == before
     assert "zero 31, één 30, unlabeled 196, other 4" in fit("--replace")
     assert encoding == [1] and load_model(tmp_path / "model").settings["positive_count"] == 61
-    names = sorted(file.name for file in (tmp_path / "model").glob("?*.*"))
+    names = sorted(file.name for file in (tmp_path / "model").glob("[!.]*.*"))
     assert names == ["features.safetensors", "record.json", "review.html", "weights.safetensors"]
 
 
@@ -253,3 +253,68 @@ def test_predict_sorts_into_folders_moves_nothing_and_can_be_unsure(cli, tmp_pat
     assert sorted(tmp_path.glob("images/*/*")) == originals
     status, output = cli(*command)
     assert status == 2 and "no part of this sorting" in output
+
+
+@pytest.mark.parametrize("noise", [0, 0.15])
+def test_copies_and_bursts_change_next_to_nothing(noise):
+    positives, labels, unlabeled, truth = blobs([0.1], labelled=[30], size=1000)
+    plain, chances = solved(positives, labels, unlabeled)
+    random = np.random.default_rng(1)
+
+    def copied(rows, times):
+        return torch.tensor(random.normal(rows.repeat(times, 1), noise), dtype=torch.float32)
+
+    heap = torch.cat([unlabeled, copied(positives, 1)])
+    fitted, with_copies = solved(copied(positives, 3), np.tile(labels, 3), heap)
+    assert (plain.copies, fitted.copies) == (0, 90) and len(fitted.spied) == 90
+    assert np.mean(with_copies[:1000].argmax(1) == chances.argmax(1)) > 0.99
+    _, low, high = fitted.classes[0].share
+    assert low < (np.sum(truth == 0) + 30) / 1030 < high < 2 * low
+
+
+def test_a_class_that_is_not_there_is_said_to_be_absent(fit, tmp_path):
+    positives, labels, unlabeled, _ = blobs([0.1, 0], labelled=[40, 40])
+    fitted, chances = solved(positives, labels, unlabeled)
+    assert fitted.classes[1].share[0] == 0 < fitted.classes[0].share[0]
+    assert set(chances.argmax(1)) == {0, 2}
+    for number in range(20):
+        noise = np.random.default_rng(number).integers(256, size=(8, 8), dtype=np.uint8)
+        save(noise, tmp_path / f"images/noise/{number}.png")
+    assert "noise: none was found" in fit()
+    section = (tmp_path / "model/review.html").read_text().split("<h2>")[1]
+    assert section.startswith("noise: none found") and "surest" not in section
+    shown = [int(share) for share in re.findall(r"noise (\d+)%", section)]
+    assert len(shown) == 50 and shown == sorted(shown, reverse=True)
+
+
+def test_the_generator_waits_until_it_is_needed_and_predict_encodes_nothing_twice(
+    cli, tmp_path, encoder_folder, monkeypatch
+):
+    partly_labelled(tmp_path / "images")
+    fit = ["fit", "images", "--encoder", encoder_folder, "--set=encoder_size=32", "--set=steps=3"]
+    assert "first needs it" in cli(*fit, "--out=model")[1]
+    assert cli(*fit, "--out=whole", "--generator")[0] == 0
+    for name in ("moved", "python", "asked"):
+        shutil.copytree("model", name)
+    before = load_model("model").predict_proba(digits().test_images[:5])
+    with monkeypatch.context() as patch:
+        patch.setattr("cnicgan.encoded.encoder.Encoder.forward", None)
+        assert cli("predict", "model", "images", "--out=cached.csv")[0] == 0
+    (tmp_path / "moved/features.safetensors").unlink()
+    cli("predict", "moved", "images", "--out=fresh.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("cached.csv"), pd.read_csv("fresh.csv"), atol=1e-3)
+
+    assert (
+        "trained now" in cli("sample", "model")[1]
+        and "trained now" not in cli("sample", "model")[1]
+    )
+    with pytest.warns(UserWarning, match="trained now"):
+        load_model("python").sample("zero")
+    assert cli(*fit, "--out=asked", "--generator")[0] == cli(*fit, "--out=model")[0] == 0
+    whole = (tmp_path / "whole/weights.safetensors").read_bytes()
+    for name in ("model", "python", "asked"):
+        assert (tmp_path / name / "weights.safetensors").read_bytes() == whole
+    assert (load_model("model").predict_proba(digits().test_images[:5]) == before).all()
+    next(tmp_path.glob("images/zero/*")).unlink()
+    status, output = cli("sample", "moved")
+    assert status == 2 and "--generator" in output

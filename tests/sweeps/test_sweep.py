@@ -9,14 +9,13 @@ import pytest
 from helpers import TINY, Command, as_options, numbers, records, write_sweep
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+METHODS = ["pu", "no-gan", "cgan-p", "cgan-a", "rcgan-u", "cni-cgan"]
 PLUGIN = """
 import torch
 
 from cnicgan import Group
 from cnicgan import LabelNoise
 from cnicgan import Method, Metric, register
-
-METHODS = ["pu", "no-gan", "cgan-p", "cgan-a", "rcgan-u", "cni-cgan"]
 
 class Blur(Group):
     amount: float = 0.1
