@@ -4,6 +4,7 @@ from .comparisons import compare
 from .figures.against import plot
 from .figures.curves import training_curves
 from .figures.samples import confusion_matrices
+from .latex import as_latex
 from .paper.architecture import figure1
 from .paper.claims import claims
 from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
@@ -12,6 +13,7 @@ from .results import load_results
 from .tables import table
 
 __all__ = [
+    "as_latex",
     "claims",
     "compare",
     "confusion_matrices",

@@ -8,14 +8,20 @@ import pandas as pd
 
 from cnicgan.errors import choose
 from cnicgan.names import expanded
+from cnicgan.storage.selection import Selection
 
-from .comparisons import compare
+from .comparisons import across_problems, compare
+from .digits import MISSING, Digits
 from .figures.differences import differences
+from .formats import Best
 from .page import Page
-from .results import load_results
+from .results import Results
 from .statistics import CONFIDENCE, LEAST_SEEDS
-from .text import SETTING_LABELS, decimals_of, metric_label, scale_of, value_label
+from .text import counted, metric_label, setting_label, value_label
 from .writing import write_files
+
+# With fewer, Student's interval is more than half as wide again as it would be with many.
+ENOUGH_SEEDS = 5
 
 
 def write_comparison(
@@ -25,64 +31,128 @@ def write_comparison(
     metric: str,
     lower_is_better: bool | None,
     to: Path | None,
+    selection: Selection,
 ) -> str:
-    """Returns the table as text."""
-    table = compare([load_results(f) for f in folders], by, baseline, metric, lower_is_better)
-    by, metric = choose(by, list(table), "varying setting"), table["metric"].iloc[0]
-    base = value_label(by, table["baseline"].iloc[0])
-    ranks = dict(zip(table[by].map(partial(value_label, by)), table["mean_rank"], strict=True))
-    ranks = {
-        name: rank
-        for name, rank in ({base: table["baseline_rank"].iloc[0]} | ranks).items()
-        if pd.notna(rank)
-    }
+    """Returns the tables as text."""
+    every = list(map(Results, folders))
+    if selection:
+        selection.spell(facts for results in every for facts in results.facts())
+        for results in every:
+            results.keep(selection)
+    table = compare([results.frame for results in every], by, baseline, metric, lower_is_better)
+    by, page = (
+        choose(by, list(table), "varying setting"),
+        Page(to or expanded(folders[0]) / "report"),
+    )
+    digits = Digits.of(table["metric"].iloc[0], table["score"], table["score_std"])
+    readable, caption = _for_reading(table, by, digits), _caption(table, by)
+    page.add_table("compare", "", caption, readable, table.drop(columns="by_seed"))
+    texts = [readable.to_string(index=False), caption]
+    if table["problem"].nunique() > 1 and not (overall := across_problems(table, by)).empty:
+        readable, caption = _overall_for_reading(overall, table, by, digits)
+        page.add_table("compare-overall", "", caption, readable, overall)
+        texts += ["", readable.to_string(index=False), caption]
+    page.add_figure("compare", "The figure", "", partial(differences, table, by))
+    texts += [
+        section.caption.strip() for section in page.sections[-1:] if section.png and section.caption
+    ]
+    write_files(page.place, page.files, is_ours=not to, tidy=("compare",))
+    return "\n".join([*texts, f"Files: {page.place / 'compare'}.*"])
+
+
+def _caption(table: pd.DataFrame, by: str) -> str:
+    base, seeds = value_label(by, table["baseline"].iloc[0]), table["seeds"]
     caption = (
-        f"{metric_label(metric)}: differences from {base}, paired by seed. Student's intervals, from "
-        f"{LEAST_SEEDS} seeds up, are widened to hold together at {CONFIDENCE:.0%} (Bonferroni)."
+        f"{metric_label(table['metric'].iloc[0])}: mean ± standard deviation over seeds, and the "
+        f"difference from {base}, paired by seed. Student's intervals hold together at "
+        f"{CONFIDENCE:.0%} on each problem (Bonferroni)."
     )
     if shared := table["shared"].iloc[0]:
         caption += f" The baseline has {shared} throughout."
-    if ranks:
-        ordered = sorted(ranks, key=ranks.__getitem__)
-        caption += f" Mean ranks: {', '.join(f'{name} {ranks[name]:.2f}' for name in ordered)}."
+    if seeds.min() < LEAST_SEEDS:
+        caption += f" An interval takes at least {LEAST_SEEDS} seeds, and some rows have too few."
+    undecided = table[(table["low"] <= 0) & (table["high"] >= 0) & (seeds < ENOUGH_SEEDS)]
+    if len(undecided):
+        caption += (
+            f" {counted(undecided['seeds'].max(), 'seed')} are too few to tell {len(undecided)} of the "
+            f"{len(table)} differences from zero. That does not show that there are none."
+        )
     if table["lower_is_better"].isna().all():
         caption += (
             " It declares no direction, so ranks take --lower-is-better or --higher-is-better."
         )
     if table["unlike_starts"].any():
         caption += " Some paired runs began from different copies of their pretrained classifier."
-
-    page, readable = Page(to or expanded(folders[0]) / "report"), _for_reading(table, by, base)
-    page.add_table("compare", "", caption, readable, table)
-    page.add_figure("compare", "The figure", "", partial(differences, table, by))
-    write_files(page.place, page.files, is_ours=not to, tidy=False)
-    return f"{readable.to_string(index=False)}\n{caption}\nFiles: {page.place / 'compare'}.*"
+    return caption
 
 
-def _for_reading(table: pd.DataFrame, by: str, base: str) -> pd.DataFrame:
-    metric = table["metric"].iloc[0]
+def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
+    """Each problem opens with its baseline. The best mean is marked, but never a ceiling's."""
+    rows, lower = [], table["lower_is_better"].iloc[0]
+    for problem, own in table.groupby("problem", sort=False):
+        first = own.loc[own["seeds"].idxmax()]
+        base = {
+            by: first["baseline"],
+            "score": first["baseline_score"],
+            "score_std": first["baseline_std"],
+        }
+        base |= {
+            "seeds": first["seeds"],
+            "differs": "",
+            "hidden_labels": "hidden" in value_label(by, first["baseline"]),
+        }
+        lines = [base, *own.to_dict("records")]
+        scores = [line["score"] for line in lines if not line["hidden_labels"]]
+        best = None if pd.isna(lower) or len(scores) < 2 else (min if lower else max)(scores)
+        for line in lines:
+            mean, name = (
+                digits.with_spread(line["score"], line["score_std"]),
+                value_label(by, line[by]),
+            )
+            is_unmarked = line["hidden_labels"] and "hidden labels" not in name
+            rows.append(
+                {
+                    "Problem": problem if line is base else "",
+                    setting_label(by): name + " [hidden labels]" * bool(is_unmarked),
+                    "Also differs": line["differs"],
+                    "Seeds": line["seeds"],
+                    "Mean": Best(mean)
+                    if line["score"] == best and not line["hidden_labels"]
+                    else mean,
+                    "Difference": MISSING if line is base else digits.number(line["mean"], "+"),
+                    "Interval": MISSING
+                    if line is base
+                    else digits.interval(line["low"], line["high"]),
+                }
+            )
+    readable = pd.DataFrame(rows, dtype=object)
+    if table["problem"].nunique() == 1:
+        readable["Problem"] = table["problem"].iloc[0]
+    readable = readable if table["differs"].any() else readable.drop(columns="Also differs")
+    readable.attrs = {"keys": readable.columns.get_loc("Seeds") + 1}
+    return readable
 
-    def number(value: float, sign: str = "") -> str:
-        return (
-            "–" if pd.isna(value) else f"{value * scale_of(metric):{sign}.{decimals_of(metric)}f}"
-        )
+
+def _overall_for_reading(
+    overall: pd.DataFrame, table: pd.DataFrame, by: str, digits: Digits
+) -> tuple[pd.DataFrame, str]:
+    def written(value: float, form: str) -> str:
+        return MISSING if pd.isna(value) else format(value, form)
 
     readable = pd.DataFrame(
         {
-            "Problem": row["problem"],
-            SETTING_LABELS.get(by, by): value_label(by, row[by]),
-            "Also differs": row["differs"],
+            setting_label(by): value_label(by, row[by]),
             "Seeds": row["seeds"],
-            "Mean": number(row["score"]),
-            f"Baseline ({base})": number(row["baseline_score"]),
-            "Difference": number(row["mean"], "+"),
-            "Interval": f"{number(row['low'], '+')} to {number(row['high'], '+')}"
-            if pd.notna(row["low"])
-            else "–",
+            "Difference": digits.number(row["mean"], "+"),
+            "Interval": digits.interval(row["low"], row["high"]),
+            "Pairs won": written(row["improves"], ".0%"),
+            "Mean rank": written(row["mean_rank"], ".2f"),
         }
-        for row in table.to_dict("records")
+        for row in overall.to_dict("records")
     )
-    readable["Problem"] = readable["Problem"].mask(
-        readable["Problem"] == readable["Problem"].shift(), ""
+    base, rank = value_label(by, table["baseline"].iloc[0]), table["baseline_rank"].iloc[0]
+    return readable, (
+        f"{metric_label(table['metric'].iloc[0])}: differences from {base} over the "
+        f"{counted(overall['problems'].iloc[0], 'problem')} that have every value, with the data sets "
+        f"weighted alike. The mean rank of {base} is {written(rank, '.2f')}."
     )
-    return readable if table["differs"].any() else readable.drop(columns="Also differs")

@@ -1,13 +1,15 @@
 """Compares the values of any setting, by differences that are paired by seed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from cnicgan.errors import InputError, choose, notify
+from cnicgan.errors import InputError, choose, notify, plain
 from cnicgan.planning.differences import differences
 from cnicgan.storage.formats import Document
 
@@ -30,15 +32,21 @@ def compare(
     """How each value of the setting `by` differs from the `baseline`, on each problem.
 
     `results` is one frame from `load_results`, or several. `mean`, `low` and `high` are the mean
-    difference and its interval. The intervals hold together with 95% confidence. `mean_rank` is
-    over the data sets, and 1 is best. Runs are paired with the most similar of the baseline's, and
-    `differs` says what else then differs, as it does for a tuned method. Runs are never paired
-    across data, a recipe or code that has changed under one name.
+    difference and its interval. Those on one problem hold together with 95% confidence.
+    `mean_rank` is over the data sets, and 1 is best. Runs are paired with the most similar of the
+    baseline's, and `differs` says what else then differs, as it does for a tuned method. Runs are
+    never paired across data, a recipe or code that has changed under one name.
     """
     frames = [results] if isinstance(results, pd.DataFrame) else list(results)
     points, metric = with_metric(
         pd.concat(frames, ignore_index=True), metric, (GRID, PYTHON, SEARCH)
     )
+    if plain(by) == "arm":  # Trials and other sweeps' runs belong to none.
+        points = points.loc[["arm" in departures for departures in points["departures"]]]
+        if points.empty:
+            raise InputError(
+                "no finished run belongs to an arm. A sweep file has them under `arms:`."
+            )
     known = dict.fromkeys(["method", "dataset", *varying_settings(points)])
     by = choose(
         by, [name for name in known if points[name].nunique(dropna=False) > 1], "varying setting"
@@ -56,13 +64,17 @@ def compare(
         notify(f"{changed} Runs that differ in them are not paired.")
 
     gains = [paired(ours, theirs, metric) for ours, theirs in pairs]
-    judged = sum(found.count() >= LEAST_SEEDS for found in gains)
+    # The question is which values differ from the baseline on a problem, so that is the family.
+    places = [theirs["problem"].iloc[0] for _, theirs in pairs]
+    judged = Counter(
+        p for p, found in zip(places, gains, strict=True) if found.count() >= LEAST_SEEDS
+    )
     shared, rows = _shared([theirs.iloc[0] for _, theirs in pairs]), []
     for (ours, theirs), found in zip(pairs, gains, strict=True):
         one, other, seeds = ours.iloc[0], theirs.iloc[0], found.dropna().index
         rows.append(
             {
-                "problem": _title(other, by, shared),
+                "problem": _title(other, _varied(points, by), shared),
                 "shared": describe(shared),
                 **{name: one[name] for name in PLACE},
                 by: one["value"],
@@ -70,8 +82,12 @@ def compare(
                 "differs": _difference(one["others"], other["others"]),
                 "metric": name,
                 "score": by_seed(ours, metric)[seeds].mean(),
+                "score_std": by_seed(ours, metric)[seeds].std(),
                 "baseline_score": by_seed(theirs, metric)[seeds].mean(),
-                **interval(found, max(1, judged))._asdict(),
+                "baseline_std": by_seed(theirs, metric)[seeds].std(),
+                **interval(found, max(1, judged[other["problem"]]))._asdict(),
+                "by_seed": found.dropna().to_dict(),
+                "hidden_labels": ours["hidden_labels"].eq(True).any(),
                 "unlike_starts": unlike_starts(pd.concat([ours, theirs])["record"]),
             }
         )
@@ -85,23 +101,52 @@ def compare(
     )
 
 
+def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
+    """From what `compare` gives: a row for each value, over the problems that have every value.
+
+    Data sets weigh alike. The interval is that of each seed's mean difference, as in DomainBed.
+    `improves` is the share of pairs in which the value is better (Agarwal et al. 2021).
+    """
+    values, rows = list(dict.fromkeys(table[by])), []
+    whole = table[table.groupby("problem")[by].transform("nunique") == len(values)]
+    sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan)
+    for value, own in whole.groupby(by, sort=False):
+        seeds = pd.DataFrame(own["by_seed"].tolist(), own["dataset"], dtype=float).dropna(axis=1)
+        wins = (np.sign(seeds * sign) + 1) / 2
+        found = interval(seeds.groupby(level=0).mean().mean(), len(values))
+        rows.append(
+            {by: value, "problems": own["problem"].nunique(), **found._asdict()}
+            | {
+                "improves": wins.groupby(level=0).mean().mean(axis=None),
+                "mean_rank": own["mean_rank"].iloc[0],
+            }
+        )
+    return pd.DataFrame(rows)
+
+
 def _arranged(points: pd.DataFrame, by: str) -> pd.DataFrame:
     """With each point's `value`, the `problem` that it solves, and its `others` settings."""
+    varied = {by} | _varied(points, by) & {"recipe"}
     others = [
         {
             n: v
             for n, v in (point["departures"] | {"recipe": point["recipe_title"]}).items()
-            if n != by
+            if n not in varied
         }
         for point in points.to_dict("records")
     ]
-    place = [name for name in PLACE if name != by]
+    place = [name for name in PLACE if name not in _varied(points, by)]
     tasks = map(task_of, others)
     problems = [(*where, task) for where, task in zip(points[place].to_numpy(), tasks, strict=True)]
     values = points["recipe_title" if by == "recipe" else by].astype(object)
     return points.assign(
         value=values.where(values.notna(), "default"), others=others, problem=problems
     )
+
+
+def _varied(points: pd.DataFrame, by: str) -> set[str]:
+    """Arms may be methods or recipes."""
+    return {by, *(name for names in points["of_arm"] for name in names if by == "arm")}
 
 
 def _baseline(points: pd.DataFrame, by: str, given: Any) -> Any:
@@ -173,7 +218,7 @@ def _shared(baselines: list[pd.Series]) -> Document:
     return {n: v for n, v in departures.items() if all(one[n] == cell(v) for one in baselines)}
 
 
-def _title(baseline: pd.Series, by: str, shared: Document) -> str:
+def _title(baseline: pd.Series, varied: set[str], shared: Document) -> str:
     place = {
         "dataset": baseline["dataset_title"],
         "positive_rate": percent(baseline["positive_rate"]),
@@ -185,7 +230,7 @@ def _title(baseline: pd.Series, by: str, shared: Document) -> str:
         if n not in shared and (n, v) != ("recipe", "compact")
     }
     return ", ".join(
-        filter(None, [*(text for n, text in place.items() if n != by), describe(others)])
+        filter(None, [*(text for n, text in place.items() if n not in varied), describe(others)])
     )
 
 

@@ -71,7 +71,7 @@ def _of_claims(results: pd.DataFrame) -> Iterator[str]:
     table = verdicts.claims(results)
     judged = table[table["recipe"] == "compact"].groupby("claim")["verdict"].agg(together)
     if decided := [f"claim {number} is {v}" for number, v in judged.items() if v != TOO_FEW]:
-        yield f"Of the claims at the end of this page, {' and '.join(decided)}."
+        yield f"Of the claims under “The paper”, {' and '.join(decided)}."
 
 
 def _lead(found: Interval) -> str:

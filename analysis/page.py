@@ -1,52 +1,65 @@
-"""The report's files: figures, tables, and one page that holds them all and opens offline."""
+"""The report's files: figures, tables, and the sections of its page."""
 
-import base64
+import hashlib
 import io
+import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
+import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cnicgan import __version__
 from cnicgan.errors import notify
 from cnicgan.names import unlike
+from cnicgan.planning.jobs import digest
+from cnicgan.storage.written import Written
 
-from . import text
 from .figures.style import NothingToDraw, collecting_omissions, house_style
-from .formats import as_csv, as_latex, as_markdown
-from .writing import INDEX, write_files
+from .formats import as_csv, as_markdown
+from .latex import as_latex
 
 # The page stays readable however large the sweep. The CSV files have every row.
 MAX_ROWS = 200
-DOTS_PER_INCH = 160
+DOTS_PER_INCH = 220
 # Without a date in it, the same records give the same PDF.
 FIGURE_METADATA: dict[str, dict[str, Any]] = {"png": {}, "pdf": {"CreationDate": None}}
+# What the last report had, so that the next one, and the page of a running sweep, can reuse it.
+SECTIONS = ".sections.json"
+OVERVIEW, PAPER, NOTES = "Overview", "The paper", "Notes"
 
 
 @dataclass
 class Section:
     title: str
     caption: str
-    table: pd.DataFrame | None = None
+    group: str
+    table: list[list[str]] = field(default_factory=list)
+    """Its headings, and then its first rows."""
+    rows: int = 0
     folded: bool = False
     png: str = ""
+    """The name of its figure's file."""
     files: list[str] = field(default_factory=list)
-    name: str = ""
-    """Of its figure."""
+    key: str = ""
+    """Of all that its figure was drawn from."""
+    omissions: list[str] = field(default_factory=list)
 
 
 class Page:
     def __init__(self, place: Path, is_default_place: bool = False) -> None:
-        self.place, self.is_default_place = place, is_default_place
+        self.place, self.is_default_place, self.group = place, is_default_place, OVERVIEW
         self.sections: list[Section] = []
         self.notices: list[str] = []
         self.findings: list[str] = []
         self.files: dict[str, bytes] = {}
+        self.written, self.earlier = Written(place), list[Section]()
+        with suppress(OSError, ValueError, TypeError):
+            self.earlier = [Section(**own) for own in json.loads((place / SECTIONS).read_bytes())]
 
     @contextmanager
     def attempting(self, title: str) -> Iterator[None]:
@@ -60,8 +73,11 @@ class Page:
             notify(self.notices[-1])
 
     def add(self, title: str, caption: str, table: pd.DataFrame | None = None) -> Section:
-        self.sections.append(Section(title, caption, table))
-        return self.sections[-1]
+        self.sections.append(section := Section(title, caption, self.group))
+        if table is not None:
+            rows = [table.columns, *table.head(MAX_ROWS).to_numpy()]
+            section.table, section.rows = [list(map(str, row)) for row in rows], len(table)
+        return section
 
     def add_figure(
         self,
@@ -70,23 +86,17 @@ class Page:
         caption: str,
         draw: Callable[[], Figure],
         table: pd.DataFrame | None = None,
+        source: str | None = None,
     ) -> None:
-        """Adds nothing if there are no runs for it."""
-        with self.attempting(title), collecting_omissions() as omissions:
-            figure, drawn = draw(), {}
-            for kind, metadata in FIGURE_METADATA.items():
-                with house_style():
-                    figure.savefig(
-                        file := io.BytesIO(), format=kind, dpi=DOTS_PER_INCH, metadata=metadata
-                    )
-                    # Laying out is half of the time, and once is enough.
-                    figure.set_layout_engine(None)
-                drawn[kind] = file.getvalue()
-            section = self.add(title, " ".join([caption, *dict.fromkeys(omissions)]), table)
-            section.name = name
-            section.png = base64.b64encode(drawn["png"]).decode()
+        """Adds nothing if there are no runs for it. It is not drawn again from the same `source`."""
+        key = "" if source is None else digest([name, source, _code()])
+        with self.attempting(title):
+            drawn, omissions = self._drawn_before(key) or _drawn(draw)
+            section = self.add(title, " ".join([caption, *omissions]), table)
+            section.key, section.omissions = key, omissions
             for kind, content in drawn.items():
                 self._attach(section, f"{name}.{kind}", content)
+            section.png = section.files[0]
 
     def add_table(
         self,
@@ -96,32 +106,52 @@ class Page:
         readable: pd.DataFrame,
         numbers: pd.DataFrame,
         folded: bool = False,
-        for_print: tuple[pd.DataFrame, str] | None = None,
+        for_print: pd.DataFrame | None = None,
     ) -> None:
-        """`for_print` is a leaner table for LaTeX, with its caption."""
+        """`for_print` is a leaner table for LaTeX, with a caption of its own."""
         section = self.add(title, caption, readable)
         section.folded = folded
+        numbers = numbers.drop(columns="text", errors="ignore")
         self._attach(section, f"{name}.csv", as_csv(numbers).encode())
         self._attach(section, f"{name}.md", as_markdown(readable).encode())
-        latex = as_latex(*(for_print or (readable, caption)), label=name)
-        self._attach(section, f"{name}.tex", latex.encode())
+        printed = (readable, caption) if for_print is None else (for_print, "")
+        self._attach(section, f"{name}.tex", as_latex(*printed, label=name).encode())
 
-    def write(self, **heading: Any) -> Path:
-        templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(Path(__file__).parent),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        html = templates.get_template("index.html.jinja").render(
-            page=self, max_rows=MAX_ROWS, version=__version__, counted=text.counted, **heading
-        )
-        names = write_files(self.place, self.files | {INDEX: html.encode()}, self.is_default_place)
-        return self.place / names[INDEX]
+    def listing(self) -> dict[str, bytes]:
+        return {SECTIONS: json.dumps(list(map(asdict, self.sections))).encode()}
+
+    def _drawn_before(self, key: str) -> tuple[dict[str, bytes], list[str]] | None:
+        for section in self.earlier:
+            if key and section.key == key and all(map(self.written.is_ours, section.files)):
+                files = {n.rpartition(".")[2]: (self.place / n).read_bytes() for n in section.files}
+                return files, section.omissions
+        return None
 
     def _attach(self, section: Section, name: str, content: bytes) -> None:
         stem, _, kind = name.replace("/", "-").rpartition(".")
         stems = [n.removesuffix(f".{kind}") for n in self.files if n.endswith(f".{kind}")]
         self.files[name := f"{unlike(stem, stems, '_')}.{kind}"] = content
         section.files.append(name)
+
+
+def _drawn(draw: Callable[[], Figure]) -> tuple[dict[str, bytes], list[str]]:
+    with collecting_omissions() as omissions:
+        figure, drawn = draw(), {}
+        for kind, metadata in FIGURE_METADATA.items():
+            with house_style():
+                figure.savefig(
+                    file := io.BytesIO(), format=kind, dpi=DOTS_PER_INCH, metadata=metadata
+                )
+                figure.set_layout_engine(
+                    None
+                )  # Laying out is half of the time, and once is enough.
+            drawn[kind] = file.getvalue()
+    return drawn, list(dict.fromkeys(omissions))
+
+
+@cache
+def _code() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(
+        b"".join([mpl.__version__.encode(), *map(Path.read_bytes, files)])
+    ).hexdigest()

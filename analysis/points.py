@@ -6,6 +6,8 @@ recipe's, and its `conditions` spell those out.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import pandas as pd
@@ -16,7 +18,7 @@ from cnicgan.planning.differences import DATA
 from cnicgan.storage.formats import Document
 
 from .drift import drift_of
-from .results import GRID, METRICS, PYTHON, SETTINGS, cell, describe
+from .results import ASKED_BY, GRID, METRICS, PYTHON, SETTINGS, cell, describe
 from .text import DATASET_LABELS, OWN, by_value, dataset_titles, in_order, short_names
 
 # Runs that share these may be averaged over seeds, and compared across methods and rates.
@@ -34,6 +36,7 @@ USUAL_MEASURES = ("classification", "generation")
 # Tables, figures and comparisons add these to the points.
 WORKING_COLUMNS = {
     *("sweep", "shows", "position", "series", "departures", "drift", "conditions", "others"),
+    *("tuned", "of_arm", "arm"),
     *("dataset_title", "recipe_title", "value", "problem", "task", "score", DATA),
 }
 
@@ -48,24 +51,81 @@ OWN_AXES = {
         "evaluation.",
     ),
 }
+OWN_AXES["distribution"] = OWN_AXES["figure5"]
+
+_remembered: ContextVar[tuple[pd.DataFrame | None, dict]] = ContextVar("points", default=(None, {}))
 
 
 def points_of(results: pd.DataFrame, asked_by: Sequence[str] = (GRID,)) -> pd.DataFrame:
     """A row for each grid point. A pruned trial does not satisfy one."""
     _require_plans(results)
-    rows = results.rename(columns=own_column).explode("plans").dropna(subset="plans")
+    frame, known = _remembered.get()
+    if frame is results and (key := tuple(asked_by)) not in known:
+        known[key] = _points_of(results, asked_by)
+    return (
+        known[tuple(asked_by)].copy(deep=False)
+        if frame is results
+        else _points_of(results, asked_by)
+    )
+
+
+@contextmanager
+def unchanging(results: pd.DataFrame) -> Iterator[None]:
+    """Inside, the points of this frame are worked out once."""
+    token = _remembered.set((results, {}))
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+def _as_arms(plans: list[Document]) -> list[Document]:
+    """An arm's name stands for the settings that it has given or found, which are in `tuned`."""
+
+    def cell_of(plan: Document) -> tuple[str, ...]:
+        stated = plan["departures"] | plan["settings"]
+        return plan["arm"], describe(
+            {n: v for n, v in stated.items() if n not in (*plan["of_arm"], "seed")}
+        )
+
+    series = defaultdict(set)
+    for plan in (plan for plan in plans if plan["arm"] and plan["by"] == GRID):
+        series[cell_of(plan)].add(plan["series"])
+    found = []
+    for plan in plans:
+        arm, departures = plan["arm"] * (plan["by"] == GRID), plan["departures"]
+        tuned = {
+            name: value for name, value in departures.items() if arm and name in plan["of_arm"]
+        }
+        if arm:  # Two sweeps may mean different things by one name.
+            name = f"{arm} ({plan['sweep']})" if series[cell_of(plan)] - {plan["series"]} else arm
+            departures = {n: v for n, v in departures.items() if n not in tuned} | {"arm": name}
+        found.append(plan | {"departures": departures, "tuned": tuned})
+    return found
+
+
+def _points_of(results: pd.DataFrame, asked_by: Sequence[str]) -> pd.DataFrame:
+    rows = (
+        results.drop(columns=list(ASKED_BY), errors="ignore")
+        .rename(columns=own_column)
+        .explode("plans")
+        .dropna(subset="plans")
+    )
     rows = rows.loc[[plan["by"] in asked_by for plan in rows["plans"]]].reset_index(drop=True)
     plans = rows.pop("plans").tolist()
     plans = [
         plan | {"drift": drift, "departures": plan["departures"] | drift}
         for plan, drift in zip(plans, drift_of(plans, rows["record"].tolist()), strict=True)
     ]
-    given = [plan["departures"] | plan["settings"] for plan in plans]
+    stated, plans = [plan["departures"] for plan in plans], _as_arms(plans)
+    given = [
+        own | plan["departures"] | plan["settings"] for own, plan in zip(stated, plans, strict=True)
+    ]
     planned: dict[str, Any] = {}
     for name in sorted({name for settings in given for name in settings}):
         stored = (record["settings"].get(name) if record else None for record in rows["record"])
         planned[name] = [cell(s.get(name, value)) for s, value in zip(given, stored, strict=True)]
-    for name in ("sweep", "shows", "position", "series", "departures", "drift"):
+    for name in ("sweep", "shows", "position", "series", "departures", "drift", "tuned", "of_arm"):
         planned[name] = pd.Series([plan[name] for plan in plans], dtype=object)
     # All at once, because pandas warns when a hundred columns have been set one by one.
     rows = rows.drop(columns=list(planned), errors="ignore").join(pd.DataFrame(planned)).copy()
@@ -118,9 +178,14 @@ def with_tuned_methods(results: pd.DataFrame, item: str) -> tuple[pd.DataFrame, 
     return shown, len(set(done(rest)["run_id"]) - set(shown["run_id"]))
 
 
+def is_for(shows: list[str] | None, item: str, *also: str) -> bool:
+    """Our own study of the distribution takes only the sweeps that ask for it."""
+    return item != "distribution" if shows is None else not {item, *also}.isdisjoint(shows)
+
+
 def _eligible(results: pd.DataFrame, item: str, *also: str) -> pd.DataFrame:
     points = points_of(results)
-    eligible = [shows is None or not {item, *also}.isdisjoint(shows) for shows in points["shows"]]
+    eligible = [is_for(shows, item, *also) for shows in points["shows"]]
     return apart_from(points.loc[eligible], OWN_AXES.get(item, ()))
 
 
@@ -261,5 +326,13 @@ def varying_settings(points: pd.DataFrame) -> list[str]:
     """Those that take several values on one data set, but for the method and the seed."""
     departed = sorted({name for departures in points["departures"] for name in departures})
     by_dataset = points.groupby("dataset")
-    names = ["positive_rate", "recipe", *departed]
+    names = ["positive_rate", "recipe", *sorted(departed, key=lambda name: name != "arm")]
     return [name for name in names if by_dataset[name].nunique(dropna=False).gt(1).any()]
+
+
+def settings_named(points: pd.DataFrame, typed: str | Sequence[str] | None) -> list[str]:
+    """From a list, or from a text with commas."""
+    names = typed.split(",") if isinstance(typed, str) else typed or ()
+    departed = (name for departures in points["departures"] for name in departures)
+    known = dict.fromkeys(["dataset", "method", "recipe", "positive_rate", *departed])
+    return [choose(name, known, "varying setting") for name in names if name.strip()]

@@ -1,22 +1,26 @@
 """Writes the report, and says what it still lacks."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cnicgan.errors import InputError, StorageError, blame, is_disk_full
 from cnicgan.storage.folder import RESULTS_TABLE
 from cnicgan.storage.formats import Document
+from cnicgan.storage.lock import LIVE
 from cnicgan.storage.manifests import planned_runs, settled_by
 
 from . import sections
+from .explorer import render
 from .figures.against import plot
+from .figures.style import collecting_omissions
 from .formats import as_csv
 from .page import MAX_ROWS, Page
+from .points import unchanging
 from .results import Results, describe
-from .tables import core_hours, summary_for_reading, table
+from .tables import summary_for_reading, table
 from .text import metric_label, percent
+from .writing import INDEX, write_files
 
 
 def write_report(
@@ -30,26 +34,31 @@ def write_report(
             _add_plot(page, results, asked)
     for asked in tables:
         with blame(f"--table {asked}"):
-            numbers = table(results.frame, asked)
-        metric, caption = numbers["metric"].iloc[0], f"The cells are {sections.CELLS}."
-        readable = summary_for_reading(numbers)
-        page.add_table(f"plot-{metric}", metric_label(metric), caption, readable, numbers)
-    for title, add in sections.CONTENT.items():
-        with page.attempting(title):
-            add(page, results)
+            _add_table(page, results, asked)
+    with unchanging(results.frame):
+        for title, add in sections.CONTENT.items():
+            with page.attempting(title):
+                add(page, results)
     try:
         if to:
             page.files[RESULTS_TABLE] = as_csv(results.runs).encode()
         else:
             results.write_csv()
-        return page.write(
-            counts=Counter(record["status"] for record in results.records.values()),
-            core_hours=core_hours(results.records.values()),
-            unfinished=list(unfinished(results)),
-        )
+        html = render(page, results, list(unfinished(results)))
+        files = page.files | page.listing() | {INDEX: html}
+        return page.place / write_files(page.place, files, page.is_default_place)[INDEX]
     except StorageError as error:
         kind = StorageError if is_disk_full(error) else InputError
         raise kind(f"{error} `cnicgan report --to DIR` writes elsewhere.") from None
+
+
+def renew_page(folder: Path) -> None:
+    """While a sweep runs: its runs as they stand, with the figures and tables of the last report."""
+    page, results = Page(folder / "report", is_default_place=True), Results(folder)
+    page.sections = [s for s in page.earlier if all((page.place / n).is_file() for n in s.files)]
+    page.files = {s.png: (page.place / s.png).read_bytes() for s in page.sections if s.png}
+    html = render(page, results, list(unfinished(results)), results.folder.read(LIVE))
+    write_files(page.place, {INDEX: html}, is_ours=True, tidy=False)
 
 
 def unfinished(results: Results) -> Iterator[Document]:
@@ -71,12 +80,33 @@ def unfinished(results: Results) -> Iterator[Document]:
 
 
 def _add_plot(page: Page, results: Results, asked: str) -> None:
-    metric, colon, setting = (part.strip() for part in asked.partition(":"))
-    if not colon:
+    metric, *settings = (part.strip() for part in asked.split(":"))
+    if not 1 <= len(settings) <= 4:
         raise InputError("write it as METRIC:SETTING, such as pu_accuracy:gan.aux_weight.")
-    figure = plot(results.frame, metric, setting)  # Here, so that a mistake in it is an error.
-    title = f"{metric} against {setting}"
-    page.add_figure(f"plot-{metric}-{setting}", title, sections.SPREAD, lambda: figure)
+    with collecting_omissions() as omissions:
+        figure = plot(
+            results.frame, metric, *settings
+        )  # Here, so that a mistake in it is an error.
+    name, caption = (
+        "-".join(filter(None, ["plot", metric, *settings])),
+        " ".join([sections.SPREAD, *omissions]),
+    )
+    page.add_figure(name, f"{metric} against {settings[0]}", caption, lambda: figure)
+
+
+def _add_table(page: Page, results: Results, asked: str) -> None:
+    typed, *layout = (part.strip() for part in asked.split(":"))
+    if len(layout) > 2:
+        raise InputError("write it as METRIC:ROWS:COLUMNS, such as pu_accuracy:method:dataset.")
+    metric = (numbers := table(results.frame, typed))["metric"].iloc[0]
+    name, title = "-".join(filter(None, ["plot", metric, *layout])), metric_label(metric)
+    if any(layout):
+        laid_out = table(results.frame, typed, *layout)
+        page.add_table(name, title, laid_out.attrs["caption"], laid_out, numbers)
+    else:
+        page.add_table(
+            name, title, f"The cells are {sections.CELLS}.", summary_for_reading(numbers), numbers
+        )
 
 
 def _title(point: Document) -> str:

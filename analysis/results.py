@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from types import NoneType
@@ -17,6 +18,7 @@ from cnicgan.planning.records import departures_of
 from cnicgan.storage.folder import FROM_PYTHON, SAMPLES, ResultsFolder, with_measures
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests, importance_file
+from cnicgan.storage.selection import Selection, facts_of_plan
 
 from .formats import as_csv
 
@@ -24,6 +26,7 @@ SETTINGS = [
     *("dataset", "method", "recipe", "positive_rate", "positive_count"),
     *("unlabeled_type", "unlabeled_size", "seed", "steps"),
 ]
+ASKED_BY = ("sweep", "arm")
 METRICS, PROVENANCE = list(columns.METRICS), columns.PROVENANCE
 GRID, SEARCH, PYTHON = "grid", "search", "Python"
 """What has asked for a run."""
@@ -39,7 +42,7 @@ def load_results(folder: str | Path) -> pd.DataFrame:
 
 
 class Results:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, selection: Selection | None = None) -> None:
         self.named, self.folder = path, ResultsFolder.existing(path)
         self.manifests = current_manifests(self.folder)
         self.stored, self.records = self.folder.records(), dict[str, Document]()
@@ -48,6 +51,37 @@ class Results:
             record["measures"] = measures
             self.records[run_id] = _measured(record)
         self.warnings = self.folder.take_warnings()
+        if selection:
+            selection.spell(self.facts())
+            self.keep(selection)
+
+    def facts(self) -> Iterator[Document]:
+        """Of each run as each sweep has planned it, for a selection to choose from."""
+        for run_id, plans in self.plans.items():
+            yield from (self._facts_of(run_id, plan) for plan in plans)
+        for manifest in self.manifests:
+            yield from (facts_of_plan(manifest, search) for search in manifest["searches"])
+
+    def keep(self, selection: Selection) -> None:
+        plans = {
+            run_id: [plan for plan in own if selection.admits(self._facts_of(run_id, plan))]
+            for run_id, own in self.plans.items()
+        }
+        self.plans = {run_id: own for run_id, own in plans.items() if own}
+        self.records = {run_id: r for run_id, r in self.records.items() if run_id in self.plans}
+        for manifest in self.manifests:
+            points, searches = manifest["points"], manifest["searches"]
+            points[:] = [
+                p
+                for p in points
+                if selection.admits(self._facts_of(p["run_id"], p | {"sweep": manifest["name"]}))
+            ]
+            searches[:] = [s for s in searches if selection.admits(facts_of_plan(manifest, s))]
+        self.manifests = [m for m in self.manifests if m["points"] or m["searches"]]
+
+    def _facts_of(self, run_id: str, plan: Document) -> Document:
+        own = plan | {"run_id": run_id}
+        return facts_of_plan({"name": plan["sweep"]}, own, self.records.get(run_id))
 
     @cached_property
     def rows(self) -> list[tuple[Document, list[Document]]]:
@@ -80,12 +114,14 @@ class Results:
         varying = {name for name, seen in values.items() if len(seen) > 1 or name in axes}
         settings = SETTINGS + sorted(varying - set(SETTINGS))
         rows = [
-            _outcome(record) | {name: cell(own.get(name)) for name in settings}
-            for record, own in zip(records, shown, strict=True)
+            _outcome(record) | _asked_by(plans) | {name: cell(own.get(name)) for name in settings}
+            for (record, plans), own in zip(self.rows, shown, strict=True)
         ]
         measured = {name for record in records for name in record.get("metrics", ())}
         metrics = METRICS + sorted(measured - {*METRICS, *settings, *PROVENANCE, *columns.OF_A_RUN})
-        frame = pd.DataFrame(rows, columns=["run_id", "status", *settings, *metrics, *PROVENANCE])
+        frame = pd.DataFrame(
+            rows, columns=["run_id", "status", *ASKED_BY, *settings, *metrics, *PROVENANCE]
+        )
         whole = [n for n in settings if set(map(type, values.get(n, [0]))) - {NoneType} == {int}]
         whole = [n for n in whole if None not in values.get(n, ()) or n == "unlabeled_size"]
         frame = frame.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(metrics, float))
@@ -99,7 +135,7 @@ class Results:
         frame = self.runs.reset_index(drop=True)
         missing = [
             {n: cell(value) for n, value in planned[0]["settings"].items() if n in frame}
-            | {"run_id": run_id, "status": "missing"}
+            | {"run_id": run_id, "status": "missing", **_asked_by(planned)}
             for run_id, planned in self.plans.items()
             if run_id not in self.records and planned[0]["by"] == GRID
         ]
@@ -150,22 +186,28 @@ class Results:
         """
         plans, newest = defaultdict(list), dict[tuple[Any, ...], str]()
         for manifest in self.manifests:
-            sweep = {"sweep": manifest["name"], "shows": manifest["shows"], "by": GRID}
+            sweep = {"sweep": manifest["name"], "by": GRID}
+            sweep |= {name: manifest[name] for name in ("shows", "arms", "plugins")}
             for position, point in enumerate(manifest["points"]):
                 place = map(point["settings"].get, ("dataset", "recipe", "method", "positive_rate"))
                 key = (*place, describe(point["departures"]))
                 if newest.setdefault(key, point["series"]) == point["series"]:
                     plans[point["run_id"]].append(sweep | point | {"position": position})
-        trials = (t for m in self.manifests for search in m["searches"] for t in search["asked"])
-        searched = {run_id for trial in trials for run_id in trial["run_ids"]}
+        searched = {
+            run_id: {"sweep": m["name"], "arm": search["arm"], "plugins": m["plugins"]}
+            for m in self.manifests
+            for search in m["searches"]
+            for trial in search["asked"]
+            for run_id in trial["run_ids"]
+        }
         unplanned = self.stored.keys() - plans.keys()
-        outdated = self._ever_planned() if unplanned - searched else set()
+        outdated = self._ever_planned() if unplanned - searched.keys() else set()
         for run_id in sorted(unplanned):
             if run_id in searched:
-                plans[run_id].append(_as_plan(self.stored[run_id], SEARCH))
+                plans[run_id].append(_as_plan(self.stored[run_id], SEARCH) | searched[run_id])
             elif run_id not in outdated or (self.folder.place(run_id) / FROM_PYTHON).exists():
                 plans[run_id].append(_as_plan(self.stored[run_id], PYTHON))
-        return plans
+        return dict(plans)
 
     def _ever_planned(self) -> set[str]:
         manifests = self.folder.manifests().values()
@@ -193,7 +235,8 @@ def _as_plan(record: Document, by: str) -> Document:
     facts = facts_of(record)
     return {
         "sweep": by,
-        "shows": [],
+        **{name: [] for name in ("shows", "arms", "of_arm", "plugins")},
+        "arm": "",
         "by": by,
         "position": 0,
         "measures": {},
@@ -203,12 +246,23 @@ def _as_plan(record: Document, by: str) -> Document:
     }
 
 
+def _asked_by(plans: list[Document]) -> Document:
+    """Sweeps may share a run. Only the winner's runs belong to an arm, and not its trials."""
+    arms = (plan["arm"] for plan in plans if plan["by"] == GRID and plan["arm"])
+    sweeps = (plan["sweep"] for plan in plans if plan["by"] != PYTHON)
+    return {
+        n: "; ".join(dict.fromkeys(own)) or None
+        for n, own in {"sweep": sweeps, "arm": arms}.items()
+    }
+
+
 def cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
 
 
 def describe(settings: Document) -> str:
-    return ", ".join(f"{name}={cell(value)}" for name, value in sorted(settings.items()))
+    pairs = sorted(settings.items(), key=lambda pair: (pair[0] != "arm", pair[0]))
+    return ", ".join(str(v) if name == "arm" else f"{name}={cell(v)}" for name, v in pairs)
 
 
 def _outcome(record: Document) -> Document:

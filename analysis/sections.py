@@ -1,24 +1,31 @@
 """The report's content, from whatever runs a results folder has."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cnicgan.planning.jobs import digest
+from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
+
 from . import statistics, tables
 from .figures.against import against
-from .figures.curves import training_curves
+from .figures.curves import logged, logged_names, training_curves
 from .figures.samples import confusion_matrices
 from .figures.search import search_history
+from .figures.style import MOST_NAMED
 from .figures.variants import variants
 from .findings import findings
-from .page import Page
+from .page import NOTES, OVERVIEW, PAPER, Page
 from .paper import claims as verdicts
 from .paper.architecture import figure1
 from .paper.figures import (
     curves_beside_the_paper,
+    distributions,
     figure2,
     figure3,
     figure4,
@@ -30,6 +37,7 @@ from .paper.tables import for_print, for_reading, table1, table2
 from .points import (
     distinct,
     done,
+    is_for,
     points_of,
     summary_metrics,
     unlike_starts,
@@ -37,7 +45,7 @@ from .points import (
     with_tuned_methods,
 )
 from .results import Results, describe
-from .text import SETTING_LABELS, counted, metric_label
+from .text import counted, metric_label, setting_label
 
 # The report stays quick to draw however large the folder.
 MAX_SEARCHES, MAX_SWEEP_PLOTS = 12, 12
@@ -79,6 +87,11 @@ FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], str, str]] = {
         "Figure 5: the amount and distribution of unlabeled data",
         "Lines are means over n seeds, and bands span all of them.",
     ),
+    "distribution": (
+        distributions,
+        "The distribution of unlabeled data, at one positive rate",
+        "Lines are means over n seeds, and bands span all of them.",
+    ),
     "figure6": (figure6, "Figure 6: samples on Fashion-MNIST", SAMPLES),
     "figure7": (figure7, "Figure 7: samples on CIFAR-10", SAMPLES),
     "curves": (training_curves, "Along the run", BANDS),
@@ -90,9 +103,22 @@ FIGURES: dict[str, tuple[Callable[[pd.DataFrame], Figure], str, str]] = {
 }
 
 
+def source_of(points: pd.DataFrame) -> str:
+    """Changes with anything that a figure of these points can show."""
+    stored = [r and (r.get("metrics"), r.get("seconds")) for r in points["record"]]
+    named = points[
+        ["run_id", "status", "sweep", "position", "conditions", "dataset_title", "recipe_title"]
+    ]
+    has_samples = [Path(file).exists() for file in points["samples_file"]]
+    return digest([named.to_numpy().tolist(), stored, has_samples])
+
+
 def add_paper_items(page: Page, results: Results) -> None:
+    page.group, points = PAPER, points_of(results.frame)
     for name, (draw, title, caption) in FIGURES.items():
-        page.add_figure(name, title, caption, partial(draw, results.frame))
+        item = {"curves": "figure2", "confusion": "figure3"}.get(name, name)
+        own = points.loc[[name != "figure1" and is_for(shows, item) for shows in points["shows"]]]
+        page.add_figure(name, title, caption, partial(draw, results.frame), source=source_of(own))
     for name, (make, title, caption) in TABLES.items():
         with page.attempting(title):
             if (table := make(results.frame)).empty:
@@ -115,21 +141,26 @@ def add_sweeps(page: Page, results: Results) -> None:
         if len(conditions) == 1 and conditions[0]:
             caption += f" All with {conditions[0]}."
         file, title = f"sweep-{name}", f"Sweep: {name}"
+        page.group, add_figure = title, partial(page.add_figure, source=source_of(points))
         if shows and "variants" in shows:
-            page.add_figure(file, title, SPREAD, partial(variants, points))
+            add_figure(file, title, SPREAD, partial(variants, points))
         if shows and "curves" in shows:
             draw = partial(curves_beside_the_paper, points)
-            page.add_figure(f"{file}-curves", f"{title}. Along the run", BANDS, draw)
+            add_figure(f"{file}-curves", f"{title}. Along the run", BANDS, draw)
+        if logged_names(points):
+            heading = f"{title}. What its methods have logged"
+            add_figure(f"{file}-logged", heading, BANDS, partial(logged, points))
         metrics = summary_metrics(points)
         # Figure 2 has this one already.
         drawn = ["positive_rate"] if shows is None and len(conditions) == 1 else []
-        for setting in () if shows else varying_settings(points):
+        has_arms = any("arm" in departures for departures in points["departures"])
+        for setting in ["arm"] if has_arms else () if shows else varying_settings(points):
             if setting not in drawn:
                 plots.append(f"{name}: {setting}")
                 if len(plots) <= MAX_SWEEP_PLOTS:
-                    heading = f"{title}. {SETTING_LABELS.get(setting, setting)}"
+                    heading = f"{title}. {setting_label(setting)}"
                     draw = partial(against, points, metrics, setting)
-                    page.add_figure(f"{file}-{setting}", heading, SPREAD, draw)
+                    add_figure(f"{file}-{setting}", heading, SPREAD, draw)
         readable = tables.summary_for_reading(summary)
         printed = tables.summary_for_print(summary, points)
         page.add_table(
@@ -141,21 +172,40 @@ def add_sweeps(page: Page, results: Results) -> None:
 
 def add_searches(page: Page, results: Results) -> None:
     searches = [(m["name"], search) for m in results.manifests for search in m["searches"]]
-    if len(searches) > MAX_SEARCHES:
-        page.notices.append(f"The first {MAX_SEARCHES} of {len(searches)} searches are shown.")
+    for manifest in results.manifests:
+        chosen, warnings = tables.winners(manifest["searches"])
+        page.group, page.notices = f"Sweep: {manifest['name']}", page.notices + warnings
+        if not chosen.empty:
+            caption = "What each arm's search chose."
+            page.add_table(
+                f"sweep-{manifest['name']}-chosen", "The winners", caption, chosen, chosen
+            )
+    if left_out := [f"{name}, {_searched(search)}" for name, search in searches[MAX_SEARCHES:]]:
+        page.notices.append(f"Searches that are not drawn: {'; '.join(left_out[:MOST_NAMED])}.")
     for name, search in searches[:MAX_SEARCHES]:
         trials, objective = results.trials(search), search["objective"]
-        point = {n: search["settings"][n] for n in ("dataset", "method", "positive_rate", "seed")}
-        point["seed"] = search["seeds"] if search["seeds"][1:] else point["seed"]
-        caption = f"At {describe(point | search['departures'])}. The best trials by {objective}."
+        page.group, lower = f"Sweep: {name}", search["lower_is_better"]
+        caption = f"At {_searched(search)}. The best trials by {objective}."
+        if not (importance := results.importance(search)):
+            caption += (
+                f" The settings' importance is shown from {MIN_TRIALS_FOR_IMPORTANCE} trials."
+            )
         if objective == "validation_accuracy":
             caption += " This objective uses labels of negatives, which a real PU user lacks."
-        draw = partial(search_history, trials, objective, results.importance(search))
-        best = tables.best_trials(trials)
-        page.add_figure(f"search-{search['key']}", f"Search: {name}", caption, draw, best)
+        draw = partial(search_history, trials, objective, importance, lower)
+        best, source = tables.best_trials(trials, lower), digest([trials.to_csv(), importance])
+        title = f"Search: {search['arm'] or name}"
+        page.add_figure(f"search-{search['key']}", title, caption, draw, best, source)
+
+
+def _searched(search: Document) -> str:
+    point = {n: search["settings"][n] for n in ("dataset", "method", "positive_rate", "seed")}
+    point["seed"] = search["seeds"] if search["seeds"][1:] else point["seed"]
+    return describe(point | search["departures"])
 
 
 def add_provenance(page: Page, results: Results) -> None:
+    page.group = NOTES
     if not (table := tables.evaluators(results.records.values())).empty:
         caption = (
             "Test accuracy of the fully supervised networks behind the generators' metrics. None is "
@@ -191,9 +241,11 @@ def add_provenance(page: Page, results: Results) -> None:
 def add_claims(page: Page, results: Results) -> None:
     if (table := verdicts.claims(results.frame)).empty:
         return
+    page.group = PAPER
     caption = (
-        f"Differences are paired by seed, with Student's {statistics.CONFIDENCE:.0%} interval from "
-        f"{statistics.LEAST_SEEDS} seeds up; accuracies are in points. A gain is supported if its "
+        f"Differences are paired by seed, with Student's {statistics.CONFIDENCE_OF_A_LOOK:.0%} interval "
+        f"from {statistics.LEAST_SEEDS} seeds up, which holds {statistics.CONFIDENCE:.0%} also if seeds "
+        "are added once; accuracies are in points. A gain is supported if its "
         "interval is above 0, and not supported if it rules out a gain of "
         f"{verdicts.MARGINS['pu_accuracy'] * 100:g} point ({verdicts.MARGINS['frechet_distance']:g} of "
         "Fréchet distance). Robustness is supported if the interval is within "
@@ -214,13 +266,13 @@ def add_claims(page: Page, results: Results) -> None:
 
 
 def add_findings(page: Page, results: Results) -> None:
-    """Last, because it moves the figure that says most to the top."""
+    """Last, because it repeats the figure that says most in the overview."""
     page.findings += findings(results.frame)
-    figures = {section.name: section for section in page.sections if section.png}
+    figures = {s.png.removesuffix(".png"): s for s in page.sections if s.png}
     own = (name for name in figures if name.startswith("sweep-"))
     asked = (name for name in figures if name.startswith("plot-"))
     for name in [n for n in (*asked, "figure5", *own, "figure2") if n in figures][:1]:
-        page.sections.sort(key=lambda section: section is not figures[name])
+        page.sections.insert(0, replace(figures[name], group=OVERVIEW))
 
 
 CONTENT = {

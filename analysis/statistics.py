@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
+# Half of the error for each look would do, were the second's size not chosen by the first's data.
+CONFIDENCE_OF_A_LOOK = 0.98
 # Two seeds give an interval too, but it is narrow by luck far too often to act on.
 LEAST_SEEDS = 3
 
@@ -38,7 +40,7 @@ def paired(ours: pd.DataFrame, theirs: pd.DataFrame, metric: str) -> pd.Series:
     return by_seed(ours, metric) - by_seed(theirs, metric)
 
 
-def interval(differences: pd.Series, comparisons: int = 1) -> Interval:
+def interval(differences: pd.Series, comparisons: float = 1) -> Interval:
     """Student's t interval for the mean, over the seeds that both sides have.
 
     By Bonferroni's correction, so many `comparisons` then hold together at the same confidence.
@@ -49,6 +51,11 @@ def interval(differences: pd.Series, comparisons: int = 1) -> Interval:
     if seeds >= LEAST_SEEDS:
         reach = stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons)) * shared.sem()
     return Interval(seeds, mean, mean - reach, mean + reach)
+
+
+def verdict_interval(differences: pd.Series) -> Interval:
+    """Holds 95% over two looks: one at the first seeds, and one after more have been added."""
+    return interval(differences, (1 - CONFIDENCE) / (1 - CONFIDENCE_OF_A_LOOK))
 
 
 def is_gain(found: Interval, margin: float) -> str:

@@ -16,7 +16,9 @@ METHOD_LABELS = {
     "cgan-p": "CGAN-P",
     "cgan-a": "CGAN-A",
     "rcgan-u": "RCGAN-U",
+    "rcgan-u-original": "RCGAN-U, original",
     "cni-cgan": "CNI-CGAN",
+    "true-c": "True C [hidden labels]",
 }
 DATASET_LABELS = {
     "digits": "Digits",
@@ -41,8 +43,10 @@ SETTING_LABELS = {
     "classifier.estimator": "Objective",
     "positive_bias": "Bias towards easy positives",
     "budget": "Budget, as a multiple of the recipe's",
-    "method": "Method",
+    "gan.labels": "Shares of y",
+    "dataset": "Data set",
 }
+GROUP_WORDS = {"gan": "GAN", "pretrain": "pretraining", "retrain": "phase 3", "confusion": "C's"}
 _WEAK = "pretrain.augment=False, retrain.risk_weight=0.0"
 _WEAK_LABEL = "unaugmented, and generated images only"
 VARIANT_LABELS = {
@@ -60,6 +64,8 @@ VARIANT_LABELS = {
     "retrain.confidence=0.0, retrain.risk_weight=1.0": "all generated images, at full weight",
     "augment.grey=0.0, augment.hue=0.0, strong.grey=0.0, strong.hue=0.0": "without hue and grey",
     "gan.labels=uniform": "uniform y",
+    "gan.labels=predicted": "y as U is labelled",
+    "gan.labels=predicted, retrain.risk_weight=0.0": "y as U is labelled, generated images only",
     "pretrain.augment=False": "unaugmented pretraining",
     "retrain.augment=none, retrain.average=0.0, retrain.risk_weight=0.0": "with the paper's phase 3",
     _WEAK: _WEAK_LABEL,
@@ -68,7 +74,7 @@ VARIANT_LABELS = {
     f"gan.discriminator_widths=[32, 64, 128], gan.generator_widths=[64, 32], {_WEAK}": (
         f"{_WEAK_LABEL}, 2× the width"
     ),
-    "evaluation.samples=2000, unlabeled_size=5000, unlabeled_type=type1": (
+    "evaluation.samples=2000, pretrain.balanced=0.0, unlabeled_size=5000, unlabeled_type=type1": (
         "5,000 of Type 1, no balanced start"
     ),
 }
@@ -92,7 +98,13 @@ def value_label(setting: str, value: Any) -> str:
         return percent(value)
     if setting == "dataset":
         return DATASET_LABELS.get(value, value)
-    return f"{value:g}" if isinstance(value, float) else marked(str(value))
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "default"
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float) and value % 1
+        else marked(str(value).removesuffix(".0"))
+    )
 
 
 def scale_of(metric: str) -> int:
@@ -100,15 +112,17 @@ def scale_of(metric: str) -> int:
     return 100 if metric in SHARES_OF_ONE or metric.startswith(RECALL) else 1
 
 
-def decimals_of(metric: str) -> int:
-    known = scale_of(metric) == 100 or (metric in METRIC_NAMES and "kernel" not in metric)
-    return 2 if known else 4
+def setting_label(setting: str) -> str:
+    """In words: `gan.aux_weight` is "GAN aux weight"."""
+    *groups, name = setting.split(".")
+    words = " ".join([*(GROUP_WORDS.get(group, group) for group in groups), name]).replace("_", " ")
+    return SETTING_LABELS.get(setting, words[:1].upper() + words[1:])
 
 
 def metric_label(metric: str) -> str:
-    return METRIC_NAMES.get(metric, metric.removesuffix(OWN)) + (
-        " (%)" if scale_of(metric) == 100 else ""
-    )
+    words = METRIC_NAMES.get(metric) or setting_label(metric.removesuffix(OWN).replace(".", "_"))
+    words = f"Recall of {metric.removeprefix(RECALL)}" if metric.startswith(RECALL) else words
+    return words + " (%)" * (scale_of(metric) == 100)
 
 
 def variant_label(conditions: str) -> str:

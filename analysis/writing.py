@@ -13,11 +13,15 @@ LASTING = ("plot-", "compare", RESULTS_TABLE)
 
 
 def write_files(
-    place: Path, files: Mapping[str, bytes], is_ours: bool = False, tidy: bool = True
+    place: Path,
+    files: Mapping[str, bytes],
+    is_ours: bool = False,
+    tidy: bool | tuple[str, ...] = True,
 ) -> dict[str, str]:
     """Returns the name that each got. `is_ours` is for a results folder's report/.
 
-    Elsewhere, nothing is written if a name is taken by a file that no report has made.
+    Elsewhere, nothing is written if a name is taken by a file that no report has made. `tidy`
+    deletes the earlier files that are not written again: all, or those that start like this.
     """
     written = Written(place)
     for name, content in files.items():
@@ -29,5 +33,10 @@ def write_files(
     names = written.write(files)
     if tidy:
         outdated = written.checksums.keys() - names.values()
-        written.delete(name for name in outdated if not name.startswith(LASTING))
+        going = (
+            n
+            for n in outdated
+            if (not n.startswith(LASTING) if tidy is True else n.startswith(tidy))
+        )
+        written.delete(going)
     return names

@@ -34,6 +34,7 @@ METRICS = {
     "kernel_distance_floor": Column("Kernel distance of real images (oracle features)", True),
     "generator_precision": _accuracy("Generator precision (oracle features)"),
     "generator_recall": _accuracy("Generator recall (oracle features)"),
+    "generator_diversity": Column("Generator diversity"),
     "validation_accuracy": _accuracy("Validation accuracy"),
     "proxy_accuracy": _accuracy("Proxy accuracy"),
     "proxy_accuracy_error": Column(lower_is_better=True, is_share=True),
@@ -52,8 +53,8 @@ PROVENANCE = [
     *("evaluator", "scorer_accuracy", "data_encoding", "resolved_precision", "hidden_labels"),
     *("warning", "error"),
 ]
-# The first two open each row, and `load_results` adds the others.
-OF_A_RUN = ("run_id", "status", "record", "samples_file", "plans")
+# The first four open each row, and `load_results` adds the others.
+OF_A_RUN = ("run_id", "status", "sweep", "arm", "record", "samples_file", "plans")
 RECALL = "recall_"
 
 

@@ -128,8 +128,6 @@ class AugmentSettings(Group):
 
 
 class EstimateSettings(Group):
-    by: Literal["networks", "spies"] = added("networks")
-    """How π is estimated from pixels. Spies do better with under 100 labels of a class."""
     steps: Count = 500
     """Steps of each of the three networks behind `prior: estimate`."""
 
@@ -249,6 +247,8 @@ class ConsistencySettings(Group):
     """Divides the teacher's logits. The lower, the closer to hard labels."""
     alignment: Weight = 6.0
     """How hard the teacher's labels are pulled to the expected class shares of U. 0 is off."""
+    tolerance: BelowOne = added(0.0)
+    """A positive class may be this much rarer or commoner than expected before it is pulled."""
 
 
 class OracleSettings(Group):

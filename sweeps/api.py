@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ def run_sweep(
     cpus_per_run: float | None = None,
     gpus_per_run: float | None = None,
     max_concurrent: int | None = None,
+    runs_per_card: int | None = None,
+    track: Sequence[str] = (),
 ) -> Path:
     """As `cnicgan run`, with `settings` for its `--set`. Returns the results folder.
 
@@ -38,7 +40,7 @@ def run_sweep(
         for name, value in flatten(settings or {})
     ]
     data = data_folder(data_dir)
-    Options(address, cpus_per_run, gpus_per_run, max_concurrent)
+    Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card)
     make_plan(load_sweep(str(sweep), overrides), data)
     options = {
         "out": out,
@@ -47,8 +49,10 @@ def run_sweep(
         "cpus-per-run": cpus_per_run,
         "gpus-per-run": gpus_per_run,
         "max-concurrent": max_concurrent,
+        "runs-per-card": runs_per_card,
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    words += [f"--track={name}" for name in track]
     words += [f"--set={override}" for override in overrides]
     # -P: the caller's folder may have modules that shadow those of a dependency.
     command = [sys.executable, "-P", "-m", __package__, "run", *words, "--", str(sweep)]

@@ -1,65 +1,58 @@
-"""A sweep from its plan to its last record: on Ray, or for one run in this process."""
+"""Sweeps from their plans to their last records: on Ray, or for one run in this process."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 from rich.console import Console
 
-from cnicgan.data.loading import Dataset
-from cnicgan.errors import Interrupted, RunError
+from cnicgan.errors import InputError, Interrupted, RunError
+from cnicgan.execution.checkpointing import Update
 from cnicgan.execution.runner import Runner, least_work
-from cnicgan.planning.jobs import Job, MeasureJob, RunJob
-from cnicgan.planning.twins import Twins
+from cnicgan.planning.jobs import Job
+from cnicgan.storage import requests
 from cnicgan.storage.folder import ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import OwnedFolder, own
+from cnicgan.storage.lock import own
 
-from .files.plan import Plan
+from .files.plan import Plan, make_plan
+from .files.sweep import load_sweep
 from .on_ray import launch
 from .options import Options
+from .progress.following import Following
 from .progress.monitor import Monitor
-from .scheduling.agenda import Agenda, Source
+from .progress.tensorboard import events_file, export_curves
+from .progress.trackers import Trackers
+from .scheduling.agenda import Agenda
 from .scheduling.signals import StopRequest, stop_on_signals
+from .undertaking import Undertaking
 
 HOW_TO_RESUME = "Interrupted. Run the same command again to resume from the last checkpoints."
+# How long the trackers get for what they still lack, at the end and after a signal.
+FLUSH_SECONDS, HURRIED_FLUSH_SECONDS = 120, 3
 
 
-@dataclass
 class Driver:
-    """Holds the folder's lock, and all that has been checked and loaded before work starts."""
+    """Holds the folder's lock."""
 
-    plan: Plan
-    folder: OwnedFolder
-    records: dict[str, Document]
-    datasets: dict[str, Dataset]
-    monitor: Monitor
-    twins: Twins
-    measuring: list[MeasureJob]
-    """For the finished runs that lack metrics."""
+    def __init__(self, own: Undertaking, following: Following) -> None:
+        self.own, self.following, self.monitor, self.folder = (
+            own,
+            following,
+            own.monitor,
+            own.folder,
+        )
+        self.datasets = own.datasets
+        self.joined: dict[Path, Undertaking] = {}
+        """The sweeps that other commands have handed over, by their requests."""
 
     @property
     def failures(self) -> int:
         return self.monitor.ended["failed"] + self.monitor.ended["unmeasured"]
 
     def run_on_ray(self, options: Options) -> None:
-        from .on_optuna.export import export_grid, export_searches
-        from .on_optuna.grid import GridStudy
-        from .on_optuna.search import SearchStudy
-        from .progress.tensorboard import export_curves
-
-        def announce(job: Job, state: str, findings: Document) -> None:
-            self.monitor.announce(job, state, findings)
-            if isinstance(job, RunJob) and (record := folder.record(job.id)):
-                export_curves(folder, record)
-
-        plan, folder = self.plan, self.folder
-        grid = GridStudy(plan, self.records) if plan.points else None
-        searches = [SearchStudy(plan, search, folder, self.records) for search in plan.searches]
-        if self.monitor.to_do or self.measuring:
-            sources: list[Source] = [grid] if grid else [*searches]
+        own, folder = self.own, self.folder
+        if own.to_do or own.measuring:
             with (
                 self._stoppable() as stop,
                 launch.output_to(folder.path / "logs" / "ray.log"),
@@ -70,19 +63,17 @@ class Driver:
                 store = RemoteStore.start(folder)  # It comes up while Tune is being imported.
                 from .on_ray.dispatch import run_on_ray
 
-                agenda = Agenda(
-                    sources, folder, announce, self.twins, partial(plan.measuring_of, folder)
-                )
-                for job in self.measuring:
-                    agenda.measure(job)
+                own.make_studies()
+                own.begin(agenda := Agenda(folder, self.following.ended, own.plan.twins))
                 run_on_ray(
-                    agenda, store, self.datasets, options, plan.threads, self.monitor, stop, scratch
+                    agenda, store, self, options, own.plan.threads, self.monitor, stop, scratch
                 )
-        for record in self.records.values():
-            export_curves(folder, record)
-        if grid:
-            export_grid(folder, plan, grid)
-        elif winners := export_searches(folder, plan, searches):
+        else:
+            own.make_studies()
+        for run_id, record in own.records.items():
+            if not (target := events_file(folder, run_id, record["settings"])).exists():
+                export_curves(target, record.get("curves", []) * (record["status"] == "done"))
+        if winners := own.export():
             self.monitor.say(f"The best settings, as a sweep file: {winners}")
 
     def run_here(self, options: Options, device: str) -> None:
@@ -90,16 +81,60 @@ class Driver:
             self.monitor.show([progress])
             return bool(stop)
 
-        (run,), monitor = self.plan.jobs_so_far(self.folder), self.monitor
-        runner = Runner(self.folder, device, report, monitor.announce, options.checkpoint_seconds)
+        plan, folder, following = self.own.plan, self.folder, self.following
+        (run,), seconds = plan.jobs_so_far(folder), options.checkpoint_seconds
+        runner = Runner(folder, device, report, following.ended, seconds, following.point)
         # The monitor has told of a failure, and `_stoppable` tells of a stop.
         with self._stoppable() as stop, suppress(RunError, Interrupted):
-            if monitor.to_do:
+            if self.own.to_do:
                 runner.carry_out(
-                    least_work(run, self.twins, self.folder), self.datasets[run.dataset.fingerprint]
+                    least_work(run, plan.twins, folder), self.datasets[run.dataset.fingerprint]
                 )
-            for measuring in self.plan.measuring_of(self.folder, run):
+            for measuring in plan.measuring_of(folder, run):
                 runner.carry_out(measuring, self.datasets[run.dataset.fingerprint])
+
+    def follow(self, job: Job, update: Update) -> None:
+        self.following.point(job, update)
+
+    def steer(self, agenda: Agenda) -> None:
+        for file, request in requests.unanswered(self.folder):
+            if "cancel" in request:
+                every = (self.own, *self.joined.values())
+                sources = [
+                    study for one in every for study in one.stop_searching(request["searches"])
+                ]
+                agenda.cancel(request["cancel"], sources)
+                requests.answer(self.folder, file, "ended")
+            else:
+                self._join(file, request, agenda)
+        self.own.advance(agenda)
+        for file, joined in list(self.joined.items()):
+            joined.advance(agenda)
+            if joined.is_over(agenda):
+                winners = self.joined.pop(file).export()
+                requests.answer(
+                    self.folder, file, "ended", winners=winners and str(winners), **joined.tally()
+                )
+        self.following.send_ended(agenda.askers.__contains__)
+        self.following.turn()
+
+    def _join(self, file: Path, request: Document, agenda: Agenda) -> None:
+        try:
+            with chdir(request["cwd"]):
+                sweep = load_sweep(request["sweep"], request["overrides"])
+                plan = make_plan(sweep, Path(request["data_dir"]))
+            if plan.threads > self.own.plan.threads:
+                raise InputError("its runs take more threads than those of the running sweep.")
+            joined = Undertaking(plan, request["command"], self.monitor, agenda.twins)
+        except (InputError, OSError) as error:
+            requests.answer(self.folder, file, "refused", error=str(error))
+            return
+        joined.make_studies()
+        joined.begin(agenda, request["first"])
+        self.datasets |= joined.datasets
+        self.joined[file] = joined
+        self.monitor.say(f"Handed over: {joined.opening}")
+        requests.answer(self.folder, file, "taken", name=plan.sweep.name, opening=joined.opening)
 
     @contextmanager
     def _stoppable(self) -> Iterator[StopRequest]:
@@ -107,40 +142,30 @@ class Driver:
             stop_on_signals(lambda: self.monitor.say(HOW_TO_RESUME)) as stop,
             self.monitor.watching(),
         ):
-            yield stop
+            try:
+                yield stop
+            finally:
+                self.following.close(HURRIED_FLUSH_SECONDS if stop else FLUSH_SECONDS)
         if stop:
             raise Interrupted(HOW_TO_RESUME)
 
 
 @contextmanager
-def take_charge(plan: Plan, out: Path, command: str, console: Console) -> Iterator[Driver]:
-    """Everything that can refuse does so before the first run, and a newer folder before a write."""
-    reader = ResultsFolder(out)
+def take_charge(
+    plan: Plan,
+    out: Path,
+    command: str,
+    console: Console,
+    trackers: Sequence[str] = (),
+    renew_page: Callable[[Path], object] | None = None,
+) -> Iterator[Driver]:
+    """One that renews the page is a `cnicgan run`, which also takes other commands' requests."""
+    reader = ResultsFolder(out)  # A newer folder is refused before any write.
     reader.manifests()
     reader.statuses()
-    with own(out, command) as folder:
+    with own(out, command, takes_requests=renew_page is not None) as folder:
         refuse_foreign_table(folder.path)
-        plan.take_free_names(folder)
-        records = folder.records()
-        plan.recognise(Twins(records.values()))
-        jobs = {job.id: job for job in plan.jobs_so_far(folder)}
-        for run_id in jobs:
-            folder.check_weights(run_id)
-        if folder.warnings:  # Damaged weights have taken their records with them.
-            records = folder.records()
-        statuses = {run_id: record["status"] for run_id, record in records.items()}
-        done, to_do = plan.tally(folder, statuses)
-        shared = plan.shared_to_do(folder, statuses)
-        monitor = Monitor(console, folder, done, to_do, shared, plan.titles)
-        folder.warnings += plan.warnings
-        for line in plan.contents:
-            monitor.say(line)
-        monitor.say_warnings()
-        measuring = [job for run in jobs.values() for job in plan.measuring_of(folder, run)]
-        needed = {sort[0] for sort in (*to_do, *(job.sort for job in measuring))}
-        datasets = {
-            key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
-        }
-        plan.write_manifests(folder, command)
-        monitor.say(f"{plan.sweep.name}: {done} runs done, {to_do.total()} to do, in {out}")
-        yield Driver(plan, folder, records, datasets, monitor, plan.twins, measuring)
+        undertaking = Undertaking(plan, command, monitor := Monitor(console, folder))
+        monitor.say(f"{undertaking.opening}, in {out}")
+        sending = Trackers(trackers, lambda text: folder.warnings.append(text))
+        yield Driver(undertaking, Following(monitor, sending, renew_page))

@@ -9,7 +9,7 @@ from typing import Any
 from cnicgan.errors import InputError
 from cnicgan.execution.checkpointing import CHECKPOINT_SECONDS
 
-SILENT_SECONDS = 60.0
+SILENT_SECONDS, MOST_RUNS_ON_A_CARD = 60.0, 16
 
 
 def _seconds(variable: str, default: float) -> Any:
@@ -28,6 +28,7 @@ class Options:
     cpus_per_run: float | None = None
     gpus_per_run: float | None = None
     max_concurrent: int | None = None
+    runs_per_card: int | None = None
     checkpoint_seconds: float = _seconds("CNICGAN_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS)
     silent_seconds: float = _seconds("CNICGAN_SILENT_SECONDS", SILENT_SECONDS)
 
@@ -37,5 +38,11 @@ class Options:
             raise InputError(f"--cpus-per-run {cpus:g}: give a whole number, or a fraction of one.")
         if gpus and not (0.01 <= gpus <= 1):
             raise InputError(f"--gpus-per-run {gpus:g}: give 0, 1, or a fraction such as 0.25.")
+        if self.runs_per_card is not None and not 1 <= self.runs_per_card <= MOST_RUNS_ON_A_CARD:
+            raise InputError(
+                f"--runs-per-card {self.runs_per_card}: give 1 to {MOST_RUNS_ON_A_CARD}."
+            )
+        if self.runs_per_card and gpus:
+            raise InputError("--runs-per-card and --gpus-per-run both divide a card. Keep one.")
         if self.max_concurrent is not None and self.max_concurrent < 1:
             raise InputError(f"--max-concurrent {self.max_concurrent}: give 1 or more.")

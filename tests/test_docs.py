@@ -67,7 +67,7 @@ def test_the_three_commands_work(cli, tmp_path):
         (photos / name).rename(photos / renamed)
     commands = examples("sh", "own-images")[0]
     for _, *words in map(shlex.split, commands.splitlines()):
-        shorter = as_options(TINY | {"estimate.steps": 5}) if words[0] == "fit" else []
+        shorter = as_options(TINY | {"prior": 0.5}) if words[0] == "fit" else []
         assert cli(*words, *shorter)[0] == 0
     assert len(pd.read_csv(tmp_path / "predictions.csv")) == 120
     assert (tmp_path / "cats.png").exists()

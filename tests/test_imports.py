@@ -109,7 +109,7 @@ def test_every_package_is_installed():
     ("modules", "absent"),
     [
         ("cnicgan_sweeps.cli", "torch ray optuna pandas numpy pydantic"),
-        ("cnicgan_sweeps.cli.listing", "torch ray optuna pandas pydantic"),
+        ("cnicgan_sweeps.cli.status", "torch ray optuna pandas pydantic"),
         ("cnicgan_sweeps.files.plan, cnicgan.planning.records", "torch ray optuna pandas"),
         ("cnicgan_sweeps.driver, cnicgan_sweeps.on_optuna.export", "torch ray"),
         ("cnicgan_sweeps.driver, cnicgan.execution.tasks", "ray optuna matplotlib"),

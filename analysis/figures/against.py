@@ -1,5 +1,6 @@
 """A metric against a setting."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
@@ -10,30 +11,30 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cnicgan.errors import choose
+from cnicgan.errors import InputError, choose
 
-from ..points import (
-    apart_from,
-    blocks,
-    done,
-    varying_settings,
-    with_metric,
-)
+from ..points import apart_from, blocks, done, settings_named, varying_settings, with_metric
 from ..text import (
     METHOD_LABELS,
-    SETTING_LABELS,
     block_title,
     by_value,
     in_order,
     marked,
     method_label,
+    metric_label,
     percent,
+    setting_label,
+    value_label,
 )
 from .style import (
+    MAX_COLUMNS,
+    SPARE_LOOKS,
+    Look,
     NothingToDraw,
-    add_method_legend,
+    add_legend,
     house_style,
     label_metric,
+    leave_out,
     look,
     panels,
     say_in_place,
@@ -41,112 +42,194 @@ from .style import (
     seed_counts,
     some,
     wrapped,
+    wrapped_panels,
 )
 
-MAX_TICK_LABELS, MAX_UPRIGHT_CHARACTERS = 7, 32
+MAX_FACETS, MAX_ROWS = 12, 5
+MAX_TICK_LABELS, MAX_UPRIGHT_CHARACTERS = 6, 22
+# Settings whose values are names that explain themselves.
+NAMES = ("dataset", "recipe", "method", "arm")
 RATES = ("positive_rate", "positive_count")
 # Their upper end matters as much as their lower, which a logarithm would hide.
 SHARES = ("negative_share", "prior")
 
 
-def plot(results: pd.DataFrame, metric: str, setting: str) -> Figure:
-    """Any numeric column against any setting that a sweep varies, with a line for each method."""
-    points, metric = with_metric(results, metric)
-    known = [*varying_settings(done(points)), "dataset", "method", "seed"]
-    setting = choose(setting, known, "varying setting")
-    return against(points, [metric], setting)
+def plot(
+    results: pd.DataFrame,
+    y: str,
+    x: str,
+    hue: str = "method",
+    row: str | None = None,
+    column: str | None = None,
+) -> Figure:
+    """Any numeric column against any setting that a sweep varies, with a line for each `hue`.
+
+    Settings that vary and are not named get panels of their own, so a mark is a mean over seeds alone.
+    """
+    points, metric = with_metric(results, y)
+    x = choose(x, [*varying_settings(done(points)), "dataset", "method", "seed"], "varying setting")
+    hue, row, column = (next(iter(settings_named(points, own)), "") for own in (hue, row, column))
+    if len(named := [own for own in (x, hue, row, column) if own]) > len(set(named)) + (x == hue):
+        raise InputError("x, hue, row and column each take a setting of their own.")
+    return against(points, [metric], x, hue or "method", row, column)
 
 
 @house_style()
-def against(points: pd.DataFrame, metrics: Sequence[str], setting: str) -> Figure:
+def against(
+    points: pd.DataFrame,
+    metrics: Sequence[str],
+    setting: str,
+    hue: str = "method",
+    row: str = "",
+    column: str = "",
+) -> Figure:
     """A panel for each metric and each combination of the other settings."""
-    points = apart_from(done(points), (setting,))
-    if setting in ("dataset", "recipe"):  # What `blocks` would keep apart is the axis here.
-        title = f"{setting}_title"
-        points = points.assign(value=points[title], **{setting: "", title: ""})
-    else:
-        points = points.assign(value=_as_axis(points[setting]))
-    by_rate = [] if setting in RATES else ["positive_rate"]
-    facets = list(blocks(points, by_rate))
-    columns = some([rows for rows in facets if rows["value"].nunique() > 1] or facets)
+    points = done(points).sort_values("position", kind="stable")
     metrics = [metric for metric in metrics if points[metric].notna().any()]
     if not metrics:
         raise NothingToDraw
-    lying = len(columns) == 1  # A lone column would be a tall strip.
-    figure, axes = panels(1, len(metrics)) if lying else panels(len(metrics), len(columns))
-    for rows, column in zip(columns, axes if lying else axes.T, strict=True):
-        rate = [f"{percent(rows[name].iloc[0])} labelled" for name in by_rate]
-        column[0].set_title(wrapped(", ".join(filter(None, [block_title(rows), *rate]))))
-        for metric, axis in zip(metrics, column, strict=True):
-            draw_against(axis, rows.assign(**{setting: rows["value"]}), metric, setting)
-    add_method_legend(figure, pd.concat(columns)["method"])
+    if hue == "method" and setting == "arm" and any("method" in own for own in points["of_arm"]):
+        hue = "arm"
+    named = [name for name in (setting, hue, row, column) if name]
+    labels = {name: _labels(points, name) for name in named}
+    axis = labels[setting] if setting in NAMES else _as_axis(points[setting])
+    looks = _looks(points, hue, labels[hue])
+    points = apart_from(points, tuple(named)).assign(value=axis, line=labels[hue])
+    # What `blocks` would keep apart is an axis here.
+    blank = {
+        own: "" for name in {*named} & {"dataset", "recipe"} for own in (name, f"{name}_title")
+    }
+    apart = [
+        n
+        for n in ("positive_rate", "method")
+        if n not in named and not (n in RATES and setting in RATES)
+    ]
+    apart = [
+        name
+        for name in apart
+        if not (name == hue or (name == "method" and hue == "arm" and setting == "arm"))
+    ]
+    across = {
+        name: labels[own] if own else "" for name, own in {"row": row, "column": column}.items()
+    }
+    facets = list(blocks(points.assign(**blank, **across), apart))
+
+    def title(rows: pd.DataFrame, *more: str) -> str:
+        own = [
+            f"{percent(rows[n].iloc[0])} labelled" if n in RATES else method_label(rows[n].iloc[0])
+            for n in apart
+        ]
+        return ", ".join(filter(None, [block_title(rows), *own, *more]))
+
+    def draw(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
+        draw_against(axis, rows.assign(**{setting: rows["value"]}), metric, setting, looks=looks)
+
+    if row or column:
+        lines = [(rows, name) for rows in facets for name in rows["row"].unique()]
+        lines = some(lines, MAX_ROWS, lambda line: title(*line))
+        heads = some(pd.concat(facets)["column"].unique(), MAX_COLUMNS + 1)
+        figure, axes = panels(len(lines), len(heads))
+        for (rows, name), along in zip(lines, axes, strict=True):
+            for head, own in zip(heads, along, strict=True):
+                own.set_title(wrapped(title(rows, name, head), 84 // len(heads)))
+                draw(own, rows[(rows["row"] == name) & (rows["column"] == head)], metrics[0])
+    elif len(facets) == 1 or len(facets) > MAX_COLUMNS:
+        shown = metrics[: 1 if facets[1:] else MAX_FACETS]
+        leave_out([metric_label(metric) for metric in metrics[len(shown) :]])
+        cases = [(rows, metric) for rows in some(facets, MAX_FACETS, title) for metric in shown]
+        figure, flat = wrapped_panels(len(cases), 2.1)
+        for (rows, metric), own in zip(cases, flat, strict=True):
+            own.set_title(wrapped(title(rows)) if facets[1:] or metric == shown[0] else "")
+            draw(own, rows, metric)
+    else:
+        figure, axes = panels(len(metrics := some(metrics, MAX_ROWS, metric_label)), len(facets))
+        for rows, down in zip(facets, axes.T, strict=True):
+            down[0].set_title(wrapped(title(rows)))
+            for metric, own in zip(metrics, down, strict=True):
+                draw(own, rows, metric)
+    if setting != hue:
+        add_legend(figure, looks, None if hue in NAMES else setting_label(hue))
     return figure
 
 
+def _labels(points: pd.DataFrame, setting: str) -> pd.Series:
+    if setting in ("dataset", "recipe"):
+        return points[f"{setting}_title"]
+    named = "" if setting in (*NAMES, "positive_rate") else f"{setting_label(setting)} "
+    return points[setting].map(lambda value: named + value_label(setting, value))
+
+
+def _looks(points: pd.DataFrame, hue: str, labels: pd.Series) -> dict[str, Look]:
+    """A method has its own everywhere. Other values take theirs in turn."""
+    if hue == "method":
+        return {method_label(own): look(own) for own in in_order(points["method"], METHOD_LABELS)}
+    names = list(labels.unique()) if hue == "arm" else sorted(labels.unique(), key=by_value)
+    return dict(zip(names, itertools.cycle(SPARE_LOOKS), strict=False))
+
+
 def draw_against(
-    axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool = False
+    axis: Axes,
+    rows: pd.DataFrame,
+    metric: str,
+    setting: str,
+    bands: bool = False,
+    looks: dict[str, Look] | None = None,
 ) -> None:
-    """Marks are means over seeds, and bars or `bands` span all of them."""
-    axis.set_xlabel(SETTING_LABELS.get(setting, setting))
+    """Marks are means over seeds, and bars or `bands` span all of them.
+
+    With `looks`, the column `line` says which each row has. Otherwise there is a line for each method.
+    """
     rows = rows.dropna(subset=metric)
+    if looks is None:
+        rows = rows.assign(line=rows["method"].map(method_label))
+        looks = _looks(rows, "method", rows["line"])
+    label = setting_label(setting)
     if rows.empty:
         say_in_place(axis, "No such run")
-    elif setting == "method" or rows[setting].nunique() == 1:
-        _draw_methods(axis, rows, metric)
-        if setting != "method":
-            axis.set_xlabel(f"{axis.get_xlabel()}: {_tick(setting, rows[setting].iloc[0])}")
+    elif setting not in NAMES and rows[setting].nunique() == 1:
+        _draw_lines(axis, rows.assign(only=rows["line"]), metric, "only", False, looks)
+        label += f": {_tick(setting, rows[setting].iloc[0])}"
     else:
-        _draw_lines(axis, rows, metric, setting, bands)
+        _draw_lines(axis, rows, metric, setting, bands, looks)
+    axis.set_xlabel("" if setting in NAMES else wrapped(label))
     label_metric(axis, metric, rows)
 
 
-def _draw_methods(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
-    """Side by side: a dot for each seed, and a larger mark for their mean."""
-    methods = in_order(rows["method"], METHOD_LABELS)
-    values = rows.assign(score=scaled(rows, metric))
-    shared: Any = {
-        "x": "method",
-        "y": "score",
-        "hue": "method",
-        "order": methods,
-        "hue_order": methods,
-    }
-    shared |= {"palette": [look(method).color for method in methods], "legend": False, "ax": axis}
-    sns.stripplot(values, jitter=False, size=4, alpha=0.45, **shared)
-    markers = [look(method).marker for method in methods]
-    sns.pointplot(values, errorbar=None, markers=markers, linestyles="none", markersize=6, **shared)
-    axis.set_xticks(
-        range(len(methods)),
-        [wrapped(method_label(m), 14) for m in methods],
-        rotation=30,
-        ha="right",
+def _draw_lines(
+    axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool, looks: dict[str, Look]
+) -> None:
+    values, lines = (
+        list(rows[setting].unique()),
+        [name for name in looks if name in set(rows["line"])],
     )
-
-
-def _draw_lines(axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool) -> None:
-    places = _places(setting, _in_order(rows[setting].unique()))
-    methods = in_order(rows["method"], METHOD_LABELS)
-    spread = scaled(rows, metric).groupby([rows["method"], rows[setting]])
-    summary = spread.agg(["mean", "min", "max", "count"])
-    for index, method in enumerate(methods):
-        own, style = summary.loc[method], look(method)._asdict()
-        if bands:
-            axis.plot(places[own.index], own["mean"], markersize=4, **style)
-            axis.fill_between(
-                places[own.index], own["min"], own["max"], color=style["color"], alpha=0.13, lw=0
-            )
-            continue
-        if not pd.api.types.is_numeric_dtype(own.index):
-            style["linestyle"] = "none"  # Nothing lies between two names.
-        aside = 0.012 * (index - (len(methods) - 1) / 2)
-        reach = np.abs([own["mean"] - own["min"], own["max"] - own["mean"]])
-        axis.errorbar(places[own.index] + aside, own["mean"], reach, elinewidth=0.9, **style)
-    labelled = _far_apart(places)
-    counts = summary["count"].groupby(level=1).agg(seed_counts)
-    axis.set_xticks(labelled, [f"{_tick(setting, v)}\n{counts[v]}" for v in labelled.index])
-    if sum(len(_tick(setting, value)) for value in labelled.index) > MAX_UPRIGHT_CHARACTERS:
-        axis.tick_params("x", labelrotation=45)
+    is_line = rows[setting].astype(str).equals(rows["line"].astype(str))
+    places = _places(
+        setting, lines if is_line else values if setting == "arm" else _in_order(values)
+    )
+    are_names = not pd.api.types.is_numeric_dtype(places.index)
+    step = 0 if bands or is_line else 0.5 / len(places) / len(lines) if are_names else 0.012
+    aside = {name: step * (number - (len(lines) - 1) / 2) for number, name in enumerate(lines)}
+    drawn = rows.assign(
+        x=rows[setting].map(places) + rows["line"].map(aside), y=scaled(rows, metric)
+    )
+    for name in lines:
+        # Nothing lies between two names.
+        style: Any = looks[name]._asdict() | ({"linestyle": "none"} if are_names else {})
+        style["err_kws"] = {"alpha": 0.13, "lw": 0} if bands else {"elinewidth": 0.8}
+        style |= {"err_style": "band" if bands else "bars", "markeredgewidth": 0, "markersize": 4}
+        sns.lineplot(
+            drawn[drawn["line"] == name], x="x", y="y", errorbar=("pi", 100), ax=axis, **style
+        )
+    labelled = places if are_names else _far_apart(places)
+    ticks = [_tick(setting, value) for value in labelled.index]
+    is_crowded = sum(map(len, ticks)) > MAX_UPRIGHT_CHARACTERS
+    slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_xticks(labelled, ticks, **slant)
     axis.set_xlim(-0.15, 1.15)
+    counts = seed_counts(rows.groupby(["line", setting]).size())
+    axis.text(
+        0.98, 0.02, counts, ha="right", va="bottom", color="#595959", transform=axis.transAxes
+    )
 
 
 def _as_axis(values: pd.Series) -> pd.Series:
@@ -186,4 +269,4 @@ def _tick(setting: str, value: Any) -> str:
         return percent(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"{value // 1000:,}k" if value and value % 1000 == 0 else f"{value:,}"
-    return f"{value:g}" if isinstance(value, float) else wrapped(marked(value), 15)
+    return f"{value:g}" if isinstance(value, float) else wrapped(marked(value), 24)

@@ -8,9 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cnicgan.columns import NUMBERS
+
 from ..points import accuracy_metric, at_lowest_rate, blocks, done, generation_metric, points_for
 from ..text import block_title, percent
 from .style import (
+    MAX_COLUMNS,
     add_method_legend,
     house_style,
     label_metric,
@@ -21,6 +24,12 @@ from .style import (
     seed_counts,
     some,
     wrapped,
+    wrapped_panels,
+)
+
+BUILT_IN_CURVES = (
+    "step",
+    *(f"{name}_loss" for name in ("discriminator", "generator", "auxiliary", "classifier")),
 )
 
 
@@ -35,7 +44,7 @@ def along_the_run(
 ) -> Figure:
     """`mark` adds to a panel, given its runs and its metric."""
     points = done(points[points["method"] != "pu"])  # It has no curve: the others start there.
-    columns = some(at_lowest_rate(rows) for rows in blocks(points))
+    columns = some(map(at_lowest_rate, blocks(points)), MAX_COLUMNS, block_title)
     figure, axes, choosers = panels_for(columns)
     for rows, column in zip(columns, axes, strict=True):
         rate, seeds = percent(rows["positive_rate"].iloc[0]), rows.groupby("method").size()
@@ -54,6 +63,29 @@ def along_the_run(
     return figure
 
 
+def logged_names(points: pd.DataFrame) -> list[str]:
+    """What users' methods have added to the curves."""
+    names = {name for r in done(points)["record"] for point in r["curves"][-1:] for name in point}
+    return sorted(names - {*NUMBERS, *BUILT_IN_CURVES})
+
+
+@house_style()
+def logged(points: pd.DataFrame) -> Figure:
+    """A panel for each of those, on each problem."""
+    points = done(points)
+    cases = [(rows, n) for rows in blocks(points, ["positive_rate"]) for n in logged_names(rows)]
+    cases = some(cases, 9, lambda case: f"{case[1]} on {block_title(case[0])}")
+    figure, axes = wrapped_panels(len(cases))
+    for (rows, name), axis in zip(cases, axes, strict=True):
+        for method, runs in rows.groupby("method"):
+            if name in logged_names(runs):
+                draw_curve(axis, runs, name, **look(str(method))._asdict())
+        axis.set(title=wrapped(block_title(rows)), xlabel="Alternating step")
+        label_metric(axis, name, rows)
+    add_method_legend(figure, [m for m, runs in points.groupby("method") if logged_names(runs)])
+    return figure
+
+
 def panels_for(
     cases: list[pd.DataFrame],
 ) -> tuple[Figure, np.ndarray, list[Callable[[pd.DataFrame], str]]]:
@@ -61,7 +93,7 @@ def panels_for(
     both: list[Callable[[pd.DataFrame], str]] = [generation_metric, accuracy_metric]
     choosers = some(pick for pick in both if any(rows[pick(rows)].notna().any() for rows in cases))
     if len(cases) == 1:  # A lone column would be a tall strip.
-        return *panels(1, len(choosers), height=3.3), choosers
+        return *panels(1, len(choosers), height=2.0), choosers
     figure, axes = panels(len(choosers), len(cases))
     return figure, axes.T, choosers
 
@@ -71,6 +103,7 @@ def draw_curve(axis: Axes, runs: pd.DataFrame, metric: str, **style: Any) -> Non
     curves = pd.DataFrame(measured, columns=["step", metric], dtype=float)
     along = scaled(curves, metric).groupby(curves["step"]).agg(["mean", "min", "max"])
     axis.plot(along.index, along["mean"], **style)
+    axis.locator_params("x", nbins=4)
     axis.fill_between(
         along.index, along["min"], along["max"], color=style["color"], alpha=0.15, lw=0
     )

@@ -6,19 +6,23 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..text import metric_label, scale_of, value_label
-from .style import house_style, look, some, wrapped
+from .style import WIDTH, house_style, look, some, wrapped
 
-MAX_LINES = 60
+MAX_LINES = 40
 
 
 @house_style()
 def differences(table: pd.DataFrame, by: str) -> Figure:
     """`table` is what `compare` gives."""
-    table, metric = table.iloc[some(range(len(table)), MAX_LINES)], table["metric"].iloc[0]
+
+    def name(number: int) -> str:
+        return f"{value_label(by, table[by].iloc[number])} on {table['problem'].iloc[number]}"
+
+    table, metric = table.iloc[some(range(len(table)), MAX_LINES, name)], table["metric"].iloc[0]
     problems = [rows for _, rows in table.groupby("problem", sort=False)]
     titles = [wrapped(rows["problem"].iloc[0], 70) for rows in problems]
-    height = 0.6 + sum(0.45 + 0.2 * title.count("\n") for title in titles) + 0.26 * len(table)
-    figure = Figure((6.8, height), layout="constrained")
+    height = 0.5 + sum(0.3 + 0.12 * title.count("\n") for title in titles) + 0.15 * len(table)
+    figure = Figure((WIDTH, height), layout="constrained")
     heights = [len(rows) for rows in problems]
     axes = figure.subplots(len(problems), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     values = list(dict.fromkeys(table[by]))
@@ -29,7 +33,7 @@ def differences(table: pd.DataFrame, by: str) -> Figure:
         lines = np.arange(len(rows))
         axis.axvline(0, color="black", linewidth=0.8)
         axis.hlines(lines, low, high, own)
-        axis.scatter(mean, lines, c=own, zorder=3)
+        axis.scatter(mean, lines, s=12, c=own, zorder=3)
         names = (
             f"{value_label(by, r[by])}{'*' * bool(r['differs'])} (n={r['seeds']})"
             for r in rows.to_dict("records")

@@ -14,18 +14,27 @@ from cnicgan.storage.formats import Document
 
 from ..points import at_lowest_rate, blocks, done, points_for
 from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
-from .style import RED, house_style, panels, say_in_place, some, wrapped
+from .style import (
+    MAX_COLUMNS,
+    RED,
+    house_style,
+    panels,
+    say_in_place,
+    some,
+    wrapped,
+    wrapped_panels,
+)
 
 MAX_GRIDS = 12
-MAX_CLASSES_WITH_NUMBERS = 12
+MAX_CLASSES_WITH_NUMBERS = 7
 
 
 @house_style()
 def confusion_matrices(results: pd.DataFrame) -> Figure:
     """CNI-CGAN's final C, beside its classifier's true confusion on the test set."""
     ours = (run for run in first_runs(results, "figure3") if run["method"] == "cni-cgan")
-    runs = some(run for run in ours if "test_confusion" in run["record"])
-    figure, axes = panels(2, len(runs), height=3.2)
+    runs = some((run for run in ours if "test_confusion" in run["record"]), MAX_COLUMNS, _title)
+    figure, axes = panels(2, len(runs), height=2.1)
     sides = {
         "confusion": ("Estimated C", "Generated for"),
         "test_confusion": ("On the test set", "True class"),
@@ -61,19 +70,20 @@ def first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
 
 @house_style()
 def sample_grids(chosen: Iterable[pd.Series], columns: int = 3) -> Figure:
-    runs = some(chosen, MAX_GRIDS)
-    columns = min(len(runs), columns)
-    figure, axes = panels(-(-len(runs) // columns), columns, width=3.9, height=2.2)
-    for axis, run in zip(axes.flat, runs, strict=False):
-        axis.set_title(wrapped(f"{method_label(run['method'])}, {run['title']}", 42))
+    runs = some(chosen, MAX_GRIDS, _title)
+    figure, axes = wrapped_panels(len(runs), 1.2 if min(len(runs), columns) > 2 else 1.65, columns)
+    for axis, run in zip(axes, runs, strict=True):
+        axis.set_title(wrapped(_title(run), 84 // columns))
         try:
             with Image.open(run["samples_file"]) as image:
                 _draw_grid(axis, np.asarray(image), run["record"])
         except (OSError, SyntaxError):  # Pillow's word for a broken PNG.
             say_in_place(axis, f"runs/{run['run_id']}/samples.png\nis missing or damaged")
-    for axis in axes.flat[len(runs) :]:
-        axis.set_axis_off()
     return figure
+
+
+def _title(run: pd.Series) -> str:
+    return f"{method_label(run['method'])}, {run['title']}"
 
 
 def _draw_grid(axis: Axes, picture: np.ndarray, record: Document) -> None:
@@ -88,9 +98,9 @@ def _draw_grid(axis: Axes, picture: np.ndarray, record: Document) -> None:
         wrong = np.array(record["sample_verdicts"]) != np.arange(rows)[:, None] // each
         for row, column in np.argwhere(wrong):
             corner = (column + 0.06, row + 0.06)
-            axis.add_patch(Rectangle(corner, 0.88, 0.88, fill=False, color=RED, linewidth=1.2))
+            axis.add_patch(Rectangle(corner, 0.88, 0.88, fill=False, color=RED, linewidth=0.7))
     if classes == len(names):
-        axis.axhline(rows - each, color=RED, linewidth=1.5)
+        axis.axhline(rows - each, color=RED, linewidth=1)
     axis.set(anchor="N", xticks=[])
     axis.set_yticks((np.arange(classes) + 0.5) * each, names[:classes])
     axis.grid(False)

@@ -3,7 +3,7 @@
 import textwrap
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -18,12 +18,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cnicgan.errors import InputError
+from cnicgan.errors import InputError, notify
 
 from ..text import METHOD_LABELS, in_order, method_label, metric_label, scale_of
 
 # A figure stays legible, and quick to draw, however large the sweep.
-MAX_PANELS = 6
+MAX_PANELS, MAX_COLUMNS, MOST_NAMED = 6, 3, 30
+# Figures are made at the size at which they are printed: a text width of 5.5 inches.
+WIDTH, FONT_POINTS = 5.5, 7
 EAST_ASIAN_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans", "WenQuanYi Zen Hei"),
     *("Droid Sans Fallback", "Arial Unicode MS", "Hiragino Sans", "Microsoft YaHei", "Yu Gothic"),
@@ -53,14 +55,20 @@ LOOKS = {
     "cgan-p": Look("#56B4E9", "D", ":"),
     "cgan-a": Look("#009E73", "s", "--"),
     "rcgan-u": Look("#0072B2", "^", "-."),
+    "rcgan-u-original": Look("#882255", "<", ":"),
     "cni-cgan": Look("#D55E00", "o", "-"),
+    "true-c": Look("#000000", "*", "--"),
 }
-SPARE_LOOKS = [Look("#CC79A7", "P", "--"), Look("#000000", "*", "-"), Look("#999933", "p", ":")]
+SPARE_LOOKS = [Look("#CC79A7", "P", "--"), Look("#332288", "h", "-"), Look("#999933", "p", ":")]
+SPARE_LOOKS += [Look("#44AA99", ">", "-."), Look("#AA4499", "d", "--"), Look("#661100", "8", ":")]
+SPARE_LOOKS += [Look("#88CCEE", "H", "-")]
 RED = "#E3120B"
 
 
 def look(method: str) -> Look:
-    return LOOKS.get(method) or SPARE_LOOKS[zlib.crc32(method.encode()) % len(SPARE_LOOKS)]
+    """A tuned method has the look of its name."""
+    name = method.partition(" (")[0]
+    return LOOKS.get(name) or SPARE_LOOKS[zlib.crc32(name.encode()) % len(SPARE_LOOKS)]
 
 
 @contextmanager
@@ -73,10 +81,14 @@ def house_style() -> Iterator[None]:
         # The first comes with matplotlib, so figures are alike everywhere.
         "font.family": ["DejaVu Sans", *_fonts_for_other_scripts()],
         "axes.formatter.useoffset": False,
+        **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), FONT_POINTS),
+        **dict.fromkeys(("xtick.labelsize", "ytick.labelsize"), FONT_POINTS),
+        **dict.fromkeys(("legend.fontsize", "legend.title_fontsize"), FONT_POINTS),
+        **{"lines.linewidth": 1.0, "lines.markersize": 3.5, "grid.linewidth": 0.5},
+        **{"axes.linewidth": 0.6, "xtick.major.size": 0, "ytick.major.size": 0},
+        **{"axes.titlepad": 4, "xtick.major.pad": 2, "ytick.major.pad": 2, "axes.labelpad": 3},
     }
-    with mpl.rc_context(
-        {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", 1.1), **own}
-    ):
+    with mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **own}):
         yield
 
 
@@ -86,20 +98,46 @@ def _fonts_for_other_scripts() -> list[str]:
     return [name for name in EAST_ASIAN_FONTS if name in installed][:2]
 
 
-def panels(
-    rows: int, columns: int, width: float = 3.5, height: float = 2.9
-) -> tuple[Figure, np.ndarray]:
-    figure = Figure((max(width * columns, 4.8), height * rows + 0.4), layout="constrained")
+def panels(rows: int, columns: int, height: float = 1.75) -> tuple[Figure, np.ndarray]:
+    """`height` is that of a row, in inches."""
+    width = WIDTH if columns > 1 else 0.65 * WIDTH
+    figure = Figure((width, height * rows + 0.35), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def some(candidates: Iterable[Panel], most: int = MAX_PANELS) -> list[Panel]:
-    """At least one, and the first `most`."""
+def wrapped_panels(
+    count: int, height: float = 1.75, most: int = MAX_COLUMNS
+) -> tuple[Figure, list[Axes]]:
+    """In rows that are as full as can be, and centred where one is not."""
+    rows = -(-count // most)
+    columns = -(-count // rows)
+    figure = Figure(
+        (WIDTH if columns > 1 else 0.65 * WIDTH, height * rows + 0.35), layout="constrained"
+    )
+    grid, axes = figure.add_gridspec(rows, 2 * columns), []
+    for row, column in (divmod(number, columns) for number in range(count)):
+        first = 2 * column + columns - min(columns, count - row * columns)
+        axes.append(figure.add_subplot(grid[row, first : first + 2]))
+    return figure, axes
+
+
+def some(
+    candidates: Iterable[Panel], most: int = MAX_PANELS, name: Callable[[Panel], str] = str
+) -> list[Panel]:
+    """At least one, and the first `most`. The others are named as left out."""
     if not (found := list(candidates)):
         raise NothingToDraw
-    if len(found) > most and (omissions := _omissions.get()) is not None:
-        omissions.append(f"Only the first {most} of {len(found)} cases are drawn.")
+    leave_out([name(one) for one in found[most:]])
     return found[:most]
+
+
+def leave_out(names: Sequence[str]) -> None:
+    more = f", and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    words = f"Not drawn: {'; '.join(names[:MOST_NAMED])}{more}."
+    if names and (omissions := _omissions.get()) is not None:
+        omissions.append(words)
+    elif names:
+        notify(words)
 
 
 @contextmanager
@@ -123,7 +161,7 @@ def collecting_omissions() -> Iterator[list[str]]:
         _omissions.reset(token)
 
 
-def wrapped(title: Any, width: int = 38) -> str:
+def wrapped(title: Any, width: int = 28) -> str:
     """Cut short after four lines, or it would leave its panel no room. The tables have it whole."""
     return textwrap.fill(str(title), width, max_lines=4, placeholder=" …")
 
@@ -137,9 +175,9 @@ def seed_counts(counts: pd.Series) -> str:
 
 
 def label_metric(axis: Axes, metric: str, rows: pd.DataFrame, side: str = "y") -> None:
-    label = metric_label(metric)
+    label = wrapped(metric_label(metric), 28)
     if metric.startswith("inception") and "cifar10" in set(rows["dataset"]):
-        label += "\nnot comparable with the paper"
+        label += "\nnot comparable with the paper's"
     axis.set(**{f"{side}label": label})
     low, high = axis.get_ylim() if side == "y" else axis.get_xlim()
     if scale_of(metric) == 100 and high > 101 > low:
@@ -152,9 +190,16 @@ def say_in_place(axis: Axes, words: str) -> None:
 
 
 def add_method_legend(figure: Figure, methods: Iterable[str]) -> None:
+    add_legend(figure, {method_label(own): look(own) for own in in_order(methods, METHOD_LABELS)})
+
+
+def add_legend(figure: Figure, looks: dict[str, Look], title: str | None = None) -> None:
     handles = [
-        Line2D([], [], label=method_label(method), **look(method)._asdict())
-        for method in in_order(methods, METHOD_LABELS)
+        Line2D([], [], label=wrapped(name, 40), **own._asdict()) for name, own in looks.items()
     ]
-    columns = min(len(handles), int(figure.get_figwidth() / 1.4))
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
+    longest = max(min(len(name), 40) for name in looks)
+    most = max(1, int(figure.get_figwidth() / (0.42 + 0.057 * longest)))
+    rows = -(-len(handles) // most)
+    figure.set_figheight(figure.get_figheight() + 0.15 * (rows - 1 + bool(title)))
+    place: Any = {"loc": "outside lower center", "frameon": False, "columnspacing": 1.2}
+    figure.legend(handles=handles, ncols=-(-len(handles) // rows), title=title, **place)

@@ -6,7 +6,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from ..figures.style import house_style, look
 
 NETWORK, DATA, MATRIX = "#D6E8F5", "white", "#FBE3CF"
-WIDTH, HEIGHT = 1.9, 0.8
+WIDTH, HEIGHT = 1.95, 0.8
 
 BOXES = {
     "P": (1.0, 4.5, "Labelled\npositives P", DATA),
@@ -39,14 +39,14 @@ NOTES = [
 @house_style()
 def figure1() -> Figure:
     """The architecture."""
-    figure = Figure((9.6, 4.0))
+    figure = Figure((5.5, 2.5))
     axis = figure.add_axes((0, 0, 1, 1), xlim=(-0.2, 12.8), ylim=(-0.4, 5.1))
     axis.set_axis_off()
     patches, accent = {}, look("cni-cgan").color
     for name, (x, y, label, fill) in BOXES.items():
         corner = (x - WIDTH / 2, y - HEIGHT / 2)
         box = FancyBboxPatch(
-            corner, WIDTH, HEIGHT, "round,pad=0,rounding_size=0.12", fc=fill, ec="k"
+            corner, WIDTH, HEIGHT, "round,pad=0,rounding_size=0.12", fc=fill, ec="k", lw=0.6
         )
         patches[name] = axis.add_patch(box)
         axis.text(x, y, label, ha="center", va="center")
@@ -59,10 +59,10 @@ def figure1() -> Figure:
             patchB=patches[end],
             arrowstyle="-|>",
             connectionstyle=f"arc3,rad={bend}",
-            mutation_scale=12,
+            mutation_scale=8,
             color=color,
             linestyle=dashes,
-            linewidth=1.2,
+            linewidth=0.8,
         )
         axis.add_patch(arrow)
     for x, y, note, feedback in NOTES:

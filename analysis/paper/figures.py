@@ -11,6 +11,7 @@ from ..figures.curves import along_the_run, draw_curve, panels_for
 from ..figures.samples import first_runs, sample_grids
 from ..figures.style import (
     LOOKS,
+    MAX_COLUMNS,
     MAX_PANELS,
     SPARE_LOOKS,
     add_method_legend,
@@ -21,6 +22,7 @@ from ..figures.style import (
     scaled,
     some,
     wrapped,
+    wrapped_panels,
 )
 from ..points import accuracy_metric, apart_from, blocks, done, generation_metric, points_for
 from ..results import describe
@@ -39,7 +41,7 @@ START_COLORS = ("#B5DE2B", "#4AC16D", "#1F9E89", "#2E6E8E", "#433E85", "#440154"
 @house_style()
 def figure2(results: pd.DataFrame) -> Figure:
     """Generation and classification against the positive rate. A column for each data set."""
-    columns = some(blocks(done(points_for(results, "figure2"))))
+    columns = some(blocks(done(points_for(results, "figure2"))), MAX_COLUMNS, block_title)
     figure, axes, choosers = panels_for(columns)
     for rows, column in zip(columns, axes, strict=True):
         column[0].set_title(wrapped(block_title(rows)))
@@ -69,8 +71,10 @@ def figure4(results: pd.DataFrame) -> Figure:
     """CNI-CGAN's generator along the run, with a curve for each initial PU accuracy."""
     points = done(points_for(results, "figure4"))
     ours = points[points["method"] == "cni-cgan"].dropna(subset="generator_label_accuracy")
-    columns = some(rows for rows in blocks(ours) if rows["series"].nunique() > 1)
-    figure, (axes,) = panels(1, len(columns), width=3.9, height=4.2)
+    columns = some(
+        (rows for rows in blocks(ours) if rows["series"].nunique() > 1), MAX_COLUMNS, block_title
+    )
+    figure, (axes,) = panels(1, len(columns), height=2.6)
     shapes = [*reversed(LOOKS.values()), *SPARE_LOOKS]
     for rows, axis in zip(columns, axes, strict=True):
         metric = generation_metric(rows)
@@ -80,18 +84,26 @@ def figure4(results: pd.DataFrame) -> Figure:
             runs = rows[rows["series"] == series]
             color = START_COLORS[rank * (len(START_COLORS) - 1) // (len(shown) - 1)]
             style = shapes[rank]._asdict() | {"color": color}
-            draw_curve(axis, runs, metric, label=f"{start:.1%} ({_how(runs)})", **style)
-        below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "frameon": False}
-        axis.legend(title="Initial PU accuracy", fontsize="small", title_fontsize="small", **below)
+            draw_curve(axis, runs, metric, label=f"{start:.1%}: {_how(runs)}", **style)
+        below: Any = {"loc": "upper center", "bbox_to_anchor": (0.42, -0.22), "frameon": False}
+        axis.legend(title="Initial PU accuracy", handlelength=1.6, **below)
         axis.set(title=wrapped(block_title(rows)), xlabel="Alternating step")
         label_metric(axis, metric, rows)
     return figure
 
 
-@house_style()
 def figure5(results: pd.DataFrame) -> Figure:
     """PU accuracy against the amount of unlabeled data. A data set's panels share their range."""
-    points = points_for(results, "figure5")
+    return _against_amounts(points_for(results, "figure5"))
+
+
+def distributions(results: pd.DataFrame) -> Figure:
+    """The same at one positive rate, in the accuracy that does not depend on the test set's mix."""
+    return _against_amounts(points_for(results, "distribution"), "balanced_accuracy")
+
+
+@house_style()
+def _against_amounts(points: pd.DataFrame, asked: str = "") -> Figure:
     cells = some(
         (
             c
@@ -100,19 +112,21 @@ def figure5(results: pd.DataFrame) -> Figure:
             if c["unlabeled_size"].nunique() > 1 and len(done(c))
         ),
         2 * MAX_PANELS,
+        lambda rows: f"{block_title(rows)}, {case_title(rows)}",
     )
-    columns = min(len(cells), 3)
-    figure, axes = panels(-(-len(cells) // columns), columns, width=3.7, height=3.1)
-    for rows, axis in zip(map(done, cells), axes.flat, strict=False):
-        metric = accuracy_metric(rows)
-        axis.set_title(f"{wrapped(block_title(rows))}\n{case_title(rows)}")
+    figure, axes = wrapped_panels(len(cells), 1.9)
+    if (
+        len(cells) == 2 * len({block_title(rows) for rows in cells}) > 2
+    ):  # A column for each data set.
+        axes = [axes[n // 2 + n % 2 * len(cells) // 2] for n in range(len(cells))]
+    for rows, axis in zip(map(done, cells), axes, strict=True):
+        metric = asked or accuracy_metric(rows)
+        axis.set_title(f"{wrapped(block_title(rows))}\n{wrapped(case_title(rows))}")
         draw_against(axis, rows, metric, "unlabeled_size", bands=True)
         alike = pd.concat(cell for cell in cells if block_title(cell) == block_title(rows))
         low, high = scaled(alike, metric).agg(["min", "max"])
         top = min(100.3, max(high + 0.05 * (high - low) + 0.3, (low + high + LEAST_RANGE) / 2))
         axis.set_ylim(min(low - 0.05 * (high - low), top - LEAST_RANGE), top)
-    for axis in axes.flat[len(cells) :]:
-        axis.set_axis_off()
     add_method_legend(figure, pd.concat(cells)["method"])
     return figure
 
@@ -141,7 +155,7 @@ def _mark_published(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
         color, words = look(method).color, f" the paper's {method_label(method)}, {accuracy:.2%}"
         axis.axhline(100 * accuracy, color=color, linewidth=0.8, alpha=0.6)
         place = axis.get_yaxis_transform()
-        axis.text(0, 100 * accuracy, words, color=color, size="small", va="bottom", transform=place)
+        axis.text(0, 100 * accuracy, words, color=color, va="bottom", transform=place)
     axis.margins(y=0.1)
 
 
@@ -149,4 +163,4 @@ def _how(runs: pd.DataFrame) -> str:
     first = runs.iloc[0]
     own = {n: value for n, value in first["departures"].items() if n not in first["others"]}
     changed = [variant_label(describe(own))] if own else []
-    return ", ".join([percent(first["positive_rate"]), *changed, f"n={len(runs)}"])
+    return "\n".join([f"{percent(first['positive_rate'])}, n={len(runs)}", *changed])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..digits import MISSING
 from ..points import TASK, accuracy_metric, blocks, points_for, with_classifier, with_tuned_methods
 from ..tables import CELL, cell_text, cells_of, joined, over_how_many, printed_cell, with_best
 from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
@@ -40,13 +41,17 @@ def table2(results: pd.DataFrame) -> pd.DataFrame:
     return joined(tables)
 
 
-def for_print(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, str]:
-    """Our numbers alone, and a caption. A data set that is the only one goes into that."""
+def for_print(table: pd.DataFrame, what: str) -> pd.DataFrame:
+    """Our numbers alone, with a caption. A data set that is the only one goes into that."""
     laid_out = for_reading(with_best(table), printed_cell)
     caption = f"{what}, by positive rate. {over_how_many(table)}"
-    if table["title"].nunique() > 1:
-        return laid_out, caption
-    return laid_out.drop(columns="Data set"), f"{caption} {table['title'].iloc[0]}."
+    if is_alone := table["title"].nunique() == 1:
+        laid_out, caption = (
+            laid_out.drop(columns="Data set"),
+            f"{caption} {table['title'].iloc[0]}.",
+        )
+    laid_out.attrs = {"caption": caption, "keys": 2 - is_alone}
+    return laid_out
 
 
 def for_reading(table: pd.DataFrame, write: Callable[[dict], str] = cell_text) -> pd.DataFrame:
@@ -60,7 +65,7 @@ def for_reading(table: pd.DataFrame, write: Callable[[dict], str] = cell_text) -
                 {"Data set": "" if index else title, "Method": method_label(method)} | texts
             )
     columns = ["Data set", "Method", *dict.fromkeys(map(percent, rates))]
-    return pd.DataFrame(rows, columns=columns, dtype=object).fillna("")
+    return pd.DataFrame(rows, columns=columns, dtype=object).fillna(MISSING)
 
 
 def published_for(rows: pd.DataFrame, metric: str) -> pd.DataFrame:

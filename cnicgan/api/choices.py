@@ -58,8 +58,6 @@ def plain_job(
     usual = recipes.FIT | {"holdout": holdout * (positives >= LEAST_POSITIVES_TO_HOLD_OUT)}
     if encoder:
         info, usual = _through(encoder, info), usual | recipes.FIT_WITH_ENCODER
-    elif min(info.class_counts[:-1]) < POSITIVES_FOR_A_GOOD_ESTIMATE:
-        usual["estimate.by"] = "spies"
     usual |= added or {}
     resolved = Resolver(lambda _: info)(usual | given | {"dataset": info.name})
     # What `fit` chooses by itself stands for a recipe.
@@ -88,6 +86,19 @@ def chosen_job(info: DatasetInfo, given: Settings, encoder: Encoder | None) -> R
     if not encoder and suits_best(info):
         added |= recipes.FIT_SMALL_AND_GREY
     return plain_job(info, given, encoder, added)
+
+
+def refuse_a_poor_estimate(job: RunJob, given: Settings) -> None:
+    """From pixels and few labels π comes out far too high, unless someone asks for that estimate."""
+    fewest = min(job.dataset.class_counts[:-1])
+    guesses = job.estimate and job.settings["prior"] == "estimate" and "prior" not in given
+    if guesses and not job.dataset.encoded and fewest < POSITIVES_FOR_A_GOOD_ESTIMATE:
+        raise InputError(
+            f"a class has only {fewest} labelled images. Without an encoder it takes "
+            f"{POSITIVES_FOR_A_GOOD_ESTIMATE} to estimate π, the share of the unlabeled images that "
+            "belong to your classes. Look at a hundred of those, and give that share, as in "
+            "--prior 20%. --prior estimate takes the estimate all the same."
+        )
 
 
 def prior_settings(typed: str, info: DatasetInfo) -> Settings:

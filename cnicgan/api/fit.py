@@ -93,7 +93,7 @@ class Fit:
 
     def without_generator(self, given: Settings) -> "Fit":
         """If the classifier learns nothing from it, and nobody has asked for one by `method`."""
-        if not self.encoder or "method" in given or self.job.settings["retrain.start"] < 1:
+        if not self.encoder or "method" in given or self.job.given["retrain.start"] < 1:
             return self
         resolved = self.job.resolved
         assert resolved

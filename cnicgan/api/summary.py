@@ -61,8 +61,8 @@ def _of_a_network(record: Document) -> Iterator[str]:
     fewest = min(record["data"]["class_counts"][:-1])
     if settings["prior"] == "estimate" and fewest < POSITIVES_FOR_A_GOOD_ESTIMATE:
         yield (
-            f"With under {POSITIVES_FOR_A_GOOD_ESTIMATE} labelled images in a class, the "
-            "estimate is rough. Look at a hundred unlabeled images, and give the "
+            f"warning: with under {POSITIVES_FOR_A_GOOD_ESTIMATE} labelled images in a class, the "
+            "estimate is often far too high. Look at a hundred unlabeled images, and give the "
             "share that belongs to your classes as --prior."
         )
     if "proxy_accuracy" in metrics:

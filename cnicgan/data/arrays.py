@@ -38,6 +38,8 @@ def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) 
                 f"it has {' '.join(sizes)}. It needs x_train and y_train, or train_images and "
                 "train_labels, and may have the same for a test set."
             )
+        for name in keys.keys() - splits.keys():
+            raise InputError(f"it has {keys[name][False]}, but no images for those labels.")
         if sum(sizes[key] for own in splits.values() for key in own.values()) > MAX_ARRAY_BYTES:
             raise InputError(f"it unpacks to more than the limit of {MAX_ARRAY_BYTES >> 30} GB.")
 

@@ -57,7 +57,19 @@ def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
     tables = [table] if table else [p / n for p in places for n in TABLES if (p / n).is_file()]
     if table or (tables and not has_class_folders(folder, said)):
         return list_labelled(folder, tables, said)
-    return list_folder(folder, said)
+    by_folders = list_folder(folder, said)
+    try:
+        by_tables = list_labelled(folder, tables, said).entries if tables else []
+    except InputError:  # They have no classes, but captions, say.
+        by_tables = []
+    classes = {entry.file: entry.class_name for entry in by_folders.entries}
+    pairs = {(classes[e.file], e.class_name) for e in by_tables if e.file in classes}
+    if len(pairs) > len(dict(pairs)):
+        raise InputError(
+            f"{tables[0]} gives other classes than the folders of {folder} do. If those are splits, "
+            "name them in the setting splits. If they are the classes, move the table away."
+        )
+    return by_folders
 
 
 def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, blame, plain
-from ..names import NEGATIVE, inert
-from .classes import MARKED, meaning, names_of, sorted_out
+from ..names import NEGATIVE, UNLABELED, inert
+from .classes import MARKED, class_name, meaning, names_of, sorted_out
 from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
 from .pictures import walk
 from .splits import Chosen, choose_splits, role_of
@@ -207,8 +207,9 @@ def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[i
     named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
     if len(found := [n for n in named if names[n] == "label"] or named or free) != 1:
         raise InputError(f"which of its columns has the classes is not clear. {NAME_THEM}")
-    counts = Counter(filter(None, columns[found[0]]))
-    if not named and len(counts) > max(2, counts.total() / 2):
+    counts = Counter(class_name(cell).casefold() for cell in columns[found[0]] if cell)
+    classes = counts.keys() - {NEGATIVE, UNLABELED}
+    if not named and len(classes) > max(2, counts.total() / 2):
         raise InputError(f"its other column hardly repeats itself, as classes would. {NAME_THEM}")
     return found[0]
 

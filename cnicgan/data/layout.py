@@ -35,7 +35,11 @@ def list_folder(folder: Path, said: Said = NOTHING_SAID) -> Layout:
 
 
 def has_class_folders(folder: Path, said: Said) -> bool:
-    return len({place.name for place, _ in _class_folders(folder, said)[0]}) > 1
+    places = {place for place, _ in _class_folders(folder, said)[0]}
+    are_splits = any(role_of(place.name) == "train" for place in places) and all(
+        map(role_of, (p.name for p in places))
+    )
+    return len({place.name for place in places}) > 1 and not are_splits
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -24,9 +24,9 @@ class KernelFeatures(nn.Module):
     remembered: Tensor
     landmarks: Tensor
 
-    def __init__(self, size: int, is_table: bool | None = None) -> None:
+    def __init__(self, size: int) -> None:
         super().__init__()
-        self.is_table = size < LEAST_EMBEDDING if is_table is None else is_table
+        self.is_table = size < LEAST_EMBEDDING
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("scale", torch.ones(size))
         self.register_buffer("projection", torch.zeros(size + 1, COMPONENTS))

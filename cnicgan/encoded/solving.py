@@ -1,24 +1,17 @@
-"""The kernel classifier in place of pretraining's steps, and as an estimator of π."""
+"""The kernel classifier in place of pretraining's steps."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..config import RunConfig
 from ..data.split import PUData
 from ..nn.classifiers import Classifier
-from ..nn.hardware import CPU
-from ..nn.inputs import Images
 from ..randomness import stream
-from ..training.prior import HIGHEST, LOWEST
 from ..training.shares import class_shares
-from .fitting import MOST_UNLABELED, Fitted, fit_kernel_classifier
-from .kernel import KernelFeatures
-
-SMALL_SIDE = 16
+from .fitting import Fitted, fit_kernel_classifier
 
 
 @torch.no_grad()
@@ -40,29 +33,6 @@ def solve(classifier: Classifier, data: PUData, config: RunConfig) -> dict[str, 
     doubted = [[int(data.positives[i]), round(float(fitted.spied[i]), 4)] for i in fitted.doubted()]
     estimates = [own._asdict() for own in fitted.classes]
     return _shares(fitted) | {"estimates": estimates, "doubted": doubted, "copies": fitted.copies}
-
-
-@torch.no_grad()
-def prior_from_pixels(data: PUData, seed: int) -> dict[str, Any]:
-    """π and its division, by spies among small copies of the images."""
-    images, random = Images(data.images, CPU), stream(seed, "spies")
-    unlabeled = random.permutation(data.unlabeled)[:MOST_UNLABELED]
-
-    def rows(indices: np.ndarray) -> Tensor:
-        side, parts = min(images.side, SMALL_SIDE), np.array_split(indices, len(indices) // 512 + 1)
-        small = (torch.nn.functional.adaptive_avg_pool2d(images[part], side) for part in parts)
-        return torch.cat(list(small)).flatten(1)
-
-    positives = rows(data.positives)
-    size, classes = positives.shape[1], int(data.positive_labels.max()) + 2
-    with torch.random.fork_rng([]):
-        classifier = Classifier(KernelFeatures(size, is_table=False), (size,), classes)
-    found = _shares(
-        fit_kernel_classifier(
-            classifier, positives, data.positive_labels, rows(unlabeled), positives[:0], random
-        )
-    )
-    return found | {"prior": float(np.clip(found["prior"], LOWEST, HIGHEST))}
 
 
 def _unknown(data: PUData) -> np.ndarray:

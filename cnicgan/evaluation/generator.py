@@ -10,6 +10,7 @@ from ..config import RunConfig
 from ..data.split import relabelling
 from ..nn.hardware import Hardware
 from ..nn.inference import sample_batches
+from ..nn.inputs import Images
 from ..randomness import stream
 from . import metrics
 from .metrics import Metrics
@@ -37,6 +38,16 @@ def grid_samples(
     return torch.cat(
         [next(generated(generator, y, count, config, hardware)) for y in range(classes)]
     )
+
+
+def diversity(samples: Tensor, classes: int, real: Images) -> float:
+    """How much the pixels vary within a class, as a share of how much they do among real images.
+
+    The samples come class by class.
+    """
+    within = samples.unflatten(0, (classes, -1)).var(1).mean()
+    among = real[metrics.evenly_spaced(np.arange(len(real.bytes)), CURVE_SAMPLES)].var(0).mean()
+    return round(float((within / among.clamp(min=1e-12)).sqrt()), 4)
 
 
 class GeneratorEvaluator:

@@ -3,14 +3,16 @@
 import math
 from typing import Any
 
-FAR_BELOW = 0.05
+FAR_BELOW, LEAST_DIVERSITY = 0.05, 0.15
 # A loss has run away if it ends above this, and so many times further from zero than it began.
 LARGE_LOSS, GROWTH = 100, 20
 
 
 def warning_signs(record: dict[str, Any]) -> list[str]:
-    """From a finished run's record."""
+    """From a run's record. While it trains, that has its curves and no metrics."""
     curves, metrics, signs = record.get("curves") or [{}], record.get("metrics", {}), []
+    if not metrics and "status" not in record:
+        metrics = curves[-1] | {"pu_accuracy_initial": curves[0].get("pu_accuracy")}
     start, end = metrics.get("pu_accuracy_initial"), metrics.get("pu_accuracy")
     if "validation_accuracy" in metrics:  # A trial, whose test accuracy is not to be looked at.
         start, end = curves[0].get("validation_accuracy"), metrics["validation_accuracy"]
@@ -19,6 +21,9 @@ def warning_signs(record: dict[str, Any]) -> list[str]:
         start -= 2 * metrics.get("proxy_accuracy_error", 0)
     if start is not None and end is not None and end < start - FAR_BELOW:
         signs.append(f"Its accuracy fell from {start:.1%} after pretraining to {end:.1%}.")
+
+    if metrics.get("generator_diversity", 1) < LEAST_DIVERSITY:
+        signs.append("Its generator has collapsed to about one image for each class.")
 
     # A critic with a slope of 1 cannot score two images further apart than they are.
     data = record["data"]

@@ -39,6 +39,7 @@ class Notes:
 
     precision: str
     step: int = 0
+    steps: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     """Unlike `seconds`, it does not grow when the machine is busy. On a GPU it is the time held."""
@@ -131,6 +132,10 @@ class Task:
         """One point of the curves."""
         return {}
 
+    def picture(self) -> bytes | None:
+        """Of what its generator draws by now."""
+        return None
+
     def conclude(self) -> Outcome:
         raise NotImplementedError
 
@@ -172,6 +177,7 @@ class Task:
 
     def checkpoint(self) -> bytes:
         self._read_losses()
+        self.notes.steps = self.steps
         self.notes.seconds, self.notes.cpu_seconds = self.seconds, self.cpu_seconds
         return dump_arrays(arrays_of(self.training.state_dict()), vars(self.notes))
 

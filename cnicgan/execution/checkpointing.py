@@ -32,11 +32,14 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Update:
-    state: Literal["running", "done", "stopped", "failed", "lost"]
+    state: Literal["stepped", "running", "done", "stopped", "failed", "lost"]
     """`lost` is a failure that may pass, such as a lack of memory, and is worth another try."""
     findings: Document = field(default_factory=dict)
     spoiled: bool = False
     """This process can no longer be trusted with a job."""
+    picture: bytes | None = None
+    task: "Task | None" = None
+    """After a step, for whoever lets several jobs take turns."""
 
 
 def work(
@@ -46,8 +49,9 @@ def work(
     device: str,
     report: Callable[[Document], bool],
     checkpoint_seconds: float,
+    each_step: bool = False,
 ) -> Iterator[Update]:
-    """Yield at each point of the curves, and once more at the end.
+    """Yield at each point of the curves, perhaps after `each_step`, and once more at the end.
 
     `report` gets the progress about once a second, and answers whether to save and stop.
     """
@@ -69,7 +73,9 @@ def work(
             if task.done:
                 break
             if task.advance():
-                yield Update("running", task.history())
+                yield Update("running", task.history(), picture=task.picture())
+            elif each_step:
+                yield Update("stepped", task=task)
         findings = task.keep(task.conclude(), store)
         yield Update("failed" if "error" in findings else "done", findings)
     except (Exception, SystemExit) as error:  # A plugin may call `exit`.
@@ -101,6 +107,7 @@ def _progress(task: "Task") -> Document:
         "id": task.job.id,
         "title": task.job.title,
         "sort": task.job.sort,
+        "kind": task.job.kind,
         "step": task.notes.step,
         "steps": task.steps,
         "seconds": task.seconds,

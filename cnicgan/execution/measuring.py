@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import torch
 
@@ -16,12 +17,13 @@ from ..parts.registry import find, is_built_in
 from ..planning.jobs import MeasureJob
 from ..planning.settings import fields, group_of
 from ..storage.formats import Document
-from .active_job import Outcome, Task
+from .active_job import Outcome
 from .checkpointing import Store
+from .tasks import PUTask
 from .weights import load_networks, load_oracle
 
 
-class MeasureTask(Task):
+class MeasureTask(PUTask):
     job: MeasureJob
     steps, has_own_hardware = 0, False
 
@@ -39,8 +41,8 @@ class MeasureTask(Task):
             class_names=names_of_classes(self.job.settings, info.class_names),
             train_images=dataset.train_images,
             train_labels=relabel[dataset.train_labels],
-            test_images=dataset.test_images,
-            test_labels=relabel[dataset.test_labels],
+            _test=(dataset.test_images, relabel[dataset.test_labels]),
+            _held_out=lambda: self.split()[1],
             _networks=networks,
             _config=config,
             _hardware=self.hardware,
@@ -52,8 +54,9 @@ class MeasureTask(Task):
         for name, key in self.job.metrics.items():
             metric = find(Metric, name)
             self.hardware.seed(self.config.seed)
+            run = self.run if metric.reads_test_set else replace(self.run, _test=None)
             try:
-                values = metric.measure(self.run, group_of(metric, self.job.settings))
+                values = metric.measure(run, group_of(metric, self.job.settings))
                 measures.append({"metric": name, **key, **self._checked(metric, values, measures)})
             except (Exception, SystemExit) as error:
                 if is_gpu_fault(error) or is_out_of_memory(error):

@@ -12,7 +12,7 @@ from ..planning.records import record_of
 from ..planning.twins import Twins
 from ..storage.folder import WEIGHTS, ResultsFolder
 from ..storage.formats import Document, dump_document, load_document
-from .checkpointing import CHECKPOINT_SECONDS, work
+from .checkpointing import CHECKPOINT_SECONDS, Update, work
 
 
 class MemoryStore:
@@ -67,6 +67,8 @@ class Runner:
     announce: Callable[[Job, str, Document], None] = lambda job, state, findings: None
     """Hears how each job has ended."""
     checkpoint_seconds: float = CHECKPOINT_SECONDS
+    follow: Callable[[Job, Update], None] = lambda job, update: None
+    """Hears of each point of a run's curves."""
 
     def carry_out(self, job: Job, dataset: Dataset) -> None:
         """Raises RunError if the job fails, or work that it needs. A run then has a failed record."""
@@ -79,7 +81,11 @@ class Runner:
             if stage is not job and isinstance(stage, RunJob):
                 raise RunError(f"the weights of {stage.title} are gone.")
             with callers_torch_restored():
-                *_, end = work(stage, dataset, store, device, self.report, self.checkpoint_seconds)
+                for end in work(
+                    stage, dataset, store, device, self.report, self.checkpoint_seconds
+                ):
+                    if end.state == "running":
+                        self.follow(stage, end)
             if end.state == "stopped":
                 raise Interrupted
             self.announce(stage, "done" if end.state == "done" else "failed", end.findings)

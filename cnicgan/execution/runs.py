@@ -8,7 +8,13 @@ from torch import Tensor, nn
 from ..data.split import positives_alone, relabelling, with_test_negatives
 from ..errors import DivergedError
 from ..evaluation.classifier import ClassifierEvaluator
-from ..evaluation.generator import CURVE_SAMPLES, GRID_COLUMNS, GeneratorEvaluator, grid_samples
+from ..evaluation.generator import (
+    CURVE_SAMPLES,
+    GRID_COLUMNS,
+    GeneratorEvaluator,
+    diversity,
+    grid_samples,
+)
 from ..evaluation.metrics import Metrics
 from ..nn.by_class import ByClass
 from ..nn.inputs import as_png, tile, to_bytes
@@ -68,6 +74,13 @@ class RunTask(PUTask):
             point |= {name: found[name] for name in ("generator_label_accuracy", "inception_score")}
         return point
 
+    def picture(self) -> bytes | None:
+        if not self.method.has_gan:
+            return None
+        classes = self.training.labels.classes
+        shown = grid_samples(self.networks()["generator"], classes, self.config, self.hardware)
+        return as_png(tile(to_bytes(shown), GRID_COLUMNS))
+
     def conclude(self) -> Outcome:
         started = time.perf_counter()
         sizes = {"positive_count": len(self.data.positives)}
@@ -81,10 +94,12 @@ class RunTask(PUTask):
                 findings["encoder"] = encoded.encoder.description
         if self.method.has_gan:
             generator, findings["confusion"] = networks["generator"], self.confusion()
-            shown = grid_samples(
-                generator, self.training.labels.classes, self.config, self.hardware
-            )
+            classes = self.training.labels.classes
+            shown = grid_samples(generator, classes, self.config, self.hardware)
             samples = as_png(tile(to_bytes(shown), GRID_COLUMNS))
+            findings["metrics"]["generator_diversity"] = diversity(
+                shown, classes, self.training.images
+            )
             if self.evaluator:
                 self._evaluate_generator(self.evaluator, generator, shown, findings)
         if not all(weight.isfinite().all() for weight in networks.state_dict().values()):

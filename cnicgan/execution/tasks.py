@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.split import HeldOut, PUData, as_told, relabelling, split
-from ..encoded.solving import prior_from_pixels, solve
+from ..encoded.solving import solve
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images
@@ -65,18 +65,11 @@ class PUTask(Task):
 
 class PriorTask(PUTask):
     def build(self) -> None:
-        self.data, self.steps = self.split()[0], 0
-        if self.config.estimate.by == "networks":
-            self.training = PriorEstimation(self.config, self.data, self.hardware)
-            self.steps = self.training.steps
+        self.training = PriorEstimation(self.config, self.split()[0], self.hardware)
+        self.steps = self.training.steps
 
     def conclude(self) -> Outcome:
-        found = (
-            self.training.estimate()
-            if self.steps
-            else prior_from_pixels(self.data, self.config.seed)
-        )
-        findings = found | self.history()
+        findings = self.training.estimate() | self.history()
         return Outcome(dump_arrays({}, findings), findings)
 
 

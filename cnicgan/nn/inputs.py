@@ -2,9 +2,11 @@
 
 import io
 import warnings
+import weakref
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from torch import Tensor
@@ -13,6 +15,9 @@ from ..config import AugmentSettings
 from .augmentation import augment, draw_augmentation
 from .hardware import Hardware
 from .steps import Drawn
+
+# The runs that share a card share its copy of their images.
+_ON_A_CARD: weakref.WeakValueDictionary[Any, Tensor] = weakref.WeakValueDictionary()
 
 
 class Inputs(Protocol):
@@ -39,7 +44,13 @@ class Images:
         with warnings.catch_warnings():
             # Ray's shared arrays are read-only, and they are only read.
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-            self.bytes = hardware.put(array)
+            key = array.ctypes.data, array.shape, hardware.device
+            held = _ON_A_CARD.get(key)
+            self.bytes = hardware.put(array) if held is None else held
+        if self.bytes.is_cuda and held is None:
+            torch.cuda.current_stream().synchronize()  # Other runs read it on other streams.
+            _ON_A_CARD[key] = self.bytes
+        self.array = array  # While it lives, no other array has its address.
         self.hardware = hardware
         _, self.side, _, self.channels = array.shape
 

@@ -151,6 +151,8 @@ class Metric(Part):
     """Any of `classifier`, `generator` and `oracle`. A run without the first two is skipped."""
     by_default: bool = True
     """Otherwise it is measured only where it is named."""
+    reads_test_set: bool = True
+    """One that does not is kept from it, and may be a search's objective."""
     higher_is_better: Sequence[str] = ()
     lower_is_better: Sequence[str] = ()
     """Its columns, by their direction. Nothing is ranked by one that is in neither list."""

@@ -106,6 +106,10 @@ class References:
                 self.sources[code.co_filename] = cell
         else:
             self.codes.append(code)
+        parameters = code.co_varnames[: code.co_argcount]
+        defaults = dict(zip(parameters[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        for name, value in (defaults | (function.__kwdefaults__ or {})).items():
+            self._follow_name(name, value, is_member=True)
         for name, variable in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # It has no value yet.
                 self._follow_name(name, variable.cell_contents)

@@ -83,9 +83,7 @@ def of_oracle(settings: Settings, dataset: DatasetInfo) -> Inputs:
 
 def of_estimation(settings: Settings, dataset: DatasetInfo) -> Inputs:
     read = Inputs().add(*EVERY_JOB, *POSITIVES, *UNLABELED_SET, "classifier.architecture")
-    trains = settings["estimate.by"] == "networks"
-    read.add("estimate.by").add("estimate.", used=trains)
-    read.add("augment.", used=trains and not dataset.encoded)
+    read.add("estimate.").add("augment.", used=not dataset.encoded)
     if settings["prior_shares"] == "estimate":  # An estimate stored without them lacks the shares.
         read.add("prior_shares")
     read.add_parts(classifier_parts(settings)[:1], settings)

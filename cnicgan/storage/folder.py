@@ -6,6 +6,7 @@
     shared/<id>/                work that runs share, such as an oracle: its weights, or a checkpoint
     sweeps/<name>.<hash>.json   manifests
     searches/<key>/<id>.json    the trials of a search
+    requests/                   what other commands ask of a running sweep
     trash/                      what commands have removed or replaced
 
 Every write is atomic. Each ending has a file name of its own, so that copying one folder over
@@ -32,7 +33,16 @@ WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", 
 MEASURES_FILE = "measures.json"
 # Beside a run that `cnicgan.train` was asked for, which no manifest names.
 FROM_PYTHON = "from-python.json"
-RUN_FILES = (*RECORD_FILES.values(), WEIGHTS, CHECKPOINT, SAMPLES, MEASURES_FILE, FROM_PYTHON)
+LATEST_SAMPLES = "latest.png"
+RUN_FILES = (
+    *RECORD_FILES.values(),
+    WEIGHTS,
+    CHECKPOINT,
+    SAMPLES,
+    LATEST_SAMPLES,
+    MEASURES_FILE,
+    FROM_PYTHON,
+)
 
 BUILT_IN_METRICS = ("classification", "generation", "inception-v3")
 
@@ -228,7 +238,7 @@ def _verified(data: bytes) -> bytes:
 
 
 def _remove_outdated(place: Path) -> None:
-    outdated = [CHECKPOINT, RECORD_FILES["failed"]]
+    outdated = [CHECKPOINT, LATEST_SAMPLES, RECORD_FILES["failed"]]
     if (place / RECORD_FILES["done"]).exists():
         outdated.append(RECORD_FILES["pruned"])
     for name in outdated:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, StorageError, is_disk_full
+from . import requests
 from .atomic import refuse_foreign
 from .folder import OWN_NAMES, ResultsFolder, is_results_folder
 from .formats import Document, looks_like_a_document
@@ -17,13 +18,18 @@ from .formats import Document, looks_like_a_document
 LOCK, LIVE = ".lock", "live.json"
 
 
+class InUseError(InputError):
+    pass
+
+
 class OwnedFolder(ResultsFolder):
-    def __init__(self, path: Path, command: str) -> None:
+    def __init__(self, path: Path, command: str, takes_requests: bool = False) -> None:
         super().__init__(path, owner=True)
         self.driver = {
             "command": command,
             "pid": os.getpid(),
             "host": socket.gethostname(),
+            "takes_requests": takes_requests,
             "started": time.strftime("%Y-%m-%d %H:%M:%S"),
         }
 
@@ -33,7 +39,7 @@ class OwnedFolder(ResultsFolder):
 
 
 @contextmanager
-def own(path: Path, command: str) -> Iterator[OwnedFolder]:
+def own(path: Path, command: str, takes_requests: bool = False) -> Iterator[OwnedFolder]:
     reader = ResultsFolder(path)
     _refuse_unrelated(reader.path)
 
@@ -42,7 +48,8 @@ def own(path: Path, command: str) -> Iterator[OwnedFolder]:
 
     with locked(reader.path, holder):
         with _writable(path):
-            folder = OwnedFolder(reader.path, command)
+            folder = OwnedFolder(reader.path, command, takes_requests)
+            requests.clear(folder)
             folder.write("format.json", {})
             folder.publish([])
         try:
@@ -61,7 +68,7 @@ def locked(path: Path, holder: Callable[[], str]) -> Iterator[None]:
         try:
             lock.acquire(timeout=1)  # `live_state` holds it for a moment.
         except Timeout:
-            raise InputError(
+            raise InUseError(
                 f"{path} is in use by {holder()}. Wait for it, stop it, or choose another --out. On a "
                 "file system without flock, the lock outlives a job that was killed: if that one has "
                 f"ended, delete {path / LOCK}."

@@ -10,7 +10,15 @@ from .folder import ResultsFolder
 from .formats import Document
 
 # What a sweep file's `shows:` can ask the report for.
-ITEMS = ("table1", "table2", *(f"figure{n}" for n in range(2, 8)), "claims", "variants", "curves")
+ITEMS = (
+    "table1",
+    "table2",
+    *(f"figure{n}" for n in range(2, 8)),
+    "distribution",
+    "claims",
+    "variants",
+    "curves",
+)
 # With fewer finished trials, the ranking of the settings is mostly chance.
 MIN_TRIALS_FOR_IMPORTANCE = 50
 
@@ -25,9 +33,9 @@ def current_manifests(folder: ResultsFolder) -> list[Document]:
         newer = current[manifest["name"]]
         if any(_outdates(other, manifest) for other in newer):
             continue
-        shown = [(s["key"], s["space"]) for other in newer for s in other["searches"]]
+        shown = [(s["key"], s["space"], s["arm"]) for other in newer for s in other["searches"]]
         manifest["searches"] = [
-            s for s in manifest["searches"] if (s["key"], s["space"]) not in shown
+            s for s in manifest["searches"] if (s["key"], s["space"], s["arm"]) not in shown
         ]
         for search in manifest["searches"]:
             search["asked"] = asked_trials(folder, search["key"], search["space"])
@@ -63,12 +71,12 @@ def _within(value: Any, dimension: Any) -> bool:
 
 
 def planned_runs(manifest: Document) -> tuple[set[str], int]:
-    """The ids that a manifest names, and how many more runs its searches have to sample."""
+    """The ids that a manifest names, and how many more runs its searches will lead to."""
     run_ids = {point["run_id"] for point in manifest["points"]}
     searches = manifest["searches"]
     run_ids |= {i for search in searches for trial in search["asked"] for i in trial["run_ids"]}
     lacking = ((s["trials"] - len(s["asked"])) * len(s["seeds"]) for s in searches)
-    return run_ids, sum(max(0, runs) for runs in lacking)
+    return run_ids, sum(max(0, runs) for runs in lacking) + sum(s["to_follow"] for s in searches)
 
 
 def importance_file(key: str, space: Mapping[str, Any]) -> str:

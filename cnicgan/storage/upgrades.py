@@ -70,10 +70,13 @@ def manifest(stored: Document) -> Document:
         origin["typed"] = words[2]
     for point in stored["points"]:
         point.setdefault("measures", {})
+    for place in (*stored["points"], *stored["searches"]):
+        place |= {"arm": "", "of_arm": []} | place
     for search in stored["searches"]:
+        search |= {"lower_is_better": False, "winner": None, "to_follow": 0} | search
         search.setdefault("seeds", [search["settings"]["seed"]])
         search.setdefault("prunes", len(search["seeds"]) == 1)
-    return {"edition": ""} | stored | {"origin": origin}
+    return {"edition": "", "arms": [], "plugins": []} | stored | {"origin": origin}
 
 
 def trial(stored: Document) -> Document:

@@ -11,7 +11,7 @@ import typer
 from cnicgan import __version__
 from cnicgan.errors import CniCganError, Interrupted, is_disk_full
 
-from . import model_commands, trash_commands
+from . import model_commands, result_commands, trash_commands
 from .arguments import (
     RESULTS,
     Address,
@@ -24,7 +24,12 @@ from .arguments import (
     Out,
     Overrides,
     Plugins,
+    RunsPerCard,
     SweepName,
+    Sweeps,
+    Track,
+    Where,
+    Yes,
 )
 from .output import plain_notices, say
 
@@ -65,27 +70,29 @@ def run(
     cpus_per_run: Cpus = None,
     gpus_per_run: Gpus = None,
     max_concurrent: MaxConcurrent = None,
+    runs_per_card: RunsPerCard = None,
+    track: Track = None,
+    first: Annotated[
+        bool,
+        typer.Option("--first", help="In a folder that is in use: go before the runs that wait."),
+    ] = False,
 ) -> None:
     """Train what the folder lacks of a sweep, on Ray, and write the report."""
     from cnicgan.data.catalog import data_folder
 
-    from ..driver import take_charge
-    from ..files.plan import make_plan
-    from ..files.sweep import load_sweep
-    from ..on_ray.launch import check_address
     from ..options import Options
-    from ..progress.display import new_console
+    from .running import run_or_hand_over
 
-    options = Options(address, cpus_per_run, gpus_per_run, max_concurrent)
-    planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
-    if address:
-        check_address(address)
-    command = _command(["run", sweep], overrides)
-    with take_charge(planned, out, command, new_console()) as driver:
-        driver.run_on_ray(options)
-        driver.monitor.say(driver.monitor.tally())
-        report(out)
-    raise typer.Exit(1 if driver.failures else 0)
+    options = Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card)
+    request = {
+        "sweep": sweep,
+        "overrides": overrides or [],
+        "data_dir": str(data_folder(data_dir)),
+        "cwd": str(Path.cwd()),
+        "command": _command(["run", sweep], overrides),
+        "first": first,
+    }
+    raise typer.Exit(run_or_hand_over(request, out, options, track or []))
 
 
 @app.command()
@@ -98,8 +105,12 @@ def plan(
     cpus_per_run: Cpus = None,
     gpus_per_run: Gpus = None,
     max_concurrent: MaxConcurrent = None,
+    runs_per_card: RunsPerCard = None,
+    measure: Annotated[
+        bool, typer.Option("--measure", help="Estimate from a few steps of each kind of job.")
+    ] = False,
 ) -> None:
-    """Check a sweep, and list its runs, done and to do. Starts and downloads nothing."""
+    """Check a sweep, list its runs, done and to do, and estimate their cost."""
     from cnicgan.data.catalog import data_folder
     from cnicgan.storage.folder import ResultsFolder
 
@@ -108,9 +119,9 @@ def plan(
     from ..options import Options
     from .listing import plan_lines
 
-    Options(address, cpus_per_run, gpus_per_run, max_concurrent)
+    Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card)
     planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
-    say("\n".join(plan_lines(planned, ResultsFolder(out))))
+    say("\n".join(plan_lines(planned, ResultsFolder(out), measure)))
 
 
 @app.command()
@@ -130,38 +141,18 @@ def prepare(sweep: SweepName, data_dir: DataDir = None, overrides: Overrides = N
         say(f"{info.name}: {info.size:,} training images ({info.encoding}), {place}")
 
 
-@app.command()
-def status(folder: Folder) -> None:
-    """Show what is done, running, failed and missing. Works while a sweep runs."""
-    from .listing import status_lines
-
-    say("\n".join(status_lines(folder)))
+app.command()(result_commands.status)
+app.command()(result_commands.report)
 
 
 @app.command()
-def report(
-    folder: Folder,
-    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: DIR/report.")] = None,
-    plots: Annotated[
-        list[str] | None,
-        typer.Option("--plot", metavar="METRIC:SETTING", help="Draw this too. Repeatable."),
-    ] = None,
-    tables: Annotated[
-        list[str] | None,
-        typer.Option("--table", metavar="METRIC", help="Tabulate this too. Repeatable."),
-    ] = None,
-) -> None:
-    """Draw the tables, the figures and index.html from whatever runs the folder has."""
-    from cnicgan_analysis.report import unfinished, write_report
-    from cnicgan_analysis.results import Results
+def cancel(folder: Folder, where: Where = None, sweeps: Sweeps = None, yes: Yes = False) -> None:
+    """Stop some runs of a sweep that is running. Lists them, and asks first."""
+    from cnicgan.storage.selection import Selection
 
-    results = Results(folder)
-    for warning in results.warnings:
-        say(f"warning: {warning}")
-    page = write_report(results, to, plots or [], tables or [])
-    for sweep in unfinished(results):
-        say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
-    say(f"Report: {page}")
+    from .steering import cancel_runs
+
+    cancel_runs(folder, Selection(sweeps or [], where or []), yes)
 
 
 @app.command()
@@ -171,6 +162,7 @@ def train(
     overrides: Overrides = None,
     plugins: Plugins = None,
     device: Device = "auto",
+    track: Track = None,
 ) -> None:
     """Train one run in this process, without Ray."""
     from cnicgan.data.catalog import data_folder
@@ -181,11 +173,12 @@ def train(
     from ..files.sweep import single_run
     from ..options import Options
     from ..progress.display import new_console
+    from ..progress.trackers import tracker_names
 
     options, data_dir = Options(), data_folder(data_dir)
     planned = make_plan(single_run(overrides or [], plugins or []), data_dir)
     command = _command(["train", *(f"--plugin={file}" for file in plugins or [])], overrides)
-    with take_charge(planned, out, command, new_console()) as driver:
+    with take_charge(planned, out, command, new_console(), tracker_names(track or [])) as driver:
         driver.run_here(options, device)
         Results(out).write_csv()
     say(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
@@ -217,30 +210,7 @@ def evaluate(
     raise typer.Exit(0 if whole else 1)
 
 
-@app.command()
-def compare(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")],
-    by: Annotated[str, typer.Option(metavar="SETTING", help="The setting to compare.")],
-    baseline: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="Default: `pu`, or the recipe's value.")
-    ] = None,
-    metric: Annotated[
-        str, typer.Option(metavar="NAME", help="Any numeric column.")
-    ] = "pu_accuracy",
-    lower_is_better: Annotated[
-        bool | None,
-        typer.Option(
-            "--lower-is-better/--higher-is-better", help="For a column that does not declare it."
-        ),
-    ] = None,
-    to: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: the first DIR/report.")
-    ] = None,
-) -> None:
-    """Compare the values of one setting, by differences that are paired by seed."""
-    from cnicgan_analysis.comparison_files import write_comparison
-
-    say(write_comparison(folders, by, baseline, metric, lower_is_better, to))
+app.command()(result_commands.compare)
 
 
 @app.command()
@@ -253,7 +223,7 @@ def remove(
     unneeded: Annotated[
         bool, typer.Option("--unneeded", help="The runs that an edit of their sweep has outdated.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Move sweeps to the trash, with the runs that only they need. Lists those, and asks first."""
     from cnicgan_analysis.results import Results

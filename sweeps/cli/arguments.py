@@ -23,7 +23,8 @@ Address = Annotated[
 ]
 Cpus = Annotated[float | None, typer.Option(metavar="N", help="Default: the `threads` setting, 1.")]
 Gpus = Annotated[
-    float | None, typer.Option(metavar="X", help="0 to 1. Default: 1 if there are GPUs.")
+    float | None,
+    typer.Option(metavar="X", help="0 to 1: a process for each run, with this share of a GPU."),
 ]
 MaxConcurrent = Annotated[int | None, typer.Option(metavar="N", help="Default: as many as fit.")]
 RESULTS = Path("results")
@@ -35,3 +36,20 @@ Device = Annotated[
     Literal["auto", "cpu", "cuda"],
     typer.Option(case_sensitive=False, help="`auto` takes a GPU if there is one that works."),
 ]
+
+
+RunsPerCard = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Runs that one worker trains on a GPU. Default: measured."),
+]
+Track = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Also send to `mlflow` or `wandb`.")
+]
+Sweeps = Annotated[
+    list[str] | None, typer.Option("--sweep", metavar="NAME", help="Only this sweep. Repeatable.")
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Only runs with this setting, or arm. Repeatable."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]

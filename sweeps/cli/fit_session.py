@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.live import Live
 
-from cnicgan.api.choices import prior_settings
+from cnicgan.api.choices import prior_settings, refuse_a_poor_estimate
 from cnicgan.api.fit import Fit, read_own_images
 from cnicgan.api.generator_later import fit_behind
 from cnicgan.api.model_folder import ModelFolder
@@ -69,6 +69,8 @@ def fit_folder(asked: FitRequest) -> None:
         fit = fit.without_generator(given)
     tell(fit.notes)
     out.check_unfinished(fit.job)
+    if not out.has_begun(fit.job):
+        refuse_a_poor_estimate(fit.job, given)
     with out.held():
         is_there = out.has(fit.job) and not fit.has_uncounted_copies(out)
         # A generator may join the classifier that it was left for.

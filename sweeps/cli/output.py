@@ -4,10 +4,12 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from cnicgan.errors import Notice
+import typer
+
+from cnicgan.errors import InputError, Notice
 
 
 def say(text: object, aside: bool = False) -> None:
@@ -30,3 +32,9 @@ def plain_notices() -> Iterator[None]:
     with warnings.catch_warnings(action="default", category=Notice):
         usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
         yield
+
+
+def confirms(question: str) -> bool:
+    with suppress(typer.Abort):
+        return typer.confirm(question)
+    raise InputError("there is nobody to ask. Give --yes.")

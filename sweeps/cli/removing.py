@@ -3,10 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-
-import typer
 
 from cnicgan.errors import InputError, choose
 from cnicgan.names import expanded
@@ -21,7 +18,7 @@ from cnicgan.storage.written import LISTING, Written
 from ..files.keeping import AS_WRITTEN
 from ..files.naming import run_from
 from ..progress.tensorboard import EVENTS_FILE
-from .output import say
+from .output import confirms, say
 
 Manifests = dict[Path, Document]
 
@@ -51,7 +48,7 @@ def remove_from(path: Path, named: Sequence[str], unneeded: bool, confirmed: boo
 
         say("\n".join(f"{run_id}  {_title(folder.record(run_id))}" for run_id in sorted(runs)))
         what = " and ".join([*(f"the sweep {name}" for name in sorted(names)), f"{len(runs)} runs"])
-        if not (confirmed or _confirms(f"Move {what} to the trash?")):
+        if not (confirmed or confirms(f"Move {what} to the trash?")):
             say("Nothing was removed.")
             return
         # The manifests last: after an interruption the same command must still find the sweep.
@@ -62,12 +59,6 @@ def remove_from(path: Path, named: Sequence[str], unneeded: bool, confirmed: boo
         say(
             f"Removed {what}. `cnicgan restore` undoes that. The trash holds {in_bytes(trash.size)}."
         )
-
-
-def _confirms(question: str) -> bool:
-    with suppress(typer.Abort):
-        return typer.confirm(question)
-    raise InputError("there is nobody to ask. Give --yes.")
 
 
 def _refuse_unknown_needs(folder: ResultsFolder) -> None:

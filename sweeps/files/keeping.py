@@ -29,6 +29,11 @@ def keep_sweep(sweep: Sweep, place: Path) -> None:
     }
     if sweep.search:
         content["search"] = {name: value for name, value in asdict(sweep.search).items() if value}
+    if sweep.arms:
+        content["arms"] = {
+            arm.name: {name: own for name, own in vars(arm).items() if own and name != "name"}
+            for arm in sweep.arms
+        }
     if sweep.shows is not None:
         content["shows"] = sweep.shows
     comment = "Written by cnicgan, so that this sweep can be run again from here."
@@ -60,6 +65,12 @@ def sweep_files(
         content["base"] = all_portable(content["base"])
     if "grid" in content:
         content["grid"] = list(map(all_portable, content["grid"]))
+    for name, arm in content.get("arms", {}).items():
+        datasets = {
+            portable("dataset", n): all_portable(own) for n, own in arm.get("datasets", {}).items()
+        }
+        own = {"base": all_portable(arm.get("base", {})), "datasets": datasets}
+        content["arms"] = content["arms"] | {name: arm | {n: v for n, v in own.items() if v}}
     for plugin in sweep.plugins:
         # Two plugins may each have a neighbour of one name, and one plugin several revisions.
         place = beside / plugin.revision
@@ -93,6 +104,7 @@ def _copy_recipe(recipe: str, beside: Path, files: dict[Path, bytes]) -> Path:
 def _as_yaml(content: Document) -> bytes:
     yaml, text = YAML(typ="safe", pure=True), io.BytesIO()
     yaml.default_flow_style = None
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.representer.ignore_aliases = lambda data: True
     yaml.dump(content, text)
     return text.getvalue()

@@ -1,62 +1,35 @@
 """A sweep as the runs and searches that it stands for. Needs no Ray, no torch and no download."""
 
-import time
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from cnicgan.config import Settings, frozen
 from cnicgan.data.catalog import CATALOG, DatasetInfo
 from cnicgan.errors import InputError, blame
 from cnicgan.execution.runner import lacking_measures
-from cnicgan.parts.contracts import Metric
-from cnicgan.parts.registry import find
+from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.datasets import Datasets
-from cnicgan.planning.inputs import inputs_of, of_run
-from cnicgan.planning.jobs import Job, MeasureJob, RunJob, digest, run_job
-from cnicgan.planning.measuring import key_of, metrics_for
-from cnicgan.planning.resolve import Resolved, Resolver
-from cnicgan.planning.settings import PLACING, is_list
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob, run_job
+from cnicgan.planning.measuring import metrics_for
+from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.twins import Twins
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
-from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import asked_trials, endings_of
+from cnicgan.storage.manifests import endings_of
 
-from .keeping import keep_sweep
-from .naming import free_name, origin_of
-from .space import Dimension, Search, extremes, point_count
+from .manifesting import write_manifest
+from .naming import free_name
+from .points import Point, PointSearch, measured, search_at
+from .space import objectives
 from .sweep import Sweep
 
-SEARCH_HOLDOUT = 0.2
-LEAST_HELD_OUT_IMAGES = 20
-# With fewer, the standard error of either objective is above two points or so.
-ENOUGH_HELD_OUT_POSITIVES = 100
+FIRST_TUNING_SEED = 100
 
 # A job's title has these.
 TITLED = ("dataset", "method", "positive_rate", "seed")
-
-
-@dataclass(frozen=True)
-class Point:
-    job: RunJob
-    given: Settings
-    departures: Settings
-
-
-@dataclass(frozen=True)
-class PointSearch:
-    """The search at one point of the grid."""
-
-    key: str
-    """Names the search among those in a folder. More trials or a changed range keep it."""
-    point: Point
-    trials: int
-    space: dict[str, Dimension]
-    seeds: tuple[int, ...]
-    prunes: bool
 
 
 @dataclass
@@ -68,12 +41,40 @@ class Plan:
     searches: list[PointSearch] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     twins: Twins = field(default_factory=lambda: Twins(()))
+    winners: dict[tuple[str, str], Settings] = field(default_factory=dict)
+    """Of the arms' searches that have ended."""
 
     def recognise(self, twins: Twins) -> None:
         """From now on, a run that the folder has under another id goes by that one."""
         self.twins = twins
         for points in self.by_study.values():
             points[:] = [replace(point, job=twins.as_stored(point.job)) for point in points]
+        self._forget()
+
+    def crown(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
+        """Adds the runs that follow an arm's search, if any trial has a score, and returns them."""
+        if not search.followers or (winner := search.winner(folder)) is None:
+            return []
+        use_plugins(self.sweep.plugins)
+        self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
+        points = [self.point(given | winner, arm, names) for given in search.followers]
+        points = [replace(point, job=self.twins.as_stored(point.job)) for point in points]
+        self.by_study[self.sweep.stem] += points
+        self._forget()
+        return points
+
+    def crown_the_settled(self, folder: ResultsFolder) -> None:
+        for search in (search for search in self.searches if search.followers):
+            asked = search.asked(folder)
+            trials = ([measured(folder, run_id) for run_id in trial["run_ids"]] for trial in asked)
+            if len(asked) >= search.trials and all(
+                search.score(records) is not None
+                or (search.prunes and (records[0] or {}).get("status") == "pruned")
+                for records in trials
+            ):
+                self.crown(search, folder)
+
+    def _forget(self) -> None:
         for cached in ("points", "titles", "variants"):
             vars(self).pop(cached, None)
 
@@ -108,13 +109,16 @@ class Plan:
 
         def title(point: Point) -> str:
             own = (f"{name}={point.job.given[name]}" for name in axes if name in point.given)
-            return "  ".join([point.job.title, *own])
+            return "  ".join(filter(None, [point.arm, point.job.title, *own]))
 
         return {run_id: title(point) for run_id, point in self.runs.items()}
 
     @cached_property
     def metrics(self) -> tuple[str, ...]:
-        return metrics_for(self.sweep.plugins, self.sweep.metrics)
+        search = self.sweep.search
+        use_plugins(self.sweep.plugins)
+        scoring = filter(None, [objectives()[search.objective].metric] if search else [])
+        return metrics_for(self.sweep.plugins, [*self.sweep.metrics, *scoring])
 
     @cached_property
     def variants(self) -> dict[str, list[RunJob]]:
@@ -126,6 +130,7 @@ class Plan:
 
     def measuring_of(self, folder: ResultsFolder, run: RunJob) -> list[MeasureJob]:
         """The jobs that would complete a finished run's metrics."""
+        use_plugins(self.sweep.plugins)  # Another sweep of this command may have other revisions.
         jobs = (
             lacking_measures(job, folder, self.metrics) for job in self.variants.get(run.id, [run])
         )
@@ -135,23 +140,22 @@ class Plan:
         """The grid's runs, and the trials that the searches have sampled."""
         yield from (point.job for point in self.runs.values())
         for search in self.searches:
-            for trial in self.trials_so_far(search, folder):
+            for trial in search.asked(folder):
                 yield from self.trial(search, trial["params"])
 
-    def point(self, given: Settings) -> Point:
+    def point(self, given: Settings, arm: str = "", of_arm: Iterable[str] = ()) -> Point:
         resolved = self.resolver(given)
-        return Point(run_job(resolved, self.sweep.plugins), given, resolved.departures)
+        job = run_job(resolved, self.sweep.plugins)
+        return Point(job, given, resolved.departures, arm, tuple(of_arm))
 
     def trial(self, search: PointSearch, params: Settings) -> list[RunJob]:
         """A run for each seed. Trials share the estimate of π, since their objective depends on it."""
+        use_plugins(self.sweep.plugins)
         tried = {name: frozen(value) for name, value in params.items()}
         points = (self.point(search.point.given | {"seed": seed}) for seed in search.seeds)
         plugins = self.sweep.plugins
         jobs = (run_job(self.resolver(p.given | tried), plugins, p.job.estimate) for p in points)
         return list(map(self.twins.as_stored, jobs))
-
-    def trials_so_far(self, search: PointSearch, folder: ResultsFolder) -> list[Document]:
-        return asked_trials(folder, search.key, search.space)
 
     def tally(
         self, folder: ResultsFolder, statuses: dict[str, str]
@@ -161,11 +165,14 @@ class Plan:
         to_do.update(p.job.sort for run_id, p in runs.items() if statuses.get(run_id) != "done")
         settled = len(runs) - to_do.total()
         for search in self.searches:
-            asked = self.trials_so_far(search, folder)
+            asked = search.asked(folder)
             endings = endings_of(search.prunes)
             ended = sum(statuses.get(i) in endings for t in asked for i in t["run_ids"])
             to_do[search.point.job.sort] += (
                 max(search.trials, len(asked)) * len(search.seeds) - ended
+            )
+            to_do[search.point.job.sort] += len(search.followers) * (
+                search.name not in self.winners
             )
             settled += ended
         return settled, +to_do
@@ -197,57 +204,9 @@ class Plan:
             study.name = free_name(study, manifests, folder.path)
 
     def write_manifests(self, folder: ResultsFolder, command: str) -> None:
+        use_plugins(self.sweep.plugins)
         for study in self.sweep.studies:
-            content = self._manifest(study)
-            if not (content["points"] or content["searches"]):
-                continue  # --set has left nothing of this study.
-            manifest = {"name": study.name, "command": command, "written": time.time(), **content}
-            manifest["origin"] = origin_of(study, folder.path)
-            manifest["edition"] = study.edition
-            name = study.name.lstrip(".") or "sweep"
-            place = f"sweeps/{name}.{digest(content)}"
-            keep_sweep(study, folder.path / place)
-            folder.write(f"{place}.json", manifest)
-
-    def _manifest(self, sweep: Sweep) -> Document:
-        @cache
-        def series(*given: tuple[str, Any]) -> str:
-            """Runs that differ only in their seed are a series, named after its seed 0."""
-            return self.point(dict(given)).job.id
-
-        def grid_entry(point: Point) -> Document:
-            name = series(*(point.given | {"seed": 0}).items())
-            keys = {m: key_of(find(Metric, m), point.job, point.job.given) for m in self.metrics}
-            measures = {metric: key["settings"] for metric, key in keys.items() if key["settings"]}
-            entry = {"run_id": point.job.id, "series": name, **_describe(point, sweep)}
-            return entry | ({"measures": measures} if measures else {})
-
-        return {
-            "axes": sweep.axes,
-            "shows": sweep.shows,
-            "points": [grid_entry(point) for point in self.by_study.get(sweep.stem, ())],
-            "searches": [
-                {
-                    "key": search.key,
-                    "objective": sweep.search.objective,
-                    "trials": search.trials,
-                    "space": search.space,
-                    **({"seeds": search.seeds} if len(search.seeds) > 1 else {}),
-                    **({} if search.prunes else {"prunes": False}),
-                    **_describe(search.point, sweep),
-                }
-                for search in self.searches
-                if sweep.search
-            ],
-        }
-
-
-def _describe(point: Point, sweep: Sweep) -> Document:
-    names = (*PLACING, "unlabeled_type", "unlabeled_size", *sweep.axes)
-    return {
-        "settings": {name: point.job.given[name] for name in names},
-        "departures": {n: value for n, value in point.departures.items() if n not in PLACING},
-    }
+            write_manifest(self, study, folder, command)
 
 
 def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
@@ -256,72 +215,48 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
     for study in sweep.studies:
         with blame(study.source):
             distinct = {frozenset(given.items()): given for given in study.points()}.values()
-            if study.search:
-                in_order = sorted(distinct, key=lambda given: given.get("seed", 0))
-                plan.searches += [_search_at(plan, given, study.search) for given in in_order]
+            if study.arms:
+                _plan_arms(plan, study, distinct)
+            elif study.search:
+                for given in sorted(distinct, key=lambda given: given.get("seed", 0)):
+                    search, warnings = search_at(plan.point, given, study.search)
+                    plan.searches.append(search)
+                    plan.warnings += warnings
             else:
                 plan.by_study[study.stem] = list(map(plan.point, distinct))
-    plan.searches = list({search.key: search for search in plan.searches}.values())
+    merged: dict[tuple[str, str], PointSearch] = {}
+    for search in plan.searches:  # Points that differ in what the method ignores are one search.
+        earlier = merged[search.name].followers if search.name in merged else ()
+        merged[search.name] = replace(search, followers=earlier + search.followers)
+    plan.searches = list(merged.values())
     plan.warnings += sources.warnings
     plan.warnings = list(dict.fromkeys(plan.warnings))
     return plan
 
 
-def _search_at(plan: Plan, given: Settings, search: Search) -> PointSearch:
-    given = {"holdout": SEARCH_HOLDOUT} | {n: v for n, v in given.items() if n not in search.space}
-    given |= {"seed": search.seeds[0]} if search.seeds else {}
-    # Widths and strides must match, so the recipe's list cannot stand in for a searched one.
-    given |= {name: extremes(d)[0] for name, d in search.space.items() if is_list(name)}
-    resolved = plan.resolver(given)
-    if given["holdout"] * resolved.settings["unlabeled_size"] < LEAST_HELD_OUT_IMAGES:
+def _plan_arms(plan: Plan, study: Sweep, grid: Iterable[Settings]) -> None:
+    """An arm is tuned once for all seeds of a grid point, on seeds that are none of those."""
+    problems: dict[frozenset, list[Settings]] = defaultdict(list)
+    for given in grid:
+        problems[frozenset((n, v) for n, v in given.items() if n != "seed")].append(given)
+    seeds = {given.get("seed", 0) for own in problems.values() for given in own}
+    search, points = study.search, plan.by_study.setdefault(study.stem, [])
+    if search and (shared := seeds.intersection(search.seeds)):
         raise InputError(
-            f"holdout: a search scores on at least {LEAST_HELD_OUT_IMAGES} held-out images of U. "
-            "Raise holdout or unlabeled_size."
+            f"search: the seed {min(shared)} is on the grid too, and would flatter it."
         )
-    if not resolved.method.has_classifier:
-        raise InputError(f"method: {resolved.method.name} has no classifier for a search to score.")
-    if resolved.dataset.partly_labelled and search.objective == "validation_accuracy":
-        raise InputError(
-            f"search: {search.objective} takes labels for U. Use proxy_accuracy or proxy_auc."
-        )
-    plan.warnings += _too_few_held_out(resolved, search.objective)
-
-    # Trying every dimension's extremes finds bad values now, and shows which the method reads.
-    read: set[str] = set()
-    for name, dimension in search.space.items():
-        for value in extremes(dimension):
-            with blame(f"search: space: {name}"):
-                read |= inputs_of(of_run, plan.resolver(given | {name: value}))[0].used
-    space = {name: dimension for name, dimension in search.space.items() if name in read}
-    point = plan.point(given)
-    # Where each trial once had an estimate of π of its own, those trials are not this search's.
-    corners = (plan.point(given | {n: v}).job for n, d in space.items() for v in extremes(d))
-    estimates = {job.estimate.id for job in corners if job.estimate}
-    seeds = search.seeds or (point.job.settings["seed"],)
-    key = digest(
-        [
-            point.job.id,
-            search.objective,
-            sorted(space),
-            *["one π"] * (len(estimates) > 1),
-            *seeds[1:],
-        ]
-    )
-    trials = int(min(search.trials, point_count(space)))
-    return PointSearch(key, point, trials, space, seeds, search.pruner == "median")
-
-
-def _too_few_held_out(resolved: Resolved, objective: str) -> list[str]:
-    settings, counts = resolved.settings, resolved.dataset.class_counts
-    if objective != "validation_accuracy":
-        positives = settings["positive_count"]
-    else:
-        positives = sum(counts[number] for number in settings["positive_classes"])
-    held = max(1, round(settings["holdout"] * positives))
-    if held >= ENOUGH_HELD_OUT_POSITIVES:
-        return []
-    return [
-        f"{settings['dataset']}: the hold-out has only {held} positives, too few for {objective} "
-        f"to tell trials apart (about {ENOUGH_HELD_OUT_POSITIVES} would do). The winner may be "
-        "luck. Raise holdout or the number of positives."
-    ]
+    unused = next(seed for seed in itertools.count(FIRST_TUNING_SEED) if seed not in seeds)
+    for own, arm in itertools.product(problems.values(), study.arms):
+        with blame(f"arms: {arm.name}"):
+            of_arm = arm.on(own[0].get("dataset", plan.resolver.general["dataset"]))
+            followers = tuple(given | of_arm for given in own)
+            if not (search and (space := search.space | arm.space)):
+                points += [plan.point(given, arm.name, of_arm) for given in followers]
+                continue
+            tuning = replace(search, space=space, seeds=search.seeds or (unused,))
+            found, warnings = search_at(plan.point, followers[0], tuning)
+            point = replace(found.point, arm=arm.name, of_arm=tuple(of_arm | found.space))
+            # The hold-out is for choosing. The winner trains on everything.
+            whole = tuple({n: v for n, v in given.items() if n != "holdout"} for given in followers)
+            plan.searches.append(replace(found, point=point, followers=whole))
+            plan.warnings += warnings

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cnicgan.errors import InputError, blame, choose
+from cnicgan.parts.contracts import Metric
+from cnicgan.parts.registry import of_kind
 from cnicgan.planning.settings import PROBLEM, is_among, parse_name, parse_value
 
-OBJECTIVES = ("proxy_accuracy", "validation_accuracy", "proxy_auc")
+OF_THE_HOLDOUT = ("proxy_accuracy", "validation_accuracy", "proxy_auc")
+OF_THE_GENERATOR = ("generator_label_accuracy", "inception_score")
 PRUNERS = ("median", "none")
 RANGE_KEYS = ("low", "high", "log")
 
@@ -29,10 +32,33 @@ class Search:
     """A trial's score is its mean over these. Without any, it has the grid point's seed."""
 
 
+class Yardstick(NamedTuple):
+    lower_is_better: bool = False
+    metric: str = ""
+    """The part that measures it, unless the run itself does."""
+    needs: tuple[str, ...] = ("classifier",)
+
+
+def objectives() -> dict[str, Yardstick]:
+    """Every column that has a direction, and does not come from the test set."""
+    found = dict.fromkeys(OF_THE_HOLDOUT, Yardstick())
+    found |= dict.fromkeys(OF_THE_GENERATOR, Yardstick(needs=("generator", "oracle")))
+    for metric in (metric for metric in of_kind(Metric).values() if not metric.reads_test_set):
+        for lower, columns in enumerate([metric.higher_is_better, metric.lower_is_better]):
+            found |= dict.fromkeys(
+                columns, Yardstick(bool(lower), metric.name, tuple(metric.needs))
+            )
+    return found
+
+
 def parse_search(
-    section: Any, overrides: Mapping[str, Any], pinned: Collection[str], axes: Collection[str]
+    section: Any,
+    overrides: Mapping[str, Any],
+    pinned: Collection[str],
+    axes: Collection[str],
+    has_arms: bool = False,
 ) -> Search:
-    """A setting that `--set` has `pinned` leaves the space."""
+    """A setting that `--set` has `pinned` leaves the space. Arms may have spaces of their own."""
     if not isinstance(section, Mapping):
         raise InputError("it needs `trials:` and `space:` below it.")
     keys = ("trials", "objective", "pruner", "space", "seeds")
@@ -43,29 +69,38 @@ def parse_search(
     if type(trials) not in (int, float) or not (trials >= 1 and trials % 1 == 0):  # type: ignore[operator]
         raise InputError("trials: give a whole number of 1 or more, such as `trials: 40`.")
     with blame("objective (the test set is never one)"):
-        objective = choose(given.get("objective", OBJECTIVES[0]), OBJECTIVES)
+        objective = choose(given.get("objective", OF_THE_HOLDOUT[0]), objectives())
     with blame("pruner"):
         pruner = choose(given.get("pruner") or ("none" if "pruner" in given else "median"), PRUNERS)
     with blame("seeds"):
         listed = given.get("seeds", [])
         listed = listed if isinstance(listed, list) else [listed]
         seeds = tuple(dict.fromkeys(parse_value("seed", seed) for seed in listed))
-        if seeds and ("seed" in axes or "seed" in pinned):
+        if seeds and not has_arms and ("seed" in axes or "seed" in pinned):
             raise InputError("seed is set too, which would make a search for each. Keep one.")
         if len(seeds) > 1:
             if "pruner" in given and pruner != "none":
                 raise InputError("a trial of several runs cannot be pruned. Remove `pruner`.")
             pruner = "none"
     with blame("space"):
-        space = {n: d for n, d in _space(given.get("space")).items() if n not in pinned}
-        if not space:
+        space = parse_space(given.get("space"), pinned, axes)
+        if not (space or has_arms):
             raise InputError("it is empty. Add a line such as `gan.aux_weight: {low: 1, high: 9}`.")
-        for name in space:
-            if name in axes:
-                raise InputError(f"{name} is also on the grid. Keep it in one place.")
-            if is_among(name, FIXED):
-                raise InputError(f"{name} changes what is measured. Put it on the grid.")
     return Search(int(given["trials"]), objective, pruner, space, seeds)
+
+
+def parse_space(
+    section: Any, pinned: Collection[str], axes: Collection[str]
+) -> dict[str, Dimension]:
+    if not isinstance(section, Mapping | None):
+        raise InputError("it should hold lines such as `gan.aux_weight: {low: 1, high: 9}`.")
+    space = {name: dimension for name, dimension in _space(section).items() if name not in pinned}
+    for name in space:
+        if name in axes:
+            raise InputError(f"{name} is also on the grid. Keep it in one place.")
+        if is_among(name, FIXED):
+            raise InputError(f"{name} changes what is measured. Put it on the grid.")
+    return space
 
 
 def extremes(dimension: Dimension) -> list[Any]:

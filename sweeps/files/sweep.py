@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,20 @@ from cnicgan.parts.contracts import Metric
 from cnicgan.parts.plugins import Plugin, load_plugins, use_plugins
 from cnicgan.parts.registry import of_kind
 from cnicgan.planning.jobs import digest
-from cnicgan.planning.settings import flatten, is_list, parse_name, parse_value
 from cnicgan.reading import read_yaml, read_yaml_file, sections_of
 from cnicgan.storage.manifests import ITEMS
 
+from .arms import Arm, parse_arms
+from .axes import Axes, parse_axes, parse_base
 from .space import Search, parse_search
 
 MAX_RUNS = 100_000
-SECTIONS = ("base", "grid", "search", "plugins", "metrics", "shows", "include")
+SECTIONS = ("base", "grid", "arms", "search", "plugins", "metrics", "shows", "include")
 STUDIES = Path(__file__).parent.with_name("studies")
 BUILT_IN = {file.stem: file for file in sorted(STUDIES.glob("*.yaml"))}
 
 # Two ways to say one thing: whichever comes later replaces the other.
 RIVALS = {"positive_rate": "positive_count", "positive_count": "positive_rate"}
-
-Axes = dict[str, list[Any]]
 
 
 @dataclass
@@ -41,6 +40,7 @@ class Sweep:
     base: Settings = field(default_factory=dict)
     grids: list[Axes] = field(default_factory=lambda: [{}])
     search: Search | None = None
+    arms: list[Arm] = field(default_factory=list)
     plugins: tuple[Plugin, ...] = ()
     metrics: tuple[str, ...] = ()
     """Those named, beside the ones that are measured by default."""
@@ -75,19 +75,27 @@ class Sweep:
 
     @property
     def size(self) -> int:
-        grids = (axes for study in self.studies for axes in study.grids)
-        points = sum(math.prod(map(len, axes.values())) for axes in grids)
-        return points * (self.search.trials * max(1, len(self.search.seeds)) if self.search else 1)
+        """At most."""
+        if self.parts:
+            return sum(study.size for study in self.parts)
+        points = sum(math.prod(map(len, axes.values())) for axes in self.grids)
+        trials = self.search.trials * max(1, len(self.search.seeds)) if self.search else 0
+        if not self.arms:
+            return points * (trials or 1)
+        unseeded = sum(
+            math.prod(len(v) for n, v in axes.items() if n != "seed") for axes in self.grids
+        )
+        return len(self.arms) * (points + unseeded * trials)
 
 
 def load_sweep(source: str, overrides: Sequence[str] = ()) -> Sweep:
     """`source` is a file, or the name of a built-in sweep."""
-    sweep, search = _read_sweep(source, Path(), ())
-    return _complete(sweep, overrides, search)
+    sweep, later = _read_sweep(source, Path(), ())
+    return _complete(sweep, overrides, later)
 
 
 def single_run(overrides: Sequence[str], plugins: Sequence[Path] = ()) -> Sweep:
-    sweep = _complete(Sweep("train", "--set", plugins=load_plugins(plugins)), overrides, None)
+    sweep = _complete(Sweep("train", "--set", plugins=load_plugins(plugins)), overrides, {})
     if sweep.size != 1 or sweep.search:
         raise InputError(
             "--set: this command makes one run. Give single values, or use `cnicgan run`."
@@ -95,8 +103,11 @@ def single_run(overrides: Sequence[str], plugins: Sequence[Path] = ()) -> Sweep:
     return sweep
 
 
-def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Sweep, Any]:
-    """The sweep and its `search:` section. `within` has the files that include this one."""
+def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Sweep, dict[str, Any]]:
+    """The sweep, and its sections, of which --set changes `search` and `arms` before they are read.
+
+    `within` has the files that include this one.
+    """
     file = near / expanded(source)
     if not os.path.isfile(file):  # noqa: PTH113 (it never raises)
         if file.suffix or len(Path(source).parts) > 1:
@@ -107,7 +118,7 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
             raise InputError("it includes itself.")
         sections = sections_of(read_yaml_file(file), SECTIONS)
         if "include" in sections:
-            return _including(source, file, sections, (*within, file.resolve())), None
+            return _including(source, file, sections, (*within, file.resolve())), {}
         sweep, near = Sweep(file.stem, source, file.parent.resolve() / file.name), file.parent
         with blame("plugins"):
             sweep.plugins = load_plugins(map(str, _listed(sections.get("plugins"))), near)
@@ -118,17 +129,17 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
             with blame("shows"):
                 sweep.shows = [choose(item, ITEMS, "item") for item in _listed(sections["shows"])]
         with blame("base"):
-            sweep.base = _base(sections.get("base"), near)
+            sweep.base = parse_base(sections.get("base"), near)
         with blame("grid"):
             grid = sections.get("grid")
             sweep.grids = [
-                _axes(axes, near) for axes in (grid if isinstance(grid, list) else [grid])
+                parse_axes(axes, near) for axes in (grid if isinstance(grid, list) else [grid])
             ]
             if not sweep.grids:
                 raise InputError("it is an empty list. Give it axes, or remove it.")
     revisions = [plugin.revision for plugin in sweep.plugins]
     sweep.edition = digest([repr({n: sections[n] for n in sorted(sections)}), revisions])
-    return sweep, sections.get("search")
+    return sweep, sections
 
 
 def _including(
@@ -139,9 +150,11 @@ def _including(
         raise InputError("`include:` lists other sweeps, and stands alone. --set changes them all.")
     parts: dict[str, Sweep] = {}
     for name in names:
-        included, search = _read_sweep(str(name), file.parent, within)
-        if search is not None:
-            raise InputError(f"{name} is a search, which cannot be included. Run it by itself.")
+        included, own = _read_sweep(str(name), file.parent, within)
+        if own.keys() & {"search", "arms"}:
+            raise InputError(
+                f"{name} is a search or has arms, which cannot be included. Run it by itself."
+            )
         for study in included.studies:
             if parts.setdefault(study.name, study) != study:
                 raise InputError(f"two different sweeps are named {study.name}. Rename one.")
@@ -153,8 +166,8 @@ def _including(
     )
 
 
-def _complete(sweep: Sweep, overrides: Sequence[str], search: Any) -> Sweep:
-    search_overrides, pinned = {}, set()
+def _complete(sweep: Sweep, overrides: Sequence[str], sections: dict[str, Any]) -> Sweep:
+    search, search_overrides, pinned = sections.get("search"), {}, set()
     for override in overrides:
         with blame(f"--set {override}"):
             key, equals, text = override.partition("=")
@@ -164,15 +177,22 @@ def _complete(sweep: Sweep, overrides: Sequence[str], search: Any) -> Sweep:
             if key.strip().casefold().startswith("search."):
                 search_overrides[key.partition(".")[2]] = value
                 continue
-            for name, values in _axes({key: value}).items():
+            for name, values in parse_axes({key: value}).items():
                 _override(sweep, name, values)
                 pinned.add(name)
     with blame(sweep.source):
+        if "arms" in sections and sweep.file:
+            with blame("arms"):
+                sweep.arms = parse_arms(sections["arms"], sweep.file.parent, pinned, sweep.axes)
+                if search is None and any(arm.space for arm in sweep.arms):
+                    raise InputError("a `space` takes a search, such as `search: {trials: 20}`.")
         if search is not None or search_overrides:
             with blame("search"):
                 if sweep.parts:
                     raise InputError("a sweep that includes others cannot have one.")
-                sweep.search = parse_search(search, search_overrides, pinned, sweep.axes)
+                sweep.search = parse_search(
+                    search, search_overrides, pinned, sweep.axes, bool(sweep.arms)
+                )
         if sweep.size > MAX_RUNS:
             raise InputError(
                 f"it has {sweep.size:,} runs, and the limit is {MAX_RUNS:,}. "
@@ -198,34 +218,3 @@ def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
 
 def _listed(given: Any) -> list[Any]:
     return given if isinstance(given, list) else [given] if given else []
-
-
-def _base(section: Any, near: Path) -> Settings:
-    base = {}
-    for name, values in _axes(section, near).items():
-        if len(values) > 1:
-            raise InputError(f"{name} has {len(values)} values. Move it under `grid:`.")
-        base[name] = values[0]
-    return base
-
-
-def _lists_values(name: str, given: list[Any]) -> bool:
-    """Whether a list, for a setting that takes one, is an axis and not one value."""
-    words = name == "prior_shares" and any(str(item).isalpha() for item in given)
-    return words or any(isinstance(item, list) for item in given)
-
-
-def _axes(section: Any, near: Path = Path()) -> Axes:
-    if not isinstance(section, Mapping | None):
-        raise InputError("it should hold lines such as `seed: 0`, with a space after the colon.")
-    axes = {}
-    for typed, given in flatten(section or {}):
-        name = parse_name(typed)
-        if name in axes:
-            raise InputError(f"{name} is given twice. Remove one.")
-        if given is None or given == []:
-            raise InputError(f"{name} is empty. Give it a value, or remove it.")
-        several = isinstance(given, list) and (not is_list(name) or _lists_values(name, given))
-        values = [parse_value(name, value, near) for value in (given if several else [given])]
-        axes[name] = list(dict.fromkeys(values))
-    return axes

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import optuna
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import ResultsFolder
@@ -20,29 +20,31 @@ from cnicgan.storage.written import Written
 
 from ..files.keeping import sweep_files
 from ..files.plan import Plan
+from ..files.points import measured
 from .grid import GridStudy
 from .search import SearchStudy, as_settings
 
 
-def export_searches(
-    folder: ResultsFolder, plan: Plan, searches: Sequence[SearchStudy]
+def export_studies(
+    folder: ResultsFolder, plan: Plan, grid: GridStudy | None, searches: Sequence[SearchStudy]
 ) -> Path | None:
-    """Returns the sweep file of the winners, if any trial is done."""
-    name, studies, winners = plan.sweep.name, {}, []
+    """Returns the sweep file of the winners, if there are any that this sweep has not trained."""
+    name, winners = plan.sweep.name, []
+    studies = {name: grid.study} if grid else {}
     # A result on a seed that chose the settings would flatter them.
     tuning = dict.fromkeys(seed for search in searches for seed in search.search.seeds)
     fresh = dict(zip(tuning, (s for s in itertools.count() if s not in tuning), strict=False))
     for number, search in enumerate(searches):
-        study = optuna.create_study(direction="maximize")
-        for trial in plan.trials_so_far(search.search, folder):
-            records = list(filter(None, map(folder.record, trial["run_ids"])))
+        study, point = optuna.create_study(direction=search.direction), search.search.point
+        for trial in search.search.asked(folder):
+            records = [record for i in trial["run_ids"] if (record := measured(folder, i))]
             if len(records) == len(trial["run_ids"]):
                 study.add_trial(search.ended_trial(trial["params"], records))
-        studies[name if len(searches) == 1 else f"{name}-{number}"] = study.trials
+        studies[name if len(searches) == 1 and not grid else f"{name}-{number}"] = study
         complete = study.get_trials(states=[TrialState.COMPLETE])
-        if complete:
+        if complete and not point.arm:
             # The hold-out was for choosing. The winner trains on everything.
-            given = {n: value for n, value in search.search.point.given.items() if n != "holdout"}
+            given = {n: value for n, value in point.given.items() if n != "holdout"}
             given["seed"] = fresh[search.search.seeds[0]]
             winners.append(given | as_settings(study.best_params))
         if len(complete) >= MIN_TRIALS_FOR_IMPORTANCE and len({t.value for t in complete}) > 1:
@@ -54,25 +56,25 @@ def export_searches(
     return _write_winners(folder, plan, winners) if winners else None
 
 
-def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, list[FrozenTrial]]) -> None:
+def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, optuna.Study]) -> None:
     target, stamp = folder.path / "optuna" / f"{name}.db", _stamp_of(studies)
     if _stamp_in(target) == stamp:
         return  # Storing a trial takes milliseconds, and there may be thousands.
     # Built in memory and copied, because SQLite's locks fail on many shared file systems.
     with closing(sqlite3.connect(":memory:")) as database:
         storage = optuna.storages.RDBStorage("sqlite://", {"creator": lambda: database})
-        for study_name, trials in studies.items():
+        for study_name, own in studies.items():
             study = optuna.create_study(
-                storage=storage, study_name=study_name, direction="maximize"
+                storage=storage, study_name=study_name, direction=own.direction
             )
-            study.add_trials(trials)
+            study.add_trials(own.trials)
         database.execute(f"PRAGMA user_version = {stamp}")
         content = database.serialize()
         storage.engine.dispose()
     write_atomically(target, content)
 
 
-def _stamp_of(studies: dict[str, list[FrozenTrial]]) -> int:
+def _stamp_of(studies: dict[str, optuna.Study]) -> int:
     """A checksum of the trials in any order, which fits SQLite's `user_version`."""
     trials = sorted(
         json.dumps(
@@ -81,7 +83,7 @@ def _stamp_of(studies: dict[str, list[FrozenTrial]]) -> int:
             sort_keys=True,
         )
         for name, own in studies.items()
-        for t in own
+        for t in own.trials
     )
     return zlib.crc32(json.dumps([optuna.__version__, *studies, *trials]).encode()) >> 1
 
@@ -101,7 +103,3 @@ def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -
     comment = f"The best trial at each grid point, by {sweep.search.objective}."
     files = sweep_files(target, target.with_name(sweep.name), sweep, content, comment)
     return target.with_name(Written(target.parent).write(files)[target.name])
-
-
-def export_grid(folder: ResultsFolder, plan: Plan, grid: GridStudy) -> None:
-    _write_studies(folder, plan.sweep.name, {plan.sweep.name: grid.study.trials})

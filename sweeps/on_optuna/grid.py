@@ -3,6 +3,7 @@
 import json
 import math
 from collections import deque
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import optuna
@@ -14,12 +15,15 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState
 
-from cnicgan.planning.jobs import Job, RunJob
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob
+from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 
-from ..files.plan import Plan, Point
+from ..files.plan import Plan
+from ..files.points import Point
 
 STATES = {"done": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+STATES["cancelled"] = TrialState.FAIL
 
 
 def as_param(value: Any) -> Any:
@@ -32,12 +36,12 @@ class GridStudy:
 
     adaptive = False
 
-    def __init__(self, plan: Plan, records: dict[str, Document]) -> None:
-        self.axes = plan.sweep.axes
-        self.distributions = {
-            name: _distribution({as_param(point.job.given[name]) for point in plan.points})
-            for name in self.axes
-        }
+    def __init__(self, plan: Plan, folder: ResultsFolder) -> None:
+        self.plan, self.folder, self.axes = plan, folder, plan.sweep.axes
+        to_come = [plan.point(given, s.point.arm) for s in plan.searches for given in s.followers]
+        params = list(map(self._params, plan.points + to_come))
+        names = params[0] if params else ()
+        self.distributions = {name: _distribution({own[name] for own in params}) for name in names}
         self.study = optuna.create_study(
             study_name=plan.sweep.name,
             direction="maximize",
@@ -45,8 +49,14 @@ class GridStudy:
         )
         self.to_do: deque[Point] = deque()
         self.trials: dict[str, optuna.Trial] = {}
-        for run_id, point in plan.runs.items():
-            record = records.get(run_id)
+        self.known: set[str] = set()
+
+    def add(self, points: Iterable[Point], records: Callable[[str], Document | None]) -> None:
+        for run_id, point in {point.job.id: point for point in points}.items():
+            if run_id in self.known:
+                continue
+            self.known.add(run_id)
+            record = records(run_id)
             if record and record["status"] == "done":
                 self.study.add_trial(
                     optuna.trial.create_trial(
@@ -74,8 +84,12 @@ class GridStudy:
         value = _value(record) if record["status"] == "done" else None
         self.study.tell(self.trials.pop(job.id), value, STATES[record["status"]])
 
+    def measuring_of(self, run: RunJob) -> list[MeasureJob]:
+        return self.plan.measuring_of(self.folder, run)
+
     def _params(self, point: Point) -> dict[str, Any]:
-        return {name: as_param(point.job.given[name]) for name in self.axes}
+        params = {name: as_param(point.job.given[name]) for name in self.axes}
+        return params | ({"arm": point.arm} if point.arm else {})
 
 
 def _value(record: Document) -> float:

@@ -1,7 +1,6 @@
 """The search at one grid point as an Optuna study, rebuilt from the results folder at each start."""
 
 import json
-import statistics
 import time
 import zlib
 from collections import deque
@@ -15,18 +14,20 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from cnicgan.config import Settings, frozen
 from cnicgan.errors import InputError
-from cnicgan.planning.jobs import Job, RunJob
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import endings_of
 
-from ..files.plan import Plan, PointSearch
-from ..files.space import Dimension
+from ..files.plan import Plan
+from ..files.points import PointSearch, measured
+from ..files.space import Dimension, objectives
 from .grid import STATES, as_param
 
 # A trial is judged only after this share of its phase 3: before, all look like the pretrained one.
@@ -48,20 +49,19 @@ class OpenTrial:
 class SearchStudy:
     adaptive = True
 
-    def __init__(
-        self, plan: Plan, search: PointSearch, folder: ResultsFolder, records: dict[str, Document]
-    ) -> None:
-        assert plan.sweep.search is not None
+    def __init__(self, plan: Plan, search: PointSearch, folder: ResultsFolder) -> None:
         self.plan, self.search, self.folder = plan, search, folder
-        self.objective = plan.sweep.search.objective
+        self.objective = search.objective
+        self.is_measured_apart = bool(objectives()[search.objective].metric)
+        self.direction = StudyDirection["MINIMIZE" if search.lower_is_better else "MAXIMIZE"]
         self.distributions = {name: _distribution(d) for name, d in search.space.items()}
-        asked = plan.trials_so_far(search, folder)
+        asked = search.asked(folder)
         # A new seed for each start, or the sampler would open with the same points again.
         seed = zlib.crc32(f"{search.key} {len(asked)}".encode())
         self.tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
         self.random = optuna.samplers.RandomSampler(seed)
         self.study = optuna.create_study(
-            direction="maximize",
+            direction=self.direction,
             sampler=self.tpe,
             pruner=optuna.pruners.MedianPruner() if search.prunes else optuna.pruners.NopPruner(),
         )
@@ -72,7 +72,8 @@ class SearchStudy:
         self.trials: dict[str, OpenTrial] = {}
         """By the id of each run that has not ended."""
         for trial in asked:
-            ended = [records[i] for i in trial["run_ids"] if self.is_settled(records.get(i))]
+            records = (measured(folder, run_id) for run_id in trial["run_ids"])
+            ended = [record for record in records if record and self.is_settled(record)]
             if len(ended) == len(trial["run_ids"]):
                 self.study.add_trial(self.ended_trial(trial["params"], ended))
             else:
@@ -96,12 +97,24 @@ class SearchStudy:
 
     def tell(self, job: Job, record: Document) -> None:
         self._report(own := self.trials.pop(job.id), job, record.get("curves", []))
-        own.records.append(record)
+        own.records.append(
+            measured(self.folder, job.id) or record if record["status"] == "done" else record
+        )
         if len(own.records) == own.runs:
             self.study.tell(own.trial, *self._outcome(own.records))
 
     def is_settled(self, record: Document | None) -> bool:
-        return record is not None and record["status"] in endings_of(self.search.prunes)
+        """A run that is done may still have to be measured."""
+        if record is None or record["status"] not in endings_of(self.search.prunes):
+            return False
+        return (
+            record["status"] != "done"
+            or not self.is_measured_apart
+            or self.objective in record["metrics"]
+        )
+
+    def measuring_of(self, run: RunJob) -> list[MeasureJob]:
+        return self.plan.measuring_of(self.folder, run)
 
     def ended_trial(self, params: Settings, records: list[Document]) -> FrozenTrial:
         (value, state), first = self._outcome(records), records[0]
@@ -124,7 +137,7 @@ class SearchStudy:
                     "has no score. Delete its folder to have it trained again."
                 )
                 return None, TrialState.FAIL
-        return statistics.fmean(r["metrics"][self.objective] for r in records), TrialState.COMPLETE
+        return self.search.score(records), TrialState.COMPLETE
 
     def _draw_new(self) -> optuna.Trial | None:
         for draw in range(MAX_DRAWS):
@@ -155,7 +168,7 @@ class SearchStudy:
         own = OpenTrial(trial, len(jobs := self._jobs(trial)))
         for job in jobs:
             self.trials[job.id] = own
-            if (record := self.folder.record(job.id)) and self.is_settled(record):
+            if (record := measured(self.folder, job.id)) and self.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
                 self.startable.append(job)

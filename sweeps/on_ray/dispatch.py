@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import ray
 from ray import tune
@@ -13,6 +13,7 @@ from ray.tune.experiment import Trial
 
 from cnicgan.data.loading import Dataset
 from cnicgan.errors import CniCganError
+from cnicgan.execution.checkpointing import Update
 from cnicgan.planning.jobs import Job
 
 from ..options import Options
@@ -20,19 +21,34 @@ from ..progress.monitor import Monitor
 from ..scheduling.agenda import Agenda
 from ..scheduling.signals import StopRequest
 from .autoscaler import launchable_nodes
+from .card import Cards
 from .cluster import Request, check_nodes, code_identity, gpu_trouble_on_every_node, request_for
 from .store_actor import RemoteStore
-from .trainable import Run, Surroundings
+from .surroundings import Surroundings
+from .trainable import Run
 
 POLL_SECONDS = 1.0
 COUNT_NODES_SECONDS = 5.0
 SAVE_SECONDS = 8.0
+# A trial that only follows a card takes no core, but Tune wants it to ask for something.
+FOLLOWER_BYTES = 1 << 20
+
+
+class Steering(Protocol):
+    """The driver, as the dispatcher sees it."""
+
+    datasets: dict[str, Dataset]
+
+    def steer(self, agenda: Agenda) -> None:
+        """About once a second, and before the end. It may add to the agenda."""
+
+    def follow(self, job: Job, update: Update) -> None: ...
 
 
 def run_on_ray(
     agenda: Agenda,
     store: RemoteStore,
-    datasets: Mapping[str, Dataset],
+    steering: Steering,
     options: Options,
     threads: int,
     monitor: Monitor,
@@ -48,17 +64,22 @@ def run_on_ray(
         check_nodes(request)
         store.check_sees(agenda.folder)
     surroundings = Surroundings(
-        store,
-        {name: ray.put(dataset) for name, dataset in datasets.items()},
-        code_identity(),
-        request.gpus > 0,
-        options.checkpoint_seconds,
+        store, code_identity(), request.gpus > 0, options.checkpoint_seconds
     )
+    shares = options.runs_per_card or (request.gpus and options.gpus_per_run is None)
+    cards = Cards(surroundings, request, options.runs_per_card) if shares else None
     slots_to_come = sum(request.slots(node) * count for node, count in launchable)
-    dispatcher = Dispatcher(agenda, store, request, slots_to_come, options, monitor, stop)
+    dispatcher = Dispatcher(
+        agenda, store, request, slots_to_come, options, monitor, stop, steering, cards
+    )
+    resources: dict[str, float] = (
+        {"cpu": 0, "memory": FOLLOWER_BYTES}
+        if cards
+        else {"cpu": request.cpus, "gpu": request.gpus}
+    )
     trainable = tune.with_parameters(Run, surroundings=surroundings)
     tune.Tuner(
-        tune.with_resources(trainable, {"cpu": request.cpus, "gpu": request.gpus}),
+        tune.with_resources(trainable, resources),
         tune_config=tune.TuneConfig(
             search_alg=_Searcher(dispatcher),
             num_samples=-1,
@@ -94,7 +115,12 @@ class Dispatcher:
         options: Options,
         monitor: Monitor,
         stop: StopRequest,
+        steering: Steering,
+        cards: Cards | None,
     ) -> None:
+        self.steering, self.cards, self.handles = steering, cards, dict[tuple[str, str], Any]()
+        self.held: list[Job] = []
+        """Those that wait for a card to themselves."""
         self.agenda, self.store, self.request = agenda, store, request
         self.slots_to_come, self.options = slots_to_come, options
         self.monitor, self.stop = monitor, stop
@@ -108,21 +134,44 @@ class Dispatcher:
     def next_config(self, trial_id: str) -> Any:
         if self.stop:
             return tune.search.Searcher.FINISHED
-        if len(self.in_flight) < self.limit and (job := self.agenda.next()):
+        if len(self.in_flight) < self.limit and (job := self._next()):
             self.in_flight[trial_id] = job
-            return {"job": job}
+            if (key := ("dataset", job.dataset.fingerprint)) not in self.handles:
+                self.handles[key] = ray.put(self.steering.datasets[key[1]])
+                self.polled = 0
+            return {"job": job, "on_a_card": bool(self.cards)}
+        if self.agenda.finished:
+            self._steer()
         return tune.search.Searcher.FINISHED if self.agenda.finished else None
+
+    def _next(self) -> Job | None:
+        if not (cards := self.cards):
+            return self.agenda.next()
+        if not (self.held or cards.has_room(None, self.places)):
+            return None
+        job = self.held.pop() if self.held else self.agenda.next()
+        if job and not cards.has_room(job, self.places):
+            self.held.append(job)
+        elif job:
+            self.handles["card", job.id], self.polled = cards.place(job, self.slots), 0
+            return job
+        return None
 
     def on_result(self, trial_id: str, result: dict[str, Any]) -> bool:
         """Returns whether the trial ends here."""
         job, update = self.in_flight[trial_id], result["update"]
         state = update.state
+        if self.cards:
+            self.cards.learn(result.get("capacity"))
         if state == "running":
+            self._guarded(self.steering.follow, job, update)
             if not self.agenda.should_prune(job, update.findings["curves"]):
                 return False
             state = "pruned"
         if result["trouble"]:
             self._give_up(result["trouble"])
+        if self._leave(job, has_died=False) and state == "lost":  # They may have taken its memory.
+            state = "displaced"
         self._end(trial_id, state, update.findings)
         return True
 
@@ -133,6 +182,8 @@ class Dispatcher:
             if job_id in self.frozen:
                 self.frozen.remove(job_id)
                 cause = f"its worker gave no sign of life for {self.options.silent_seconds:g} s"
+            if self._leave(self.in_flight[trial.trial_id], has_died=True) and not self.stop:
+                state = "displaced"
             self._end(trial.trial_id, state, {"error": cause})
 
     def on_turn(self) -> None:
@@ -148,7 +199,10 @@ class Dispatcher:
     def poll(self) -> None:
         self.polled = time.monotonic()
         job_ids = [job.id for job in self.in_flight.values()]
-        running, warnings = self.store.call("poll", job_ids, bool(self.stop))
+        cancelled = self.agenda.cancelled.intersection(job_ids)
+        running, warnings = self.store.call(
+            "poll", job_ids, bool(self.stop), cancelled, self.handles
+        )
         self.training = {progress["id"] for progress in running}
         self.agenda.folder.warnings += warnings
         if self.request.gpus and any(progress["device"] == "cpu" for progress in running):
@@ -158,10 +212,8 @@ class Dispatcher:
         if self.stop:
             self.monitor.say_once("Stopping: saving the runs in progress.")
             return
-        try:
-            self.monitor.show(running)
-        except CniCganError as trouble:
-            self._give_up(trouble)
+        self._guarded(self.monitor.show, running)
+        self._steer()
 
     @property
     def all_saved(self) -> bool:
@@ -172,9 +224,23 @@ class Dispatcher:
 
     def _end(self, trial_id: str, state: str, findings: dict[str, Any]) -> None:
         job = self.in_flight.pop(trial_id)
+        if state == "displaced" and self.cards:
+            self.cards.suspects.add(job.id)
+        if state != "stopped":
+            self._guarded(self.agenda.end, job, state, findings)
+        elif job.id in self.agenda.cancelled and not self.stop:
+            self._guarded(self.agenda.end, job, "cancelled", findings)
+
+    def _leave(self, job: Job, has_died: bool) -> bool:
+        self.handles.pop(("card", job.id), None)
+        return bool(self.cards and self.cards.leave(job, has_died))
+
+    def _steer(self) -> None:
+        self._guarded(self.steering.steer, self.agenda)
+
+    def _guarded(self, act: Callable[..., object], *arguments: Any) -> None:
         try:
-            if state != "stopped":
-                self.agenda.end(job, state, findings)
+            act(*arguments)
         except CniCganError as trouble:
             self._give_up(trouble)
 
@@ -184,12 +250,14 @@ class Dispatcher:
 
     def _count_slots(self) -> None:
         self.counted = time.monotonic()
-        slots = self.request.slots_now()
+        self.slots = slots = self.request.slots_now()
         if not slots:
             self.monitor.say_once(f"Waiting for the cluster to add a node with {self.request}.")
         # Trials beyond the slots wait in Ray's queue, which is what an autoscaler acts on.
         wanted = max(slots + bool(self.options.address), self.slots_to_come)
-        self.limit = min(wanted, self.options.max_concurrent or wanted)
+        self.places = wanted
+        most = math.inf if self.cards else wanted  # Cards say for themselves when they are full.
+        self.limit = min(most, self.options.max_concurrent or most)
 
 
 def _cause_of_loss(trial: Trial) -> str:

@@ -1,5 +1,6 @@
 """The results folder as workers reach it: an actor on the driver's node. So they need no disk."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ class StoreActor(ResultsFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path, owner=True)
         self.progress: dict[str, Document] = {}
-        self.stopping = False
+        self.stopping, self.cancelled = False, set[str]()
+        self.handles: dict[tuple[str, str], Any] = {}
+        """Of each data set, and of the card that each job is on."""
         self.workers: dict[str, tuple[Any, int]] = {}
         """For each job, its worker, and the checks since that last gave a sign of life."""
 
@@ -40,11 +43,16 @@ class StoreActor(ResultsFolder):
     def report(self, progress: Document) -> bool:
         """From a worker. The answer is whether it should save and stop."""
         self.progress[progress["id"]] = progress
-        return self.stopping
+        return self.stopping or progress["id"] in self.cancelled
 
-    def poll(self, in_flight: list[str], stopping: bool) -> tuple[list[Document], list[str]]:
+    def handle(self, kind: str, name: str) -> list[Any]:
+        return [self.handles[kind, name]] if (kind, name) in self.handles else []
+
+    def poll(
+        self, in_flight: list[str], stopping: bool, cancelled: set[str], handles: dict
+    ) -> tuple[list[Document], list[str]]:
         """From the driver. The answer is the progress of those jobs, and any warnings."""
-        self.stopping = stopping
+        self.stopping, self.cancelled, self.handles = stopping, cancelled, handles
         self.progress = {job: self.progress[job] for job in in_flight if job in self.progress}
         return list(self.progress.values()), self.take_warnings()
 
@@ -74,6 +82,12 @@ class RemoteStore:
             return ray.get(getattr(self.actor, method).remote(*arguments))
         except ray.exceptions.RayTaskError as error:
             raise (error.cause if isinstance(error.cause, CniCganError) else error) from None
+
+    def wait_for(self, kind: str, name: str) -> Any:
+        """A store that was restarted has it again within a second."""
+        while not (found := self.call("handle", kind, name)):
+            time.sleep(0.1)
+        return found[0]
 
     def arrays(self, folder: str, name: str) -> bytes | None:
         return self.call("arrays", folder, name)

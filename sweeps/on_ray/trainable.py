@@ -3,51 +3,40 @@
 import os
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray import tune
 
 from cnicgan.errors import CniCganError
-from cnicgan.execution.checkpointing import Update, work
+from cnicgan.execution.checkpointing import Update
 from cnicgan.planning.jobs import Job
 
-from .cluster import check_this_node
-from .store_actor import RemoteStore
-
-BEAT_SECONDS = 3.0
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What all trials of a sweep have in common."""
-
-    store: RemoteStore
-    datasets: dict[str, ray.ObjectRef]
-    """In Ray's object store, so each node holds one copy, and only of those that it uses."""
-    code_identity: str
-    use_gpu: bool
-    checkpoint_seconds: float
+from .surroundings import BEAT_SECONDS, Surroundings
 
 
 class Run(tune.Trainable):
-    """Each step trains to the next point of the curves. Checkpoints go to the store, not Tune."""
+    """Each step trains to the next point of the curves. Checkpoints go to the store, not Tune.
+
+    With `on_a_card`, the worker of that card trains, and this one only follows it.
+    """
 
     def setup(self, config: dict[str, Any], surroundings: Surroundings) -> None:  # type: ignore[override]
-        self.surroundings = surroundings
+        self.surroundings, self.capacity = surroundings, None
         if not surroundings.use_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all visible.
         self.job_id, self.ended = config["job"].id, threading.Event()
-        me = ray.get_runtime_context().current_actor
-        threading.Thread(target=self._beat, args=[me], daemon=True).start()
+        if not config["on_a_card"]:
+            me = ray.get_runtime_context().current_actor
+            threading.Thread(target=self._beat, args=[me], daemon=True).start()
         self.reset_config(config)
 
     def cleanup(self) -> None:
         self.ended.set()
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.job_id, self.updates = new_config["job"].id, self._work(new_config["job"])
+        self.job_id = (job := new_config["job"]).id
+        self.updates = self._follow(job) if new_config["on_a_card"] else self.surroundings.work(job)
         return True
 
     def step(self) -> dict[str, Any]:
@@ -58,7 +47,8 @@ class Run(tune.Trainable):
         if update.spoiled:
             # Tune does not reuse the actor of a trial that raised, and the job counts as lost.
             raise RuntimeError(" ".join(update.findings["error"].split()))
-        return {"done": update.state != "running", "update": update, "trouble": None}
+        done = update.state != "running"
+        return {"done": done, "update": update, "trouble": None, "capacity": self.capacity}
 
     def _beat(self, me: Any) -> None:
         """From a thread of its own, so that a long step is not taken for a frozen process."""
@@ -67,9 +57,11 @@ class Run(tune.Trainable):
             if self.ended.wait(BEAT_SECONDS):
                 return
 
-    def _work(self, job: Job) -> Iterator[Update]:
-        shared = self.surroundings
-        check_this_node(shared.code_identity)
-        dataset = ray.get(shared.datasets[job.dataset.fingerprint])
-        device, store = "auto" if shared.use_gpu else "cpu", shared.store
-        yield from work(job, dataset, store, device, store.report, shared.checkpoint_seconds)
+    def _follow(self, job: Job) -> Iterator[Update]:
+        card = self.surroundings.store.wait_for("card", job.id)
+        ray.get(card.start.remote(job))
+        while True:
+            update, self.capacity = ray.get(card.next_update.remote(job.id))
+            if isinstance(update, CniCganError):
+                raise update
+            yield update

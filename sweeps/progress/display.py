@@ -72,4 +72,5 @@ def _step(progress: Document) -> str:
 
 
 def _accuracy(progress: Document) -> str:
-    return "" if progress["accuracy"] is None else f"accuracy {progress['accuracy']:.1%}"
+    accuracy = "" if progress["accuracy"] is None else f"accuracy {progress['accuracy']:.1%}"
+    return accuracy + f"  warning: {progress.get('warning')}" * bool(progress.get("warning"))

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group
@@ -24,18 +24,11 @@ Sort = tuple[str, str]
 
 
 class Monitor:
-    def __init__(
-        self,
-        console: Console,
-        folder: OwnedFolder,
-        done: int,
-        to_do: Counter[Sort],
-        shared_to_do: Counter[Sort],
-        titles: Mapping[str, str],
-    ) -> None:
-        self.console, self.folder, self.to_do, self.titles = console, folder, to_do, titles
-        self.total = done + to_do.total()
-        self.ended, self.unfinished = Counter(done=done), to_do + shared_to_do
+    def __init__(self, console: Console, folder: OwnedFolder) -> None:
+        self.console, self.folder, self.total = console, folder, 0
+        self.ended, self.unfinished, self.titles = Counter[str](), Counter[Sort](), dict[str, str]()
+        self.curves: dict[str, Document] = {}
+        """Of the runs that have begun, with the settings and any warning."""
         self.durations: dict[Sort, list[float]] = defaultdict(list)
         self.said: set[str] = set()
         self.live = Live(
@@ -46,6 +39,24 @@ class Monitor:
             redirect_stderr=False,
         )
         self.published, self.printed = 0.0, time.monotonic()
+
+    def expect(self, done: int, to_do: Counter[Sort], shared: Counter[Sort]) -> None:
+        self.total += done + to_do.total()
+        self.ended["done"] += done
+        self.unfinished.update(to_do + shared)
+
+    def reached(self, job: Job, curves: list[Document], signs: list[str]) -> None:
+        """A run is flagged once for going wrong, and not at each later point."""
+        if signs and not self.curves.get(job.id, {}).get("warning"):
+            self.say(
+                f"warning: {self.titles.get(job.id, job.title)} [{job.id}]: {' '.join(signs)}",
+                "yellow",
+            )
+        self.curves[job.id] = {
+            "curves": curves,
+            "settings": job.settings,
+            "warning": " ".join(signs),
+        }
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -86,14 +97,24 @@ class Monitor:
         if state == "done" and "trained_as" not in findings:
             self.durations[job.sort].append(findings["seconds"])
         style = {"failed": "red", "retrying": "yellow"}.get(state)
-        self.say(f"{state:<8} {name}: {display.summary(findings)}", style)
+        self.say(
+            f"{state:<8} {name}" + (f": {display.summary(findings)}" if findings else ""), style
+        )
+        for machine in findings.get("provenance", {}).get("machines", ())[-1:]:
+            if "eager" in machine:
+                self.say_once(f"Steps are not replayed, which is slower: {machine['eager']}.")
         if isinstance(job, RunJob) and state == "done":
             for sign in warning_signs(findings | {"data": vars(job.dataset)}):
                 self.say(f"warning: {name}: {sign}", "yellow")
 
     def show(self, running: list[Document]) -> None:
         self.say_warnings()
-        running = [job | {"title": self.titles.get(job["id"], job["title"])} for job in running]
+        running = [
+            job
+            | {"title": self.titles.get(job["id"], job["title"])}
+            | self.curves.get(job["id"], {})
+            for job in running
+        ]
         now, seconds_left = time.monotonic(), self._seconds_left(running)
         if now - self.published >= PUBLISH_SECONDS:
             self.published = now
@@ -108,9 +129,9 @@ class Monitor:
             self.say("\n  ".join([headline, *map(display.progress_line, running[:MAX_ROWS])]))
 
     def tally(self) -> str:
-        pruned = f", {self.ended['pruned']} pruned" if self.ended["pruned"] else ""
+        rare = "".join(f", {self.ended[s]} {s}" for s in ("pruned", "cancelled") if self.ended[s])
         return (
-            f"{self.ended['done']} of {self.total} runs done{pruned}, {self.ended['failed']} failed"
+            f"{self.ended['done']} of {self.total} runs done{rare}, {self.ended['failed']} failed"
         )
 
     def _seconds_left(self, running: list[Document]) -> float | None:

@@ -1,10 +1,11 @@
 """Decides which job is next, and what follows from each one's end. It knows no Ray or Optuna."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Protocol
 
-from cnicgan.execution.runner import least_work
+from cnicgan.execution.runner import least_work, stages
+from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.records import record_of
 from cnicgan.planning.twins import Key, Twins, training_of
@@ -23,91 +24,162 @@ class Source(Protocol):
 
     def ask(self) -> RunJob | None: ...
     def should_prune(self, job: Job, curves: list[Document]) -> bool: ...
-    def tell(self, job: Job, record: Document) -> None: ...
+    def measuring_of(self, run: RunJob) -> list[MeasureJob]: ...
+    def tell(self, job: Job, record: Document) -> None:
+        """Once the run has ended, and has been measured."""
 
 
 class Agenda:
     def __init__(
-        self,
-        sources: Sequence[Source],
-        folder: ResultsFolder,
-        announce: Callable[[Job, str, Document], None],
-        twins: Twins,
-        measuring_of: Callable[[RunJob], list[MeasureJob]],
+        self, folder: ResultsFolder, announce: Callable[[Job, str, Document], None], twins: Twins
     ) -> None:
-        """`measuring_of` gives the jobs that follow a run that has ended."""
-        self.twins, self.measuring_of = twins, measuring_of
-        self.training: dict[Key, list[RunJob]] = {}
-        """For each run under way, those that need only its weights."""
-        self.sources, self.folder, self.announce = deque(sources), folder, announce
+        self.folder, self.announce, self.twins = folder, announce, twins
+        self.sources: deque[Source] = deque()
+        self.paused: list[Source] = []
         self.startable: deque[Job] = deque()
         self.askers: dict[str, list[Source]] = {}
-        """For each run that has not ended, who wants its result."""
+        """For each run that has not been told of, who wants its result."""
+        self.training: dict[Key, list[RunJob]] = {}
+        """For each run under way, those that need only its weights."""
         self.waiting: dict[str, list[Job]] = defaultdict(list)
         """For each shared job that has not ended, the jobs that need it."""
-        self.measuring: set[str] = set()
+        self.measuring: dict[str, set[str]] = {}
+        """For each finished run, the ids of its jobs that have not ended."""
+        self.untold: dict[str, tuple[RunJob, Document]] = {}
         self.available: set[str] = set()
         self.broken: dict[str, str] = {}
-        self.paused: list[Source] = []
         self.tries: Counter[tuple[str, int]] = Counter()
+        self.urgent_sources: list[Source] = []
+        self.urgent: set[str] = set()
+        self.cancelled: set[str] = set()
 
     @property
     def finished(self) -> bool:
         return not (self.sources or self.paused or self.askers or self.waiting or self.measuring)
 
+    def add(self, source: Source, first: bool = False) -> None:
+        if source not in self.sources:
+            self.sources.append(source)
+        self.urgent_sources += [source] * first
+
+    def is_busy_with(self, source: Source) -> bool:
+        waits = source in self.sources or source in self.paused
+        return waits or any(source in askers for askers in self.askers.values())
+
     def next(self) -> Job | None:
         """A job that can start now."""
+        while not (urgent := self._first_urgent()) and (
+            asked := [source for source in self.urgent_sources if source in self.sources]
+        ):
+            self._ask(asked[0])
         while not self.startable and self.sources:
-            source = self.sources.popleft()
-            if job := source.ask():
-                self._admit(job, source)
-                blocked = source.adaptive and not self.startable and job.id in self.askers
-                (self.paused if blocked else self.sources).append(source)
-        return self.startable.popleft() if self.startable else None
+            self._ask(self.sources[0])
+        if job := urgent or next(iter(self.startable), None):
+            del self.startable[next(n for n, own in enumerate(self.startable) if own is job)]
+        return job
 
     def should_prune(self, job: Job, curves: list[Document]) -> bool:
         askers = self.askers.get(job.id)
         return bool(askers) and all(asker.should_prune(job, curves) for asker in askers or ())
 
     def end(self, job: Job, state: str, findings: Document) -> None:
-        """`state` is `done`, `pruned`, `failed` or `lost`. A run that is done has its record."""
-        if state == "lost":
-            if self._count_try(job) < MAX_TRIES:
+        """`state` is `done`, `pruned`, `failed`, `cancelled`, `lost`, or `displaced`: lost through
+        no fault that is known to be its own. A run that is done has its record."""
+        if state in ("lost", "displaced"):
+            if job.id in self.cancelled:
+                state = "cancelled"
+            elif state == "displaced" or self._count_try(job) < MAX_TRIES:
                 self.announce(job, "retrying", findings)
                 self.startable.appendleft(job)
                 return
-            state = "failed"
-            findings = findings | {"error": f"{findings['error']} (tried {MAX_TRIES} times)"}
+            else:
+                state = "failed"
+                findings = findings | {"error": f"{findings['error']} (tried {MAX_TRIES} times)"}
         self._end(job, state, findings)
-        self.sources.extend(self.paused)
-        self.paused.clear()
+
+    def cancel(self, run_ids: Collection[str], sources: Collection[Source] = ()) -> None:
+        """Those in flight are the caller's to stop. The `sources` are asked for no more."""
+        self.cancelled.update(run_ids)
+        self.sources = deque(source for source in self.sources if source not in sources)
+        self.paused = [source for source in self.paused if source not in sources]
+        self.cancelled.update(
+            i for i, askers in self.askers.items() if all(asker in sources for asker in askers)
+        )
+        queued = [*self.startable, *(job for jobs in self.waiting.values() for job in jobs)]
+        for job in {job.id: job for job in queued if job.id in self.cancelled}.values():
+            self._withdraw(job)
+            self._end(job, "cancelled", {})
 
     def measure(self, job: MeasureJob) -> None:
-        self.measuring.add(job.id)
-        self.available.add(job.needs[0].id)  # Were the run lacking, it would be trained again.
-        self._prepare(job)
+        if job.id not in (pending := self.measuring.setdefault(job.needs[0].id, set())):
+            pending.add(job.id)
+            self.available.add(job.needs[0].id)  # Were the run lacking, it would be trained again.
+            self._prepare(job)
+
+    def _first_urgent(self) -> Job | None:
+        return (
+            next((job for job in self.startable if job.id in self.urgent), None)
+            if self.urgent
+            else None
+        )
+
+    def _ask(self, source: Source) -> None:
+        self.sources.remove(source)
+        if job := source.ask():
+            before = len(self.startable)
+            self._admit(job, source)
+            blocked = source.adaptive and len(self.startable) == before and job.id in self.askers
+            (self.paused if blocked else self.sources).append(source)
+
+    def _withdraw(self, job: Job) -> None:
+        """With the shared work that has not started, and that nothing else waits for."""
+        self.startable = deque(other for other in self.startable if other.id != job.id)
+        for need in job.needs:
+            if need.id in self.waiting:
+                self.waiting[need.id] = [own for own in self.waiting[need.id] if own.id != job.id]
+                is_queued = any(own.id == need.id for own in self.startable) or any(
+                    first.id in self.waiting for first in need.needs
+                )
+                if is_queued and not self.waiting[need.id]:
+                    del self.waiting[need.id]
+                    self._withdraw(need)
 
     def _end(self, job: Job, state: str, findings: Document) -> None:
+        use_plugins(job.plugins)
         if isinstance(job, RunJob):
             self._end_run(job, state, findings)
         elif isinstance(job, MeasureJob):
-            self.measuring.remove(job.id)
             self.announce(job, state, findings)
+            (pending := self.measuring[run_id := job.needs[0].id]).remove(job.id)
+            if not pending:
+                del self.measuring[run_id]
+                self._tell(run_id)
         else:
             self._end_shared(job, state, findings)
+        self.sources.extend(self.paused)
+        self.paused.clear()
 
     def _admit(self, job: RunJob, source: Source) -> None:
-        if job.id in self.askers:
-            self.askers[job.id].append(source)
-            return
-        self.askers[job.id] = [source]
-        self._begin(job)
+        if source in self.urgent_sources:
+            self.urgent.update(stage.id for stage in stages(job))
+        is_new = job.id not in self.askers
+        self.askers.setdefault(job.id, []).append(source)
+        if is_new and (record := self.folder.record(job.id)) and record["status"] == "done":
+            self._complete(job, record)  # Another sweep of this command has just made it.
+        elif is_new:
+            self._begin(job)
+        elif job.id in self.untold:
+            self._complete(*self.untold[job.id])
 
     def _begin(self, job: RunJob) -> None:
+        use_plugins(job.plugins)
         if (training := training_of(job)) in self.training:
             self.training[training].append(job)
+            return
+        self.training[training] = []
+        if job.id in self.cancelled:
+            self._end_run(job, "cancelled", {})
         else:
-            self.training[training] = []
             self._prepare(least_work(job, self.twins, self.folder))
 
     def _prepare(self, job: Job) -> None:
@@ -131,21 +203,36 @@ class Agenda:
             return
         if causes := [self.broken[need.id] for need in job.needs if need.id in self.broken]:
             self._end(job, "failed", {"error": causes[0]})
+        elif isinstance(job, MeasureJob):
+            self.startable.appendleft(job)  # It is short, and a search may be waiting for it.
         else:
             self.startable.append(job)
 
     def _end_run(self, job: RunJob, state: str, findings: Document) -> None:
         record = record_of(job, state, findings)
-        if state != "done":
+        if state in ("pruned", "failed"):
             self.folder.save_record(record)
         self.announce(job, state, findings)
-        for source in self.askers.pop(job.id):
-            source.tell(job, record)
-        for measuring in self.measuring_of(job):
-            self.measure(measuring)
         self.twins.add(record)
+        self._complete(job, record)
         for twin in self.training.pop(training_of(job)):
             self._begin(twin)
+
+    def _complete(self, job: RunJob, record: Document) -> None:
+        self.untold[job.id] = job, record
+        for measuring in [
+            own for source in self.askers[job.id] for own in source.measuring_of(job)
+        ]:
+            if job.id in self.urgent:
+                self.urgent.update(stage.id for stage in stages(measuring))
+            self.measure(measuring)
+        if job.id not in self.measuring:
+            self._tell(job.id)
+
+    def _tell(self, run_id: str) -> None:
+        if ended := self.untold.pop(run_id, None):
+            for source in self.askers.pop(run_id):
+                source.tell(*ended)
 
     def _end_shared(self, job: Job, state: str, findings: Document) -> None:
         self.announce(job, state, findings)

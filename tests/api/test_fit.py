@@ -26,7 +26,9 @@ from cnicgan.execution.runner import MemoryStore, Runner
 from cnicgan.storage.formats import load_document
 from cnicgan.training.prior import best_bin_estimate
 
-QUICK = as_options(TINY | {"estimate.steps": 60, "pretrain.steps": 100, "steps": 200})
+QUICK = as_options(
+    TINY | {"prior": "estimate", "estimate.steps": 60, "pretrain.steps": 100, "steps": 200}
+)
 
 
 @pytest.fixture(scope="module")
@@ -227,3 +229,8 @@ def test_an_encoder_gets_its_least_size_and_no_stored_argument_reads_a_file(enco
     assert encoder.side == 160
     with pytest.raises(InputError, match="checkpoint_path"):
         Encoder(encoder.description | {"arguments": {"checkpoint_path": "any.pth"}})
+
+
+def test_from_scratch_and_few_labels_fit_asks_for_the_prior(cli, fitted):
+    status, output = cli("fit", fitted[0] / "images", "--out", "model")
+    assert status == 2 and "only 50 labelled images" in output and "--prior" in output

@@ -80,7 +80,7 @@ def test_what_is_past_a_limit_is_refused(tmp_path, monkeypatch):
         InputError, match=r"(?s)b.png is over the limit of 80,000,000 pixels.*a.png"
     ):
         read_folder(tmp_path / "large")
-    monkeypatch.setattr("cnicgan.data.layout.MAX_FILES", 100)
+    monkeypatch.setattr("cnicgan.data.listing.MAX_FILES", 100)
     with pytest.raises(InputError, match="over the limit of 100 files"):
         read_folder(partly_labelled(tmp_path / "many"))
 
@@ -184,7 +184,7 @@ def test_a_model_keeps_its_scale_and_a_released_one_its_sixteen_bits(cli, tmp_pa
     assert np.array_equal(floats, model.predict_proba(images))
 
 
-def test_blank_images_stacks_twins_and_heic_are_named(tmp_path):
+def test_blank_images_stacks_twins_and_torn_files_are_named(tmp_path):
     partly_labelled(tmp_path)
     icon = np.dstack([np.full((8, 8, 3), 255), 255 * np.eye(8)]).astype(np.uint8)
     save(icon, tmp_path / "zero/icon.png")
@@ -193,9 +193,7 @@ def test_blank_images_stacks_twins_and_heic_are_named(tmp_path):
     (tmp_path / "zero/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     shutil.copy(tmp_path / "zero/0.png", tmp_path / "één/twin.png")
     heic, twin, stack, blank = read_folder(tmp_path).warnings
-    assert (
-        "phone.HEIC: HEIC is not read" in heic and "twin.png are one image in two classes" in twin
-    )
+    assert "phone.HEIC: it is no image" in heic and "twin.png are one image in two classes" in twin
     assert "stack.tif: only the first page" in stack and "icon.png: all of one colour" in blank
 
 

@@ -132,11 +132,9 @@ def test_every_form_gives_the_same_data_or_names_what_is_unclear(
     for form in FORMS:
         with tempfile.TemporaryDirectory() as place:
             try:
-                if form is as_table and splits == ("a", "b") and not says:
-                    continue  # Its images may lie in any folders.
                 found.append(read(form(Path(place), labels), **said))
             except InputError as error:
-                assert not says and ("unlabeled=" in str(error) or "splits=" in str(error))
+                assert not says and ("unlabeled=" in str(error) or "splits" in str(error))
     if says:
         x, y = (
             [
@@ -275,7 +273,7 @@ def test_a_test_split_without_labels_gives_way_to_a_labelled_one(tmp_path, form)
 def test_configurations_and_unknown_splits_of_parquet_are_refused(tmp_path):
     names = [f"{config}/{split}" for config in ("big", "small") for split in ("train", "test")]
     with pytest.raises(InputError, match="configurations big, small"):
-        read(as_parquet(tmp_path / "a", dict.fromkeys(names, [0, 1])))
+        read(as_parquet(tmp_path / "a", {name: [0, 1] for name in names}))
     assert len(read(tmp_path / "a/big")[1]) == 2
     path = as_parquet(tmp_path / "b", {"data/train": [0, 1], "data/holdout": [0, 1]})
     with pytest.raises(InputError, match="split holdout, which may be its test set"):

@@ -1,5 +1,6 @@
 """Data by name and in files, and which of its images a run is given."""
 
+import gzip
 import hashlib
 import json
 import pickle
@@ -42,7 +43,23 @@ def write_kmnist(folder, monkeypatch):
         (raw / f"{part}-labels-idx1-ubyte").write_bytes(
             struct.pack(">2I", 0x801, 20) + bytes(LABELS.tolist())
         )
+    archives = [file.with_name(f"{file.name}.gz") for file in raw.iterdir()]
+    for archive in archives:
+        archive.write_bytes(gzip.compress(archive.with_suffix("").read_bytes()))
+    monkeypatch.setattr(
+        torchvision.datasets.KMNIST, "resources", [(a.name, md5(a)) for a in archives]
+    )
     return images
+
+
+def test_other_files_in_kmnists_place_are_refused(tmp_path, monkeypatch):
+    known = dict(torchvision.datasets.KMNIST.resources)
+    assert CATALOG["kmnist"].fingerprint == known["train-images-idx3-ubyte.gz"]
+    write_kmnist(tmp_path, monkeypatch)
+    file = tmp_path / "KMNIST/raw/train-images-idx3-ubyte"
+    file.write_bytes(file.read_bytes()[:-2] + b"no")
+    with pytest.raises(InputError, match="other data unpacked"):
+        load_built_in(replace(CATALOG["kmnist"], class_counts=(2,) * 10), tmp_path)
 
 
 def write_svhn(folder, monkeypatch):
@@ -135,7 +152,7 @@ class Trap:
         ({"train_labels": np.zeros((1297, 14))}, "one class for each"),
         ({"test_labels": np.full(500, 11)}, "which no training image has"),
         ({"test_images": np.zeros((500, 8, 8, 8))}, "3 channels"),
-        ({"test_images": None}, "It needs train_images"),
+        ({"test_images": None}, "no images for those labels"),
     ],
 )
 def test_an_npz_that_will_not_do_is_refused_with_the_cause(cli, tmp_path, change, cause):

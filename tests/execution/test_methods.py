@@ -119,6 +119,7 @@ def test_hidden_labels_do_not_reach_the_weights(name, monkeypatch):
         "cnicgan.execution.tasks.split",
         lambda *_: (honest.data, honest.classifier_evaluator.held),
     )
+    monkeypatch.setattr("cnicgan.execution.runs.positives_alone", lambda *_: honest.data)
     outcome = finish(new_task(job, scrambled))
     assert (outcome.weights != expected.weights) == METHODS[name].sees_hidden_labels
     assert outcome.findings["metrics"] != expected.findings["metrics"]

@@ -56,7 +56,7 @@ def test_restore_brings_back_each_removal_in_turn_until_the_trash_is_emptied(
         assert cli("restore", "results")[0] == 0
         assert {f: c for f, c in files_in(results).items() if f.parts[0] != "trash"} == state
     cli("remove", "results", "a", "--yes")
-    assert cli("trash", "results", "--empty", "--yes")[0] == 0
+    assert cli("trash", "results", "--empty")[0] == 0
     assert cli("restore", "results")[0] == 2 and len(records(results)) == 2
 
 

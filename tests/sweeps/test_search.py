@@ -8,7 +8,7 @@ from cnicgan_analysis.findings import findings as findings_of
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
-from cnicgan_sweeps.on_optuna.export import export_searches
+from cnicgan_sweeps.on_optuna.export import export_studies
 from cnicgan_sweeps.on_optuna.search import SearchStudy
 
 SPACE = {
@@ -61,7 +61,7 @@ def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp
 def studies(tmp_path, space, trials, **base):
     file = write_sweep(tmp_path / "tune.yaml", base, search={"trials": trials, "space": space})
     plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
-    return SearchStudy(plan, plan.searches[0], folder, folder.records())
+    return SearchStudy(plan, plan.searches[0], folder)
 
 
 def tell(study, job, score):
@@ -114,7 +114,7 @@ def test_all_trials_share_one_estimate_of_the_prior(tmp_path):
     base = {"prior": "estimate", "positive_count": 100}
     file = write_sweep(tmp_path / "tune.yaml", base, search={"trials": 3, "space": space})
     plan = make_plan(load_sweep(str(file)), tmp_path)
-    study = SearchStudy(plan, plan.searches[0], ResultsFolder(tmp_path / "results"), {})
+    study = SearchStudy(plan, plan.searches[0], ResultsFolder(tmp_path / "results"))
     jobs = [study.ask() for _ in range(3)]
     assert len({job.id for job in jobs}) == 3 and len({job.estimate.id for job in jobs}) == 1
 
@@ -125,12 +125,12 @@ def test_importances_wait_for_enough_trials(tmp_path, trials, first):
     file = write_sweep(tmp_path / "tune.yaml", search={"trials": trials, "space": space})
     plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
     plan.write_manifests(folder, "")
-    study = SearchStudy(plan, plan.searches[0], folder, {})
+    study = SearchStudy(plan, plan.searches[0], folder)
     while job := study.ask():
         findings = {"metrics": {"proxy_accuracy": job.settings["gan.aux_weight"]}}
         folder.save_record(record := record_of(job, "done", findings))
         study.tell(job, record)
-    export_searches(folder, plan, [study])
+    export_studies(folder, plan, None, [study])
     results = Results(folder.path)
     assert list(results.importance(results.manifests[0]["searches"][0]))[:1] == first
     assert findings_of(results.frame) == []
@@ -148,13 +148,13 @@ def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_p
         ResultsFolder(tmp_path / "results"),
         {(10, 0): 0.9, (10, 101): 0.1, (30, 0): 0.6, (30, 101): 0.6},
     )
-    assert plan.tally(folder, {})[1].total() == 4
+    assert plan.tally(folder)[1].total() == 4
     for runs in (3, 1):  # A second command finishes the second trial.
-        study = SearchStudy(plan, plan.searches[0], folder, folder.records())
+        study = SearchStudy(plan, plan.searches[0], folder)
         for job in [study.ask() for _ in range(runs)]:
             score = scores.pop((job.settings["steps"], job.settings["seed"]))
             folder.save_record(record := record_of(job, "done", {"metrics": {"proxy_auc": score}}))
             study.tell(job, record)
     assert study.ask() is None and study.study.best_value == pytest.approx(0.6)
-    (winner,) = load_sweep(str(export_searches(folder, plan, [study]))).points()
+    (winner,) = load_sweep(str(export_studies(folder, plan, None, [study]))).points()
     assert (winner["steps"], winner["seed"]) == (30, 1)

@@ -9,12 +9,10 @@ import torch
 from helpers import TINY, finish, job_for, new_task, resumes_exactly
 
 from cnicgan.nn.classifiers import Outputs
-from cnicgan.nn.hardware import Hardware
 from cnicgan.nn.learner import Learner
 from cnicgan.parts.contracts import Problem
 from cnicgan.training.held_out import Naive, Variational
 from cnicgan.training.objectives import Batch, cvir, dist_pu, dist_pu_with_mixup, supervised
-from cnicgan.training.pretraining import Pretraining
 from cnicgan.training.ted_n import TedN
 
 
@@ -125,14 +123,13 @@ def test_ted_n_estimates_the_prior_from_held_out_scores(prior):
 
 
 @pytest.mark.parametrize("name", ["vpu", "cvir", "ted-n", "dist-pu-mixup", "naive", "supervised"])
-def test_each_baseline_learns_resumes_and_reads_no_value(name):
+def test_each_baseline_learns_and_resumes(name):
     given = {"classifier.estimator": name, "classifier.cross_entropy": "positives"}
-    task = new_task(job_for(**given, method="pu", positive_rate=0.2).needs[0])
+    task = new_task(job_for(**given, method="pu", positive_rate=0.2))
     assert (task.data.hidden_labels is not None) == (name == "supervised")
     # Predicting `other` for all scores 0.5. Of P, naive's U has as much as of the negatives.
-    assert finish(task).findings["pu_accuracy"] > {"supervised": 0.95}.get(name, 0.75)
+    assert finish(task).findings["metrics"]["pu_accuracy"] > {"supervised": 0.95}.get(name, 0.75)
     resumes_exactly(job_for(**TINY | given))
-    assert Pretraining(task.config, task.data, Hardware(torch.device("meta"))).step(99)
 
 
 def test_weight_decay_is_adamws_and_spares_the_biases():

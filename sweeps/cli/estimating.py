@@ -1,0 +1,134 @@
+"""The time and the disk that the rest of a sweep will take."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from cnicgan.config import Settings, frozen
+from cnicgan.execution.runner import stages
+from cnicgan.planning.jobs import Job, OracleJob, RunJob
+from cnicgan.planning.settings import PROBLEM, is_among
+from cnicgan.storage.folder import WEIGHTS, ResultsFolder
+from cnicgan.storage.trash import in_bytes
+
+from ..files.plan import Plan
+
+# Its record, its measures and its curves.
+BYTES_BESIDE_WEIGHTS = 9000
+LENGTHS = {
+    "run": "steps",
+    "pretrain": "pretrain.steps",
+    "oracle": "oracle.steps",
+    "prior": "estimate.steps",
+}
+MOST_RECORDS_READ = 2000
+Known = tuple[Settings, float, float | None]
+"""A finished job's settings, its seconds, and its bytes if its files are there."""
+
+
+def estimate_line(
+    plan: Plan, folder: ResultsFolder, statuses: dict[str, str], measures: bool
+) -> str:
+    counts, examples = Counter[tuple](), dict[tuple, Job]()
+    for job, count in _lacking(plan, folder, statuses):
+        counts[key := _likeness(job)] += count
+        examples[key] = job
+    if measures:
+        from cnicgan.execution.costs import measure_cost
+
+        datasets = {key: plan.sources.load(info) for key, info in plan.datasets.items()}
+        costs: dict[tuple, tuple[float, float | None] | None] = {
+            key: measure_cost(job, datasets[job.dataset.fingerprint], "auto")
+            for key, job in examples.items()
+        }
+    else:
+        known = _finished(folder, statuses)
+        costs = {key: _like(job, known[key[:3]]) for key, job in examples.items()}
+    if unknown := sum(counts[key] for key, cost in costs.items() if cost is None):
+        return f"No record here tells what {unknown} of its jobs will take. --measure finds out."
+    found = [(counts[key], *cost) for key, cost in costs.items() if cost]
+    hours = sum(count * seconds for count, seconds, _ in found) / 3600
+    source = "a short measurement on this machine" if measures else "this folder's records"
+    disk = ""
+    if all(size is not None for *_, size in found):
+        size = sum(count * ((size or 0) + BYTES_BESIDE_WEIGHTS) for count, _, size in found)
+        disk = f" and {in_bytes(round(size))} of disk"
+    return (
+        f"About {hours:.2g} core-hours{disk}, by {source}."
+        if hours < 100
+        else f"About {hours:,.0f} core-hours{disk}, by {source}."
+    )
+
+
+def _lacking(
+    plan: Plan, folder: ResultsFolder, statuses: dict[str, str]
+) -> Iterator[tuple[Job, int]]:
+    """Each job with how many like it there are. A search's trials are taken to be like its point."""
+    runs = (point.job for run_id, point in plan.runs.items() if statuses.get(run_id) != "done")
+    shared = {stage.id: stage for run in runs for stage in stages(run)}
+    for search in plan.searches:
+        settled = sum(
+            statuses.get(i) in ("done", "pruned")
+            for t in search.asked(folder)
+            for i in t["run_ids"]
+        )
+        count = max(0, search.trials * len(search.seeds) - settled)
+        count += len(search.followers) * (search.name not in plan.winners)
+        for stage in stages(search.point.job) if count else ():
+            if isinstance(stage, RunJob) or search.space.keys() & stage.settings:
+                yield stage, count
+            else:
+                shared[stage.id] = stage
+    yield from (
+        (job, 1) for job in shared.values() if not (folder.path / job.folder / WEIGHTS).exists()
+    )
+
+
+def _likeness(job: Job) -> tuple:
+    """Jobs that differ only in their problem take as long as each other."""
+    own = ((name, value) for name, value in job.settings.items() if not is_among(name, PROBLEM))
+    return job.kind, job.dataset.fingerprint, job.settings.get("method"), *sorted(own)
+
+
+def _finished(folder: ResultsFolder, statuses: dict[str, str]) -> dict[tuple, list[Known]]:
+    known: dict[tuple, list[Known]] = defaultdict(list)
+    done = [run_id for run_id, status in statuses.items() if status == "done"]
+    for record in filter(None, map(folder.record, done[:MOST_RECORDS_READ])):
+        settings, data = record["settings"], record["data"]["fingerprint"]
+        if "cpu_seconds" in record:
+            files = (
+                folder.place(record["run_id"]).glob("*")
+                if folder.has_weights(record["run_id"])
+                else ()
+            )
+            size = _size(file for file in files if file.suffix != ".json")
+            known["run", data, settings["method"]].append((settings, record["cpu_seconds"], size))
+        oracle, shared = record.get("evaluator", {}).get("id"), record.get("shared_cpu_seconds", {})
+        for job_id, seconds in shared.items():
+            kind = "pretrain" if job_id in (record.get("shared_checksums") or shared) else "prior"
+            size = _size((folder.path / "shared" / job_id).glob(WEIGHTS))
+            known[OracleJob.kind if job_id == oracle else kind, data, None].append(
+                (settings, seconds, size)
+            )
+    return known
+
+
+def _size(files: Iterable) -> float | None:
+    return sum(file.stat().st_size for file in files) or None
+
+
+def _like(job: Job, known: list[Known]) -> tuple[float, float | None] | None:
+    """From the records whose settings are nearest, in proportion to the number of steps."""
+    length, own = LENGTHS[job.kind], _likeness(job)[3:]
+    distances = [
+        sum(frozen(settings.get(name, value)) != value for name, value in own if name != length)
+        for settings, *_ in known
+    ]
+    least = min(distances, default=0)
+    if not (nearest := [one for one, far in zip(known, distances, strict=True) if far == least]):
+        return None
+    seconds = (
+        s * job.settings.get(length, 1) / settings.get(length, 1) for settings, s, _ in nearest
+    )
+    sizes = [size for *_, size in nearest if size]
+    return statistics.fmean(seconds), statistics.fmean(sizes) if sizes else None

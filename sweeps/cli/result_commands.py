@@ -1,0 +1,92 @@
+"""The commands that read a results folder: `status`, `report` and `compare`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .arguments import Folder, Sweeps, Where
+from .output import say
+
+
+def status(
+    folder: Folder,
+    sweeps: Sweeps = None,
+    where: Where = None,
+    as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
+) -> None:
+    """Show what is done, running, failed and missing. Works while a sweep runs."""
+    from cnicgan.storage.folder import ResultsFolder
+    from cnicgan.storage.selection import Selection
+
+    from .status import status_lines, status_of
+
+    found = status_of(ResultsFolder.existing(folder), Selection(sweeps or [], where or []))
+    say(json.dumps(found, indent=2) if as_json else "\n".join(status_lines(found, folder)))
+
+
+def report(
+    folder: Folder,
+    to: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Default: DIR/report; for some runs, DIR/report/selected."
+        ),
+    ] = None,
+    plots: Annotated[
+        list[str] | None,
+        typer.Option("--plot", metavar="Y:X[:HUE:ROW:COLUMN]", help="Draw this too. Repeatable."),
+    ] = None,
+    tables: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--table", metavar="METRIC[:ROWS:COLUMNS]", help="Tabulate this too. Repeatable."
+        ),
+    ] = None,
+    sweeps: Sweeps = None,
+    where: Where = None,
+) -> None:
+    """Draw the tables, the figures and index.html from whatever runs the folder has."""
+    from cnicgan.storage.selection import Selection
+    from cnicgan_analysis.report import unfinished, write_report
+    from cnicgan_analysis.results import Results
+
+    results = Results(folder, selection := Selection(sweeps or [], where or []))
+    for warning in results.warnings:
+        say(f"warning: {warning}")
+    to = to or (results.folder.path / "report" / "selected" if selection else None)
+    page = write_report(results, to, plots or [], tables or [])
+    for sweep in unfinished(results):
+        say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
+    say(f"Report: {page}")
+
+
+def compare(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")],
+    by: Annotated[str, typer.Option(metavar="SETTING", help="The setting to compare, or `arm`.")],
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="Default: `pu`, the recipe's value, or the first arm."),
+    ] = None,
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="Any numeric column.")
+    ] = "pu_accuracy",
+    lower_is_better: Annotated[
+        bool | None,
+        typer.Option(
+            "--lower-is-better/--higher-is-better", help="For a column that does not declare it."
+        ),
+    ] = None,
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the first DIR/report.")
+    ] = None,
+    sweeps: Sweeps = None,
+    where: Where = None,
+) -> None:
+    """Compare the values of one setting, by differences that are paired by seed."""
+    from cnicgan.storage.selection import Selection
+    from cnicgan_analysis.comparison_files import write_comparison
+
+    selection = Selection(sweeps or [], where or [])
+    say(write_comparison(folders, by, baseline, metric, lower_is_better, to, selection))

@@ -1,0 +1,78 @@
+"""Writes what a sweep has planned, so that the report knows what is missing."""
+
+import time
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from cnicgan.parts.contracts import Metric
+from cnicgan.parts.registry import find
+from cnicgan.planning.jobs import digest
+from cnicgan.planning.measuring import key_of
+from cnicgan.planning.settings import PLACING
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
+
+from .keeping import keep_sweep
+from .naming import origin_of
+from .points import Point, PointSearch
+from .sweep import Sweep
+
+if TYPE_CHECKING:
+    from .plan import Plan
+
+
+def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: str) -> None:
+    content = _content(plan, study)
+    if not (content["points"] or content["searches"]):
+        return  # --set has left nothing of this study.
+    manifest = {"name": study.name, "command": command, "written": time.time(), **content}
+    manifest |= {"origin": origin_of(study, folder.path), "edition": study.edition}
+    place = f"sweeps/{study.name.lstrip('.') or 'sweep'}.{digest(content)}"
+    keep_sweep(study, folder.path / place)
+    manifest["plugins"] = [f"{place}/parts/{own.revision}/{own.name}" for own in study.plugins]
+    folder.write(f"{place}.json", manifest)
+
+
+def _content(plan: "Plan", sweep: Sweep) -> Document:
+    @cache
+    def series(*given: tuple[str, Any]) -> str:
+        """Runs that differ only in their seed are a series, named after its seed 0."""
+        return plan.point(dict(given)).job.id
+
+    def grid_entry(point: Point) -> Document:
+        name = series(*(point.given | {"seed": 0}).items())
+        keys = {m: key_of(find(Metric, m), point.job, point.job.given) for m in plan.metrics}
+        measures = {metric: key["settings"] for metric, key in keys.items() if key["settings"]}
+        entry = {"run_id": point.job.id, "series": name, **_describe(point, sweep)}
+        return entry | ({"measures": measures} if measures else {})
+
+    def search_entry(search: PointSearch) -> Document:
+        optional = {
+            "seeds": search.seeds[1:] and search.seeds,
+            "lower_is_better": search.lower_is_better,
+            "winner": plan.winners.get(search.name),
+            "to_follow": len(search.followers) * (search.name not in plan.winners),
+        }
+        return {
+            **{name: getattr(search, name) for name in ("key", "objective", "trials", "space")},
+            **{name: value for name, value in optional.items() if value},
+            **({} if search.prunes else {"prunes": False}),
+            **_describe(search.point, sweep),
+        }
+
+    return {
+        "axes": sweep.axes,
+        "shows": sweep.shows,
+        "points": [grid_entry(point) for point in plan.by_study.get(sweep.stem, ())],
+        "searches": [search_entry(search) for search in plan.searches if sweep.search],
+        **({"arms": [arm.name for arm in sweep.arms]} if sweep.arms else {}),
+    }
+
+
+def _describe(point: Point, sweep: Sweep) -> Document:
+    names = (*PLACING, "unlabeled_type", "unlabeled_size", *sweep.axes)
+    return {
+        "settings": {name: point.job.given[name] for name in names},
+        "departures": {n: value for n, value in point.departures.items() if n not in PLACING},
+        **({"arm": point.arm, "of_arm": point.of_arm} if point.arm else {}),
+    }
