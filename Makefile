@@ -16,6 +16,7 @@ test: $(VENV)/installed-dev
 # The cluster tests need root, and a network namespace with nothing but loopback.
 ISOLATED := $(if $(filter 0,$(shell id -u)),unshare --net sh -c 'ip link set lo up && exec "$$@"' sh)
 test-slow: $(VENV)/installed-dev
+	$(BIN)/pip install --quiet --editable '.[slow-tests]'
 	$(ISOLATED) $(BIN)/pytest -m slow
 
 test-install:

@@ -5,11 +5,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from cnicgan.planning.differences import CODE, DATA, differences, facts_of
+from cnicgan.planning.recipes import has_many_labels
+from cnicgan.planning.recipes.lopsided import FOLLOWING_THE_PRIOR
 from cnicgan.planning.settings import PROBLEM
 from cnicgan.storage.formats import Document
 
 # A recipe's values depend on these.
 SHAPING = ("budget", "gan.architecture")
+# Those that follow π also depend on these.
+SETTING_PI = (
+    "positive_classes",
+    "negative_",
+    "unlabeled_",
+    "prior",
+    "classifier.estimator",
+    "pretrain.balanced",
+)
 DIGEST_SHOWN = 8
 
 
@@ -56,11 +67,15 @@ def _unstated(plan: Document, record: Document) -> dict[tuple[Any, ...], Documen
         for name, value in facts.items()
         if not (name in stated or name in code or name == DATA or name.startswith(PROBLEM))
     }
+    by_prior = {name: of_recipe.pop(name) for name in FOLLOWING_THE_PRIOR & of_recipe.keys()}
+    problem = [(name, str(v)) for name, v in sorted(stated.items()) if name.startswith(SETTING_PI)]
     data = facts[DATA]
+    shaped = (dataset, data, recipe, *map(stated.get, SHAPING), has_many_labels(record["settings"]))
     return {
         (): code,
         (dataset, *making): {DATA: data},
-        (dataset, data, recipe, *map(stated.get, SHAPING)): of_recipe,
+        shaped: of_recipe,
+        (*shaped, "π", *problem): by_prior,
     }
 
 

@@ -3,7 +3,8 @@
     python benchmarks/fit_suite.py CACHE [--half tuning] [--encoder NAME] [--size N] [--source NAME]
 
 Each task is drawn three times. The score is macro F1 over the positive classes, on the unlabeled
-images. CACHE is a folder for the images and their features, which take some minutes the first time.
+images. It is also taken with copies, and with the first class absent from U.
+CACHE is a folder for the images and their features, which take some minutes the first time.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from fit_tasks import TASKS, pool_of
+from fit_tasks import TASKS, burst_of, pool_of
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
@@ -29,6 +30,8 @@ from cnicgan.randomness import stream
 
 SEEDS = (100, 101, 102)
 LABELLED_NEXT = 50
+BURSTS = 8
+"""So many labelled images of each class come with two more shots."""
 # Each rival's best of 0.01 and 1 on standardised features, and of 1 and 30 on unit vectors, on the
 # tuning half.
 ELKAN_NOTO_C, BAGGING_C, BAGS = 0.01, 30, 15
@@ -127,20 +130,38 @@ def trial(labelled, unlabeled, truth, random, relabel):
         "sure": sure.sum(),
         "sure errors": np.sum(sure & (predicted != truth)),
     }
+    return row, counts, list(ranges_of(estimates, predicted, truth))
 
-    ranges = []
+
+def album_trial(labelled, bursts, unlabeled, truth):
+    """The same task as real albums have it. Scores are over the images that all of them share."""
+    classes, size, row, ranges = len(labelled), len(truth), {}, []
+    labels = np.repeat(range(classes), list(map(len, labelled)))
+    albums = {
+        "copied from U": (labelled, np.vstack([unlabeled, *labelled]), np.append(truth, labels)),
+        "with bursts": (list(map(np.vstack, zip(labelled, bursts, strict=True))), unlabeled, truth),
+    }
+    for name, (positives, heap, own) in albums.items():
+        estimates, chances = fitted(positives, heap)
+        predicted = chances.argmax(1)
+        row[name] = f1_score(truth, predicted[:size], labels=range(classes), average="macro")
+        ranges += [r | {"of": f"{r['of']}, {name}"} for r in ranges_of(estimates, predicted, own)]
+    estimates, chances = fitted(labelled, unlabeled[truth != 0])
+    row["absent: said so"] = estimates[0].share[0] == 0
+    row["absent: finds"] = np.sum(chances.argmax(1) == 0)
+    return row, ranges
+
+
+def ranges_of(estimates, predicted, truth):
     for label, own in enumerate(estimates):
         hits = np.sum((predicted == label) & (truth == label))
         true = (
-            shares[label],
+            np.mean(truth == label),
             hits / max(1, np.sum(predicted == label)),
             hits / np.sum(truth == label),
         )
         for name, value, (_, low, high) in zip(own._fields, true, own, strict=True):
-            ranges.append(
-                {"of": name, "holds": low - 1e-4 <= value <= high + 1e-4, "width": high - low}
-            )
-    return row, counts, ranges
+            yield {"of": name, "holds": low - 1e-4 <= value <= high + 1e-4, "width": high - low}
 
 
 def features_by_file(files, cache, file):
@@ -164,10 +185,12 @@ def main():
 
     tasks = [task for task in TASKS[asked.half] if not asked.source or task.source in asked.source]
     pools = {source: pool_of(source, asked.cache) for source in {task.source for task in tasks}}
-    features = features_by_file([path for pool in pools.values() for path in pool], cache, file)
+    draws = [(task, s, *task.draw(pools[task.source], s)) for task in tasks for s in SEEDS]
+    in_bursts = {path for *_, labelled, _ in draws for own in labelled for path in own[:BURSTS]}
+    shots = {path: burst_of(path, asked.cache) for path in in_bursts}
+    features = features_by_file([*itertools.chain(*pools.values(), *shots.values())], cache, file)
     rows, counts, ranges = [], Counter(), []
-    for task, seed in itertools.product(tasks, SEEDS):
-        labelled, truth = task.draw(pools[task.source], seed)
+    for task, seed, labelled, truth in draws:
         *known, unlabeled = (
             np.array([features[path] for path in own]) for own in (*labelled, truth)
         )
@@ -178,9 +201,11 @@ def main():
             np.random.default_rng(seed),
             asked.half == "reported",
         )
-        rows.append({"task": task.title, **row})
+        bursts = [[features[s] for path in own[:BURSTS] for s in shots[path]] for own in labelled]
+        as_album, more = album_trial(known, bursts, unlabeled, np.array(list(truth.values())))
+        rows.append({"task": task.title, **row, **as_album})
         counts.update(counted)
-        ranges += ranged
+        ranges += ranged + more
 
     table = pd.DataFrame(rows).set_index("task")
     means = table.groupby("task", sort=False).mean()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from cnicgan.data.catalog import data_folder, describe_built_in
 from cnicgan.data.loading import load_built_in
@@ -75,6 +75,19 @@ TASKS = {
         clip_art("games", labels=40),
     ],
 }
+
+
+def burst_of(file, scratch):
+    """Two more shots of the same: moved a little, lighter or darker, and compressed anew."""
+    (place := scratch / "bursts").mkdir(exist_ok=True)
+    shots = [place / f"{zlib.crc32(file.read_bytes())}-{number}.webp" for number in (0, 1)]
+    for shot, light, corner in zip(shots, (0.92, 1.08), (0, 0.04), strict=True):
+        if not shot.exists():
+            with Image.open(file) as image:
+                box = np.array([corner, corner, corner + 0.96, corner + 0.96]) * (image.size * 2)
+                moved = image.convert("RGBA").resize(image.size, box=tuple(box))
+            ImageEnhance.Brightness(moved).enhance(light).save(shot, quality=95)
+    return shots
 
 
 def pool_of(source, scratch):

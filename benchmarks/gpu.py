@@ -4,7 +4,7 @@
     python benchmarks/gpu.py --pack 3.12
 
 It makes the trials of `cnicgan check`, runs the CUDA tests, times the step against plain PyTorch, and
-finds how many runs should share a card. It needs no Ray. A part that fails does not stop the next.
+times a card that is full of runs. It needs no Ray. A part that fails does not stop the next.
 
 `--pack` is for a machine with the usual scientific packages and that version of Python, but without
 a network. It puts the project, its rarer dependencies and MNIST into benchmarks/packed, which the
@@ -12,7 +12,6 @@ script then uses.
 """
 
 import argparse
-import json
 import os
 import shutil
 import subprocess
@@ -28,17 +27,11 @@ from commands import as_options
 ROOT = Path(__file__).resolve().parent.parent
 PACKED = ROOT / "benchmarks/packed"
 RARER_DEPENDENCIES = ["platformdirs", "pydantic", "ruamel.yaml"]
-CNICGAN = ["-m", "cnicgan_sweeps"]
 CHECK = """
 from cnicgan.execution.checking import try_devices
 print(*(trials := try_devices()), sep="\\n")
 raise SystemExit(any(trial.trouble for trial in trials))
 """
-# Every step is in phase 3, as most of a whole run's are.
-SHORT_RUN = [
-    *("dataset=mnist", "steps=300", "pretrain.steps=20", "oracle.steps=20"),
-    *("gan.aux_start=0", "confusion.start=0", "retrain.start=0", "evaluation.samples=100"),
-]
 
 
 def pack(python):
@@ -66,21 +59,6 @@ def run_together(commands, deadline):
         raise ChildProcessError("it ran out of time" if late else "it failed")
 
 
-def runs_to_a_card(place, options, deadline):
-    speeds = {}
-    for count in (n for n in (1, 2, 4, 8, 16) if n <= len(os.sched_getaffinity(0))):
-        folders = [place / f"{count}-{index}" for index in range(count)]
-        run_together([[*CNICGAN, "train", "--out", f, *options] for f in folders], deadline)
-        files = (file for folder in folders for file in folder.glob("runs/*/record.json"))
-        speeds[count] = sum(
-            record["settings"]["steps"] / (record["seconds"] - record["evaluation_seconds"])
-            for record in (json.loads(file.read_bytes()) for file in files)
-        )
-        print(
-            f"{count} at once: {speeds[count]:.1f} steps a second, {speeds[count] / speeds[1]:.2f}×"
-        )
-
-
 def measure(place, device, overrides):
     if PACKED.exists():
         print(f"The code and the data are those in {PACKED}.")
@@ -89,12 +67,12 @@ def measure(place, device, overrides):
     chosen = ["--device", device]
     tests = ["-m", "pytest", "-q", "tests/execution", "-k", "cuda"]
     step = ["benchmarks/step.py", *chosen, *as_options(overrides)]
-    short = [*chosen, *as_options([*SHORT_RUN, *overrides])]
+    card = ["benchmarks/card.py", *chosen, *as_options(overrides)]
     parts = [
         ("each recipe", 90, lambda end: run_together([["-c", CHECK]], end)),
         ("the CUDA tests", 90, lambda end: run_together([tests], end)),
         ("the step", 180, lambda end: run_together([step], end)),
-        ("runs to a card", 220, lambda end: runs_to_a_card(place, short, end)),
+        ("runs to a card", 220, lambda end: run_together([card], end)),
     ]
     deadline, troubles = time.monotonic(), []
     for name, seconds, part in parts:

@@ -13,6 +13,7 @@ import os
 import statistics
 import time
 from collections import Counter
+from functools import partial
 
 import torch
 from baseline import Baseline, to_floats
@@ -20,6 +21,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cnicgan.data.catalog import data_folder
 from cnicgan.data.split import relabelling, split
+from cnicgan.execution.replay import Replay
 from cnicgan.nn import hardware
 from cnicgan.parts.contracts import Method
 from cnicgan.parts.registry import find
@@ -71,14 +73,17 @@ def pretrained(side, config, data, device="cpu"):
 def serve(side, overrides, device, core, pipe):
     config, data, _ = prepare(overrides)
     training, steps = pretrained(side, config, data, device), iter(range(10**9))
-    for _ in range(config.step_at(config.retrain.start) + STEPS_IN_A_ROUND):
-        training.step(next(steps))
+    step = training.step
+    if device == "cuda" and side != "baseline":
+        step = partial(Replay(training, print).step, seed=0)
+    for _ in range(config.step_at(config.retrain.start) + 4 * config.retrain.every):
+        step(next(steps))
     os.sched_setaffinity(0, {core})
     pipe.send("ready")
     while (order := pipe.recv()) != "profile":
         started = clock(device)
         for _ in range(order):
-            training.step(next(steps))
+            step(next(steps))
         pipe.send((clock(device) - started) / order)
 
     with FlopCounterMode(display=False) as counter:

@@ -247,8 +247,6 @@ class ConsistencySettings(Group):
     """Divides the teacher's logits. The lower, the closer to hard labels."""
     alignment: Weight = 6.0
     """How hard the teacher's labels are pulled to the expected class shares of U. 0 is off."""
-    tolerance: BelowOne = added(0.0)
-    """A positive class may be this much rarer or commoner than expected before it is pulled."""
 
 
 class OracleSettings(Group):

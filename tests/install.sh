@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit from a wheel and from a git URL, each into a fresh environment, and runs
-# the demo in a folder whose own modules have our folders' names. $RUN is put before the demo.
+# the demo and the example methods in a folder whose own modules have our folders' names. $RUN is put before the demo.
 set -euo pipefail
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 scratch=$(mktemp -d)
@@ -24,6 +24,11 @@ for source in wheel git; do
     ../environment/bin/cnicgan --version
     PYTHONPATH=. ${RUN:-} ../environment/bin/cnicgan run demo --out $source
     test -s $source/report/table1.tex
+    if [ $source = wheel ]; then
+      for example in most-real soft-labels split-negatives flow-matching; do
+        ${RUN:-} ../environment/bin/cnicgan run "$repository/docs/examples/$example.yaml" --set seed=0
+      done
+    fi
   )
   rm -rf environment
   echo "Installed from $source, the demo works."

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import TINY, as_options, finish, job_for, new_task
+from helpers import TINY, as_options, job_for
 from pictures import CLASSES, partly_labelled
 
+import cnicgan
 from cnicgan_sweeps.files.sweep import load_sweep
 
 ROOT = Path(__file__).parent.parent
@@ -22,7 +23,7 @@ def examples(language, page="sweeps"):
 @pytest.fixture
 def with_plugin(tmp_path):
     (source,) = examples("python", "parts")
-    (tmp_path / "smoothing.py").write_text(source)
+    (tmp_path / "confident.py").write_text(source)
 
 
 def test_the_example_sweeps_are_valid(cli, tmp_path, with_plugin):
@@ -32,18 +33,18 @@ def test_the_example_sweeps_are_valid(cli, tmp_path, with_plugin):
         status, output = cli("plan", "example.yaml")
         assert status == 0, output
         sizes.append(int(re.search(r"example: (\d+) runs", output)[1]))
-    assert sizes == [48, 4, 120, 3]
+    assert sizes == [48, 4, 120, 90, 9]
 
 
 def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plugin):
     (sweep := tmp_path / "example.yaml").write_text(examples("yaml", "parts")[-1])
     load_sweep(str(sweep))
-    job = job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3})
-    assert finish(new_task(job)).findings["confusion"][0][:2] == pytest.approx([0.75, 0.05])
-    with (tmp_path / "smoothing.py").open("a") as file:
+    cnicgan.check_method("confident")
+    job = job_for(method="confident")
+    with (tmp_path / "confident.py").open("a") as file:
         file.write("# edited\n")
     load_sweep(str(sweep))
-    assert job_for(**TINY | {"method": "smoothed", "smoothing.amount": 0.3}).id != job.id
+    assert job_for(method="confident").id != job.id
 
 
 def test_the_example_recipe_is_valid(tmp_path):
@@ -58,7 +59,7 @@ def test_a_new_loss_gets_to_a_table(start, tmp_path):
     for _, *words in map(shlex.split, examples("sh", "new-loss")[0].splitlines()):
         start(*words).wait()
     for table in ("sweep-idea.tex", "compare.tex"):
-        assert "logistic" in (tmp_path / "results/report" / table).read_text()
+        assert "Our loss" in (tmp_path / "results/report" / table).read_text()
 
 
 def test_the_three_commands_work(cli, tmp_path):

@@ -1,27 +1,28 @@
 """Tries a few steps of each recipe on this machine's devices."""
 
 import time
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 import torch
 
-from ..nn.hardware import callers_torch_restored, gpu_trouble
+from ..config import Settings
+from ..data.loading import Dataset
+from ..nn import hardware
 from ..planning.datasets import Datasets
 from ..planning.jobs import Job, run_job
 from ..planning.resolve import Resolver
 from ..planning.settings import BUILT_IN_RECIPES, parse
 from .active_job import Task, task_of
-from .runner import stages
+from .checkpointing import Update
+from .sharing import SharedDevice
 
 STEPS, TIMED_STEPS = 10, 10
 # Few steps, all of which are in phase 3. Devices round differently, and training amplifies that.
 SHORT = {
     "dataset": "digits",
-    "precision": "float32",
     "steps": STEPS + TIMED_STEPS,
     "pretrain.steps": 4,
     "oracle.steps": 4,
@@ -30,14 +31,13 @@ SHORT = {
     "confusion.start": 0,
     "evaluation": {"samples": 100, "curve_points": 2},
 }
-TOLERANCE = 0.05
-# Beside its tensors, a process keeps a CUDA context and libraries of about this size on the card.
-CONTEXT_BYTES = 1 << 30
+TOLERANCES = {"float32": 0.05, "bfloat16": 0.25}
 
 
 class Trial(NamedTuple):
     device: str
     recipe: str
+    precision: str
     trouble: str
     """Empty if all is well."""
     step_seconds: float = 0.0
@@ -45,62 +45,90 @@ class Trial(NamedTuple):
 
 
 def try_devices() -> list[Trial]:
-    """The CPU, and the GPU if there is one."""
-    trials = []
-    with callers_torch_restored():
+    """The CPU, and the GPU if there is one; each also in bfloat16 if runs would take that."""
+    trials, devices = [], ["cpu"]
+    if torch.cuda.device_count() and (trouble := hardware.gpu_trouble()):
+        trials.append(Trial("GPU", "any recipe", "any precision", trouble))
+    elif torch.cuda.device_count():
+        devices.append("cuda")
+    with hardware.callers_torch_restored():
         for recipe in BUILT_IN_RECIPES:
-            on_cpu, reference = _try(recipe, "cpu", None)
-            trials.append(on_cpu)
-            if torch.cuda.device_count():
-                trouble = gpu_trouble()
-                trials.append(
-                    Trial("GPU", recipe, trouble) if trouble else _try(recipe, "cuda", reference)[0]
-                )
+            reference = None
+            for device in devices:
+                usual = hardware.set_up(device, "auto", threads=1).precision
+                for precision in dict.fromkeys(["float32", usual]):
+                    trial, losses = _try(recipe, device, precision, reference)
+                    reference = reference or losses
+                    if device == "cuda" and precision == usual and not trial.trouble:
+                        trial = trial._replace(runs_to_a_card=runs_to_a_card(recipe, device))
+                    trials.append(trial)
     return trials
 
 
-def _try(recipe: str, device: str, reference: list[float] | None) -> tuple[Trial, list[float]]:
-    sources = Datasets(Path())
-    job = run_job(Resolver(sources.describe)(parse(SHORT | {"recipe": recipe})))
-    dataset = sources.load(job.dataset)
+def runs_to_a_card(recipe: str, device: str) -> int:
+    """As a sweep would measure it, for the recipe's networks on images of CIFAR-10's size."""
+    job = _job(Datasets(Path()), {"dataset": "cifar10", "recipe": recipe, "steps": 10_000})
+    info, random = job.dataset, np.random.default_rng(0)
+    images = random.integers(256, size=(info.size, info.side, info.side, info.channels), dtype="u1")
+    labels = np.repeat(np.arange(len(info.class_counts)), info.class_counts)
+    noise, card = (
+        Dataset(images, labels, images[::500], labels[::500]),
+        SharedDevice(device == "cuda"),
+    )
 
-    def begun(stage: Job, checkpoint: bytes | None = None) -> Task:
-        shared: dict[str, bytes] = {need.kind: weights_of(need.id) for need in stage.needs}
-        return task_of(stage)(stage, dataset, shared, device, checkpoint)
+    def steps() -> Iterator[Update]:
+        task = Brief(noise, device).begun(job)
+        while True:
+            task.advance()
+            yield Update("stepped", task=task)
 
-    @cache
-    def weights_of(job_id: str) -> bytes:
-        task = begun(next(stage for stage in stages(job) if stage.id == job_id))
-        return _advanced(task, task.steps).conclude().weights
+    card.add(job, steps())
+    while card.capacity is None:
+        list(card.round())
+    return card.capacity
 
+
+class Brief:
+    """Begins jobs in memory, once those that they need have been trained."""
+
+    def __init__(self, dataset: Dataset, device: str) -> None:
+        self.dataset, self.device, self.weights = dataset, device, dict[str, bytes]()
+
+    def begun(self, job: Job, checkpoint: bytes | None = None) -> Task:
+        for need in (need for need in job.needs if need.id not in self.weights):
+            self.weights[need.id] = _advanced(self.begun(need)).conclude().weights
+        shared = {need.kind: self.weights[need.id] for need in job.needs}
+        return task_of(job)(job, self.dataset, shared, self.device, checkpoint)
+
+
+def _try(
+    recipe: str, device: str, precision: str, reference: list[float] | None
+) -> tuple[Trial, list[float]]:
+    job = _job(sources := Datasets(Path()), {"recipe": recipe, "precision": precision})
+    brief, trouble = Brief(sources.load(job.dataset), device), ""
     try:
-        task = _advanced(begun(job), STEPS)
+        task = _advanced(brief.begun(job), STEPS)
         losses = [value for name, value in task.notes.curves[-1].items() if "loss" in name]
         checkpoint, started = task.checkpoint(), time.perf_counter() - task.notes.evaluation_seconds
-        _advanced(task, task.steps)  # Its last step reads the losses, and so waits for the device.
+        _advanced(task)  # Its last step reads the losses, and so waits for the device.
         seconds = (time.perf_counter() - task.notes.evaluation_seconds - started) / TIMED_STEPS
-        resumed = _advanced(begun(job, checkpoint), task.steps)
-        trouble = (
-            "" if resumed.conclude().weights == task.conclude().weights else "a resumed run differs"
-        )
+        if _advanced(brief.begun(job, checkpoint)).conclude().weights != task.conclude().weights:
+            trouble = "a resumed run differs"
     except Exception as error:  # Finding any failure is the point.
-        return Trial(device, recipe, f"{type(error).__name__}: {error}"), []
-    if reference and not np.allclose(losses, reference, TOLERANCE, TOLERANCE):
-        trouble = f"its losses are {losses}, and the CPU's {reference}"
-    return Trial(
-        task.hardware.name, recipe, trouble, seconds, _runs_to_a_card() if device == "cuda" else 0
-    ), losses
+        return Trial(device, recipe, precision, f"{type(error).__name__}: {error}"), []
+    if reason := task.notes.machines[-1].get("eager"):
+        trouble = f"its steps are not replayed: {reason}"
+    tolerance = TOLERANCES[precision]
+    if reference and not np.allclose(losses, reference, tolerance, tolerance):
+        trouble = f"its losses are {losses}, and the CPU's in float32 {reference}"
+    return Trial(task.hardware.name, recipe, precision, trouble, seconds), losses
 
 
-def _advanced(task: Task, step: int) -> Task:
-    while task.notes.step < step:
+def _job(sources: Datasets, given: Settings) -> Job:
+    return run_job(Resolver(sources.describe)(parse(SHORT | given)))
+
+
+def _advanced(task: Task, step: int | None = None) -> Task:
+    while task.notes.step < (step or task.steps):
         task.advance()
     return task
-
-
-def _runs_to_a_card() -> int:
-    """As many as its memory holds, and as there are cores to feed it: the networks are small."""
-    by_memory = torch.cuda.mem_get_info()[1] // (
-        2 * (torch.cuda.max_memory_reserved() + CONTEXT_BYTES)
-    )
-    return max(1, min(by_memory, joblib.cpu_count() // torch.cuda.device_count()))

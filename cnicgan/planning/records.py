@@ -50,7 +50,9 @@ def departures_of(record: Document) -> Settings:
     settings, dataset = settings_of(record), dataset_of(record)
     # A recipe file may be gone by now, or say something else.
     recipe = settings["recipe"] if settings["recipe"] in BUILT_IN_RECIPES else "compact"
-    usual = for_budget(_defaults(recipe, dataset), settings["budget"])
+    usual = for_budget(
+        _defaults(recipe, dataset, recipes.has_many_labels(settings)), settings["budget"]
+    )
     if "unlabeled_size" in settings:
         usual = usual | {"unlabeled_size": largest_unlabeled(settings, dataset)}
     derived = ("unlabeled_type", "unlabeled_shares") if settings.get("negative_share") else ()
@@ -62,12 +64,12 @@ def departures_of(record: Document) -> Settings:
 
 
 @lru_cache(maxsize=64)
-def _defaults(recipe: str, dataset: DatasetInfo) -> Settings:
+def _defaults(recipe: str, dataset: DatasetInfo, many: bool) -> Settings:
     known = dict(fields_of(RunConfig))
     for part in built_in():
         known |= part.settings_fields()
     general = {name: field.default for name, field in known.items()}
-    return general | recipes.defaults(recipe, dataset)
+    return general | recipes.defaults(recipe, dataset, many=many)
 
 
 def compact_defaults(dataset: DatasetInfo) -> Settings:

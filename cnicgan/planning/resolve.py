@@ -56,15 +56,15 @@ class Resolver:
         seed = given.get("seed", self.general["seed"])
         return replace(common, settings=common.settings | {"seed": seed})
 
-    def _resolve(self, given: Settings) -> Resolved:
+    def _resolve(self, given: Settings, many: bool = False) -> Resolved:
         stated = self.general | given
-        key = data_key(stated), (recipe := stated["recipe"])
+        key = data_key(stated), (recipe := stated["recipe"]), many
         if key not in self.defaults:
-            dataset = self.describe(stated)
+            dataset = self.defaults[*key[:2], False][0] if many else self.describe(stated)
             self.defaults[key] = (
                 dataset,
-                self.general | recipes.defaults(recipe, dataset),
-                self.general | recipes.defaults(recipe, dataset, built_in_only=True),
+                self.general | recipes.defaults(recipe, dataset, many=many),
+                self.general | recipes.defaults(recipe, dataset, built_in_only=True, many=many),
                 self.general | recipes.defaults("compact", dataset),
             )
         dataset, defaults, built_in, compact = self.defaults[key]
@@ -94,6 +94,8 @@ class Resolver:
                 settings["positive_rate"], sum(counts[:-1]) / dataset.size
             )
         _size_positives(settings, counts, dataset)
+        if not many and recipes.has_many_labels(settings):
+            return self._resolve(given, many=True)
         _share_unlabeled(settings, len(counts))
         largest = largest_unlabeled(settings, dataset)
         with blame("unlabeled_size"):

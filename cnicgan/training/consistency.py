@@ -24,15 +24,6 @@ class Consistency(nn.Module):
 
     def loss(self, teacher_logits: Tensor, logits: Tensor) -> Tensor:
         self.called.lerp_(teacher_logits.softmax(1).mean(0), 1 - SHARE_MOMENTUM)
-        lacking = torch.log(self._wanted() / self.called.clamp(min=1e-6))
+        lacking = torch.log(self.expected / self.called.clamp(min=1e-6))
         aligned = teacher_logits + self.settings.alignment * lacking
         return F.cross_entropy(logits, (aligned / self.settings.temperature).softmax(1))
-
-    def _wanted(self) -> Tensor:
-        """π is known, but how it is divided among the classes only roughly."""
-        if not (tolerance := self.settings.tolerance):
-            return self.expected
-        expected, called = self.expected[:-1], self.called[:-1].clamp(min=1e-6)
-        divided = called * expected.sum() / called.sum()
-        divided = divided.clamp(expected * (1 - tolerance), expected * (1 + tolerance))
-        return torch.cat([divided * expected.sum() / divided.sum(), self.expected[-1:]])

@@ -21,17 +21,11 @@ def check_machines(address: str | None) -> bool:
         found = try_nodes()
     for kind, trials in found.items():
         say(f"A node with {kind}, on the digits:")
-        for device, recipe, trouble, seconds, _ in trials:
-            outcome = (
-                f"FAILS: {trouble}"
-                if trouble
-                else f"resumes exactly, {seconds * 1000:.0f} ms a step"
-            )
-            say(f"  {device}, {recipe}: {outcome}")
-        if sharing := [trial.runs_to_a_card for trial in trials if trial.runs_to_a_card]:
-            share = 100 // min(sharing) / 100
-            say(f"  About {min(sharing)} runs can share a card: --gpus-per-run {share:g}")
-        else:
+        for device, recipe, precision, trouble, seconds, runs in trials:
+            outcome = f"resumes exactly, {seconds * 1000:.0f} ms a step"
+            outcome += f". On CIFAR-10, {runs} runs would share the card" * bool(runs)
+            say(f"  {device}, {recipe}, {precision}: {f'FAILS: {trouble}' if trouble else outcome}")
+        if not any(trial.runs_to_a_card for trial in trials):
             say("  No GPU is in use here. Each core takes one run.")
     if not found:
         say("No node of the cluster has a CPU to train on.")

@@ -133,8 +133,7 @@ class SearchStudy:
                 return None, STATES[record["status"]]
             if self.objective not in record["metrics"]:
                 self.folder.warnings.append(
-                    f"The run {record['run_id']} was stored without {self.objective}, so its trial "
-                    "has no score. Delete its folder to have it trained again."
+                    f"The run {record['run_id']} has no {self.objective}, so its trial has no score."
                 )
                 return None, TrialState.FAIL
         return self.search.score(records), TrialState.COMPLETE

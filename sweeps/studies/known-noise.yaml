@@ -14,5 +14,4 @@ grid:
     seed: [0, 1, 2, 3, 4]
   - {<<: *digits, method: cgan-a, gan.labels: predicted}
   - {<<: *digits, method: cgan-a, gan.mislabel: 0, gan.mislabel_by: chance}
-  - &mnist {<<: *digits, dataset: mnist, steps: 1000, gan.mislabel_by: chance}
-  - {<<: *mnist, method: [cni-cgan, cgan-a, true-c], gan.mislabel_by: brightness}
+  - {<<: *digits, dataset: mnist, steps: 1000, gan.mislabel_by: chance, method: [cni-cgan, rcgan-u, cgan-a, true-c]}

@@ -1,19 +1,16 @@
-# Accuracy against the amount of unlabeled data. Type 1 has equal class shares, and type 2 is half
-# negatives. All cases have one positive rate, so that the two types can be compared.
+# Accuracy against the amount of unlabeled data, at the paper's positive rates. Type 1 has equal class
+# shares, and Type 2 is half negatives. CIFAR-10 has K = 1, so its types differ in the rate alone.
 shows: [figure5]
 base:
-  positive_rate: 0.5%
   evaluation.samples: 2000    # The figure has no Inception Score.
 grid:
-  - &type2
-    dataset: [mnist, fashion-mnist, cifar10]    # CIFAR-10 has K = 1, so this is its type 1 too.
-    unlabeled_type: type2
+  - &common
+    dataset: [fashion-mnist, cifar10]
+    unlabeled_type: type1
+    positive_rate: 0.5%
     unlabeled_size: [200, 1000, 5000, 30000]
     method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
     seed: [0, 1, 2]
-  - <<: *type2
-    dataset: [mnist, fashion-mnist]
-    unlabeled_type: type1
-    # With π = 5/6, plain pretraining can get stuck predicting that all is positive: see hard-cases.
-    pretrain.balanced: 0.3
-  - {<<: *type2, dataset: mnist, pretrain.augment: false}    # the weak start
+  - {<<: *common, dataset: mnist, unlabeled_type: type2}
+  - {<<: *common, dataset: mnist, positive_rate: 1%, unlabeled_size: [5000, 30000]}
+  - {<<: *common, unlabeled_type: type2, positive_rate: 0.2%, unlabeled_size: [5000, 30000]}

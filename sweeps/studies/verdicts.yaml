@@ -10,7 +10,7 @@ grid:
   - {dataset: mnist, method: no-gan, seed: [3, 4]}                                     # claim 6
   - {dataset: fashion-mnist, method: rcgan-u, seed: 3}                                 # claim 2
   - {dataset: fashion-mnist, method: [cni-cgan, cgan-a], seed: [3, 4, 5, 6, 7, 8]}     # claim 3
-  # Claim 5: the ends of Figure 5's lines that it compares.
+  # Claim 7, and the amount of unlabeled data.
   - &amounts
     dataset: fashion-mnist
     method: cni-cgan
@@ -19,4 +19,4 @@ grid:
     unlabeled_size: 30000
     evaluation.samples: 2000
     seed: [3, 4, 5, 6, 7, 8, 9]
-  - {<<: *amounts, unlabeled_type: type1, pretrain.balanced: 0.3, unlabeled_size: [5000, 30000]}
+  - {<<: *amounts, unlabeled_type: type1, unlabeled_size: [5000, 30000]}

@@ -1,9 +1,17 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from cnicgan_analysis import claims, table1
 from cnicgan_analysis.paper.claims import advice
-from cnicgan_analysis.statistics import NOT_SUPPORTED, SUPPORTED, TOO_FEW, interval, is_small
+from cnicgan_analysis.statistics import (
+    NOT_SUPPORTED,
+    SUPPORTED,
+    TOO_FEW,
+    interval,
+    is_small,
+    verdict_interval,
+)
 
 # Seeds differ far more than methods do, so only a paired test can tell the methods apart.
 RIVAL = [0.70, 0.80, 0.90]
@@ -55,8 +63,30 @@ def test_further_seeds_enter_the_verdicts_and_no_table(invent):
     assert table1(frame)["seeds_planned"].tolist() == [1, 1]
 
 
-def test_the_amount_of_unlabeled_data_is_compared_end_to_end(invent):
-    accuracies = [0.80, 0.85, 0.90, 0.81, 0.85, 0.911, 0.79, 0.85, 0.889]
-    frame = invent("main", accuracies, unlabeled_size=[5000, 10000, 30000], seed=[0, 1, 2]).frame
-    (row,) = claims(frame).query("claim == 5").to_dict("records")
-    assert (row["mean"], row["verdict"]) == (pytest.approx(-0.1), NOT_SUPPORTED)
+def test_claim_5_is_the_papers_two_statements(invent):
+    grid = {"unlabeled_size": [3000, 30000], "seed": [0, 1, 2]}
+    ours = [0.80, 0.82, 0.85, 0.871, 0.90, 0.919]
+    invent("rival", [score + 0.001 for score in ours], method="cgan-a", **grid)
+    slope, lead, _ = (
+        claims(invent("main", ours, **grid).frame).query("claim == 5").to_dict("records")
+    )
+    assert (slope["mean"], slope["verdict"]) == (pytest.approx(0.02), SUPPORTED)
+    assert (lead["mean"], lead["verdict"]) == (pytest.approx(-0.001), NOT_SUPPORTED)
+
+
+def test_a_verdict_holds_its_level_when_seeds_are_added_to_undecided_claims():
+    """No difference is there. As in `verdicts`, the first three seeds say how many follow."""
+
+    draws = np.random.default_rng(0).standard_normal((200_000, 10))
+
+    def false_finds(judge):
+        excludes_zero = {}
+        for seeds in range(3, 11):
+            look, own = judge(sample := pd.Series(draws[0, :seeds])), draws[:, :seeds]
+            reach = (look.high - look.mean) / sample.std()
+            excludes_zero[seeds] = abs(own.mean(1)) > reach * own.std(1, ddof=1)
+        needed = (2.8 * draws[:, :3].std(1, ddof=1) / draws[:, :3].mean(1)) ** 2 + 2
+        second = np.choose(needed.clip(4, 10).astype(int) - 3, list(excludes_zero.values()))
+        return np.mean(excludes_zero[3] | second)
+
+    assert false_finds(verdict_interval) < 0.05 < 0.08 < false_finds(interval)

@@ -6,11 +6,18 @@ from cnicgan.training.alternation import Alternation
 
 
 def test_the_check_passes_here_and_notices_other_losses_and_an_inexact_resume(monkeypatch):
-    trial, losses = checking._try("compact", "cpu", None)
+    trial, losses = checking._try("compact", "cpu", "float32", None)
     assert not trial.trouble and trial.step_seconds > 0 and len(losses) == 4
-    assert "the CPU's" in checking._try("compact", "cpu", [loss + 1 for loss in losses])[0].trouble
+    assert (
+        "the CPU's"
+        in checking._try("compact", "cpu", "float32", [x + 1 for x in losses])[0].trouble
+    )
     monkeypatch.setattr(Alternation, "load_state_dict", lambda *_: None)
-    assert checking._try("compact", "cpu", losses)[0].trouble == "a resumed run differs"
+    assert checking._try("compact", "cpu", "float32", losses)[0].trouble == "a resumed run differs"
+
+
+def test_a_card_is_sized_on_images_as_large_as_cifar_10s():
+    assert checking.runs_to_a_card("compact", "cpu") == 1
 
 
 @pytest.mark.slow

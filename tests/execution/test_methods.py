@@ -138,9 +138,10 @@ def test_bfloat16_trains_and_is_kept_on_resume():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@both_recipes
-def test_cuda_resumes_exactly(recipe):
-    job = job_for(**TINY, recipe=recipe)
+@pytest.mark.parametrize("recipe", ["compact", "literal", "large"])
+@pytest.mark.parametrize("method", ["cni-cgan", "rcgan-u", "cgan-a", "cgan-p", "no-gan"])
+def test_cuda_replays_and_resumes_exactly(recipe, method):
+    job = job_for(**TINY, recipe=recipe, method=method)
     shared = {
         need.kind: finish(task_of(need)(need, digits(), {}, "cuda")).weights for need in job.needs
     }
@@ -149,3 +150,4 @@ def test_cuda_resumes_exactly(recipe):
         task.advance()
     resumed = task_of(job)(job, digits(), shared, "cuda", task.checkpoint())
     assert finish(resumed).weights == finish(task).weights
+    assert "eager" not in task.notes.machines[-1]

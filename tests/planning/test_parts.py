@@ -227,7 +227,6 @@ def method_with(body):
         (method_with("files = ['table.csv']"), "cannot read .*table.csv"),
         (method_with("files = ['../table.csv']"), "is outside"),
         (method_with("uses = ['retrain.evry']"), "mean 'retrain.every'"),
-        (VAE + "    def label_noise(self, config, classes): pass", "only the GAN passes"),
         (method_with("group = 'confusion'"), "the group of settings 'confusion' is built in"),
         (method_with("def label_nosie(self, config, classes): pass"), "mean 'label_noise'"),
         (method_with("def pu_risk(self): pass"), "Method has no such hook"),

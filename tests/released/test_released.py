@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import as_options, records, resumed_from
+from helpers import TINY, as_options, records, resumed_from
 from sklearn.datasets import load_digits
 
 import cnicgan
@@ -101,3 +101,10 @@ def test_a_pickled_estimator_predicts_and_samples(stored, expected):
     np.testing.assert_allclose(estimator.predict_proba(X), expected["estimator"], atol=1e-4)
     assert estimator.sample(2)[0].shape == (2, 64)
     assert estimator.get_params()["prior"] == estimator.prior_ == 0.2
+
+
+def test_a_method_from_the_first_manual_trains(tmp_path):
+    given = TINY | {"method": "smoothed", "smoothing.amount": 0.3}
+    cnicgan.train(given, out=(out := tmp_path / "results"), plugins=[HERE / "smoothing.py"])
+    (record,) = records(out).values()
+    assert record["confusion"][0][:2] == pytest.approx([0.75, 0.05])

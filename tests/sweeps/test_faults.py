@@ -86,10 +86,10 @@ def test_a_killed_store_is_restarted(start, folder, long_sweep):
 
 
 @pytest.mark.slow
-def test_a_second_driver_is_refused_and_more_seeds_train_only_the_new(start, folder, cli):
+def test_training_beside_a_driver_is_refused_and_more_seeds_train_only_the_new(start, folder, cli):
     first = start(*RUN, "--set", "seed=0")
     first.until(lambda: checkpoints(folder))
-    assert f"process {first.process.pid}" in start(*RUN).wait(2)
+    assert f"process {first.process.pid}" in start("train").wait(2)
     assert cli("report", folder)[0] == 0
     first.wait()
     before = records(folder)

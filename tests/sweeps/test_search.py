@@ -2,6 +2,7 @@ import optuna
 import pytest
 from helpers import TINY, checkpoints, records, write_sweep
 
+from cnicgan.errors import Notice
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis.findings import findings as findings_of
@@ -148,7 +149,7 @@ def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_p
         ResultsFolder(tmp_path / "results"),
         {(10, 0): 0.9, (10, 101): 0.1, (30, 0): 0.6, (30, 101): 0.6},
     )
-    assert plan.tally(folder)[1].total() == 4
+    assert plan.tally(folder, {})[1].total() == 4
     for runs in (3, 1):  # A second command finishes the second trial.
         study = SearchStudy(plan, plan.searches[0], folder)
         for job in [study.ask() for _ in range(runs)]:
@@ -158,3 +159,35 @@ def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_p
     assert study.ask() is None and study.study.best_value == pytest.approx(0.6)
     (winner,) = load_sweep(str(export_studies(folder, plan, None, [study]))).points()
     assert (winner["steps"], winner["seed"]) == (30, 1)
+
+
+def test_the_winner_has_a_fresh_seed_and_an_edited_file_of_winners_stays(tmp_path):
+    search = {"trials": 1, "objective": "proxy_auc", "space": {"steps": [10, 30]}}
+    file = write_sweep(tmp_path / "tune.yaml", {"seed": 0}, search=search)
+    plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
+    job = (study := SearchStudy(plan, plan.searches[0], folder)).ask()
+    folder.save_record(record := record_of(job, "done", {"metrics": {"proxy_auc": 0.7}}))
+    study.tell(job, record)
+    winners = export_studies(folder, plan, None, [study])
+    assert [point["seed"] for point in load_sweep(str(winners)).points()] == [1]
+    winners.write_text(edited := winners.read_text() + "# mine\n")
+    with pytest.warns(Notice, match="has been edited"):
+        assert export_studies(folder, plan, None, [study]) != winners
+    assert winners.read_text() == edited
+
+
+def test_a_trial_that_an_earlier_search_pruned_is_finished_under_several_seeds(tmp_path):
+    def study(**more):
+        search = {"trials": 1, "space": {"gan.latent_size": [4]}} | more
+        file = write_sweep(tmp_path / "tune.yaml", {"seed": 0}, search=search)
+        plan = make_plan(load_sweep(str(file)), tmp_path)
+        return SearchStudy(plan, plan.searches[0], ResultsFolder(tmp_path / "results"))
+
+    job = (first := study()).ask()
+    curves = [{"step": 5, "proxy_accuracy": 0.99}]
+    first.folder.save_record(record_of(job, "pruned", {"curves": curves}))
+    jobs = list(iter((second := study(seeds=[0, 1])).ask, None))
+    assert job.id in [own.id for own in jobs]
+    for own in jobs:
+        tell(second, own, 0.5)
+    assert second.study.best_value == 0.5

@@ -45,7 +45,10 @@ FIT_IN_CLOSED_FORM: dict[str, Any] = {
 FEW_POSITIVES_PER_CLASS = 10
 
 
-SECTIONS = ("extends", "epochs", "base", "datasets")
+# From so many labels for each positive class, a recipe's `many_labels` hold.
+MANY_LABELS = 500
+
+SECTIONS = ("extends", "epochs", "base", "datasets", "many_labels")
 
 
 class Recipe(NamedTuple):
@@ -55,9 +58,13 @@ class Recipe(NamedTuple):
     """Sets `steps` by the size of the training set."""
     base: Settings
     datasets: dict[str, Settings]
+    many_labels: dict[str, Settings]
+    """Also by data set."""
 
-    def over(self, chosen: Settings, dataset: DatasetInfo, like: str) -> Settings:
-        own = self.base | self.datasets.get(like, {}) | self.datasets.get(dataset.name, {})
+    def over(self, chosen: Settings, dataset: DatasetInfo, like: str, many: bool) -> Settings:
+        own = self.base
+        for section in (self.datasets, self.many_labels)[: 1 + many]:
+            own = own | section.get(like, {}) | section.get(dataset.name, {})
         chosen = for_architecture(chosen, own, dataset) | own
         if self.epochs:
             batch = chosen.get("gan.batch_size", GanSettings().batch_size)
@@ -65,13 +72,20 @@ class Recipe(NamedTuple):
         return chosen
 
 
-def defaults(recipe: str, dataset: DatasetInfo, built_in_only: bool = False) -> Settings:
+def has_many_labels(settings: Settings) -> bool:
+    classes = 1 if settings["merge_positives"] else len(settings["positive_classes"])
+    return settings["positive_count"] >= MANY_LABELS * classes
+
+
+def defaults(
+    recipe: str, dataset: DatasetInfo, built_in_only: bool = False, many: bool = False
+) -> Settings:
     """Other data gets those of the most similar built-in set, and a user's recipe the last word."""
     sources, layers = of_kind(DataSource), layers_of(recipe)
     like = dataset.name if dataset.name in TUNED_ON else _nearest_built_in(dataset)
     chosen = dict(sources[like].defaults)
     for layer in (layer for layer in layers if layer.built_in):
-        chosen = layer.over(chosen, dataset, like)
+        chosen = layer.over(chosen, dataset, like, many)
     if like != dataset.name:
         chosen = _for_other_data(chosen, dataset)
         if source := sources.get(dataset.name):
@@ -81,7 +95,7 @@ def defaults(recipe: str, dataset: DatasetInfo, built_in_only: bool = False) -> 
                     own["positive_classes"] = class_numbers(own["positive_classes"], dataset)
                 chosen |= own
     for layer in (layer for layer in layers if not (layer.built_in or built_in_only)):
-        chosen = layer.over(chosen, dataset, like)
+        chosen = layer.over(chosen, dataset, like, many)
     return chosen
 
 
@@ -109,18 +123,20 @@ def _read(file: Path, within: tuple[Path, ...]) -> list[Recipe]:
         if file in within:
             raise InputError("it extends itself.")
         sections = sections_of(read_yaml_file(file), SECTIONS)
-        epochs, by_dataset = sections.get("epochs"), sections.get("datasets") or {}
+        epochs = sections.get("epochs")
         if not (epochs is None or (type(epochs) is int and epochs > 0)):
             raise InputError("epochs: give a whole number of 1 or more.")
-        if not isinstance(by_dataset, Mapping):
-            raise InputError("datasets: it should have a section of settings for each data set.")
-        datasets = {
-            parse_value("dataset", n, file.parent): _settings(s) for n, s in by_dataset.items()
-        }
-        own = Recipe(file, built_in, epochs, _settings(sections.get("base")), datasets)
+        by_dataset = (_by_dataset(sections, name, file) for name in ("datasets", "many_labels"))
+        own = Recipe(file, built_in, epochs, _settings(sections.get("base")), *by_dataset)
         if not (extends := sections.get("extends", None if built_in else "compact")):
             return [own]
         return [*layers_of(parse_value("recipe", extends, file.parent), (*within, file)), own]
+
+
+def _by_dataset(sections: Mapping[str, Any], name: str, file: Path) -> dict[str, Settings]:
+    if not isinstance(section := sections.get(name) or {}, Mapping):
+        raise InputError(f"{name}: it should have a section of settings for each data set.")
+    return {parse_value("dataset", n, file.parent): _settings(s) for n, s in section.items()}
 
 
 def _settings(section: Any) -> Settings:

@@ -5,6 +5,12 @@ from ...config import Settings
 MOSTLY_POSITIVE, NEARLY_ALL_POSITIVE, FEW_POSITIVE = 0.8, 0.85, 0.1
 # The risk on the negatives is a small difference of two means, and drowns in a small batch's noise.
 LARGER_BATCHES = 3
+BATCHES = [
+    f"{phase}.{side}_batch"
+    for phase in ("pretrain", "retrain")
+    for side in ("positive", "unlabeled")
+]
+FOLLOWING_THE_PRIOR = {"pretrain.balanced", "retrain.balanced", *BATCHES}
 
 
 def for_lopsided(defaults: Settings, prior: float) -> Settings:
@@ -14,10 +20,5 @@ def for_lopsided(defaults: Settings, prior: float) -> Settings:
         return {}
     if MOSTLY_POSITIVE < prior <= NEARLY_ALL_POSITIVE:
         return {"pretrain.balanced": 0.3}
-    batches = {
-        name: LARGER_BATCHES * defaults[name]
-        for phase in ("pretrain", "retrain")
-        for name in (f"{phase}.positive_batch", f"{phase}.unlabeled_batch")
-        if prior > NEARLY_ALL_POSITIVE
-    }
+    batches = {n: LARGER_BATCHES * defaults[n] for n in BATCHES if prior > NEARLY_ALL_POSITIVE}
     return {"pretrain.balanced": 1.0, "retrain.balanced": True} | batches
