@@ -40,7 +40,7 @@ def _of_each_class(record: Document) -> Iterator[str]:
 
     for name, own in zip(class_names(record), record["estimates"], strict=False):
         if not own["share"][0]:
-            yield f"  {name}: none was found. No unlabeled image scores as its labelled ones do."
+            yield f"  {name}: none was found. The review page shows the nearest misses."
             continue
         yield (
             f"  {name}: share {ranged(own['share'], 1)}, precision {ranged(own['precision'])}, "

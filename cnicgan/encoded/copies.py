@@ -11,12 +11,12 @@ from torch import Tensor
 
 # Two images are copies if they are this much closer, in cosine distance, than either is to its
 # 20th neighbour. So a class of images that are all alike is not taken for one burst.
-CLOSER, NEIGHBOUR = 0.2, 20
+CLOSER, CLOSER_IN_A_BURST, NEIGHBOUR = 0.2, 0.4, 20
 IDENTICAL, ROWS_AT_ONCE = 1e-5, 1024
 
 
-def originals_of(features: Tensor) -> np.ndarray:
-    """For each row, the first that it is a copy of, or else itself."""
+def originals_of(features: Tensor, labelled: int) -> np.ndarray:
+    """For each row, the first that it is a copy of, or else itself. The `labelled` come first."""
     unit = F.normalize(features - features.mean(0))
     nearest = [
         (1 - rows @ unit.T).topk(min(NEIGHBOUR + 1, len(unit)), largest=False)
@@ -24,8 +24,13 @@ def originals_of(features: Tensor) -> np.ndarray:
     ]
     distances, neighbours = (torch.cat(own).numpy() for own in zip(*nearest, strict=True))
     # Among few images, the 20th neighbour is one of another class.
-    reach = CLOSER * distances[:, min(NEIGHBOUR, len(unit) // NEIGHBOUR)]
-    is_copy = distances < np.minimum(reach[:, None], reach[neighbours]).clip(min=IDENTICAL)
+    reach = distances[:, min(NEIGHBOUR, len(unit) // NEIGHBOUR)]
+    apart = distances / np.minimum(reach[:, None], reach[neighbours]).clip(min=IDENTICAL)
+    is_copy = (apart < CLOSER) | (distances < IDENTICAL)
+    # U is far larger than P, so a natural cluster has images of U in it. A burst has none.
+    is_near, in_u = apart[:labelled] < CLOSER_IN_A_BURST, neighbours[:labelled] >= labelled
+    of_u = is_near & in_u & ~is_copy[:labelled]
+    is_copy[:labelled] |= is_near & ~in_u & ~of_u.any(1, keepdims=True)
     originals = np.arange(len(unit))
     for row in np.flatnonzero(is_copy.sum(1) > 1):
         originals[row] = originals[neighbours[row, is_copy[row]]].min(initial=row)

@@ -22,6 +22,7 @@ INTRUDERS = 0.15
 # The slope's prior is log-normal about this multiple of that, with this deviation.
 USUAL_SLOPE, SLOPE_DEVIATION = 1.3, 0.4
 QUANTILES, LEAST_SPIES = 400, 5
+STRAYS, THINNING = 5, 2.5
 DRAWS, ENDS = 2000, (0.025, 0.975)
 # How many negatives really reach the tail, no label can show. The deviation of that error's
 # logarithm grows with the share of the class that is mistaken.
@@ -56,8 +57,10 @@ class Scores(NamedTuple):
 
     @property
     def is_absent(self) -> bool:
-        """Half of a class's images in U would score above the median spy. None does."""
-        return len(self.spies) >= LEAST_SPIES and self.unlabeled.max() < np.median(self.spies)
+        """Half of a class's images in U would score above the median spy, and a quarter more above
+        the lower quartile. Here a few at most do, and they are the tail of many more."""
+        some, half = ((self.unlabeled > end).sum() for end in np.quantile(self.spies, [0.25, 0.5]))
+        return len(self.spies) >= LEAST_SPIES and half <= STRAYS and some >= THINNING * half
 
     def in_tail(self) -> tuple[np.ndarray, np.ndarray]:
         """How far each spy and each image of U is in the tail of the class's scores, from 0 to 1."""

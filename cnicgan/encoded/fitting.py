@@ -59,7 +59,8 @@ def fit_kernel_classifier(
     unlabeled = unlabeled[random.permutation(total)[:MOST_UNLABELED]]
     every = np.arange(labelled + len(unlabeled))
     # In a table, equal rows are no copies: they tell how common such rows are.
-    originals = every if backbone.is_table else originals_of(torch.cat([positives, unlabeled]))
+    both = torch.cat([positives, unlabeled])
+    originals = every if backbone.is_table else originals_of(both, labelled)
     of_p, of_u = np.split(originals, [labelled])
     of_p = np.where(labels[of_p] == labels, of_p, every[:labelled])
     if (of_u == every[labelled:]).sum() < LEAST_DISTINCT:

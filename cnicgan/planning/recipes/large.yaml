@@ -22,9 +22,12 @@ datasets:
     steps: 4000
     classifier.widths: [24, 48, 48, 64, 64]
     classifier.strides: &strides [2, 2, 1, 2, 1]
-    pretrain.steps: 6000
-    consistency.start: 0.05
-    consistency.temperature: 0.2
+    # Under a slow and sharp teacher, a long pretraining drifts to calling negatives positive.
+    pretrain.steps: 3000
+    pretrain.average: 0.9
+    pretrain.unlabeled_batch: 128
+    consistency.start: 0.15
+    strong.cutout: 0.5
     gan.feature_layers: 2    # With 3, D can win at the start, and G then draws one image a class.
   fashion-mnist:
     steps: 4000
@@ -42,3 +45,12 @@ datasets:
     gan.discriminator_widths: [32, 64, 128]
     gan.learning_rate: 1e-3
     gan.average: 0.998
+
+many_labels:
+  # Heavy augmentation and consistency stand in for labels, and the logistic loss ranks best.
+  cifar10:
+    classifier.estimator: naive
+    consistency.weight: 0.0
+    augment: {hue: 0.0, grey: 0.0, colour: 0.0, cutout: 0.0, rotation_degrees: 0.0}
+    pretrain: {positive_batch: 64, unlabeled_batch: 64}
+    retrain.positive_batch: 64
