@@ -1,8 +1,9 @@
 """Sweeps from their plans to their last records: on Ray, or for one run in this process."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 from rich.console import Console
 
@@ -36,13 +37,9 @@ class Driver:
     """Holds the folder's lock."""
 
     def __init__(self, own: Undertaking, following: Following) -> None:
-        self.own, self.following, self.monitor, self.folder = (
-            own,
-            following,
-            own.monitor,
-            own.folder,
-        )
-        self.datasets = own.datasets
+        self.own, self.following = own, following
+        self.monitor, self.folder = own.monitor, own.folder
+        self.datasets, self.leaving = own.datasets, Thread()
         self.joined: dict[Path, Undertaking] = {}
         """The sweeps that other commands have handed over, by their requests."""
 
@@ -56,8 +53,9 @@ class Driver:
             with (
                 self._stoppable() as stop,
                 launch.output_to(folder.path / "logs" / "ray.log"),
-                launch.connect(options.address) as scratch,
+                ExitStack() as connection,
             ):
+                scratch = connection.enter_context(launch.connect(options.address))
                 from .on_ray.store_actor import RemoteStore
 
                 store = RemoteStore.start(folder)  # It comes up while Tune is being imported.
@@ -68,6 +66,9 @@ class Driver:
                 run_on_ray(
                     agenda, store, self, options, own.plan.threads, self.monitor, stop, scratch
                 )
+                if not stop:  # Ray takes seconds to end, and the report need not wait for that.
+                    self.leaving = Thread(target=connection.pop_all().close)
+                    self.leaving.start()
         else:
             own.make_studies()
         for run_id, record in own.records.items():
@@ -168,4 +169,9 @@ def take_charge(
         undertaking = Undertaking(plan, command, monitor := Monitor(console, folder))
         monitor.say(f"{undertaking.opening}, in {out}")
         sending = Trackers(trackers, lambda text: folder.warnings.append(text))
-        yield Driver(undertaking, Following(monitor, sending, renew_page))
+        driver = Driver(undertaking, Following(monitor, sending, renew_page))
+        try:
+            yield driver
+        finally:
+            if driver.leaving.is_alive():
+                driver.leaving.join()

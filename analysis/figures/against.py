@@ -259,7 +259,7 @@ def _places(setting: str, values: list[Any]) -> pd.Series:
 def _far_apart(places: pd.Series) -> pd.Series:
     kept = [0]
     for index, place in enumerate(places):
-        if place - places.iloc[kept[-1]] >= 1 / MAX_TICK_LABELS:
+        if place - places.iloc[kept[-1]] >= 0.99 / MAX_TICK_LABELS:
             kept.append(index)
     return places.iloc[kept]
 

@@ -107,7 +107,7 @@ class Fit:
             return False
         self.cache.load([out.path / FEATURES_FILE])
         known = [self.cache.known[own] for own in self.contents if own in self.cache.known]
-        return bool(known) and len(set(originals_of(torch.tensor(np.stack(known))))) < len(known)
+        return bool(known) and len(set(originals_of(torch.tensor(np.stack(known)), 0))) < len(known)
 
     @cached_property
     def files(self) -> list[Path]:

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that the light ones start at once."""
 
+import atexit
+import gc
 import shlex
 import signal
 import sys
@@ -261,6 +263,9 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def main() -> None:
+    # Collecting is a large part of the time that imports take, and of the time to exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:

@@ -1,5 +1,6 @@
 """The Ray Tune trainable: one whole alternating run, or one piece of the work that runs share."""
 
+import gc
 import os
 import threading
 from collections.abc import Iterator
@@ -23,6 +24,9 @@ class Run(tune.Trainable):
 
     def setup(self, config: dict[str, Any], surroundings: Surroundings) -> None:  # type: ignore[override]
         self.surroundings, self.capacity = surroundings, None
+        gc.set_threshold(
+            100_000
+        )  # Collecting is a large part of the time that torch takes to load.
         if not surroundings.use_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all visible.
         self.job_id, self.ended = config["job"].id, threading.Event()
