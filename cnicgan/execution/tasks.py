@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.split import HeldOut, PUData, as_told, relabelling, split
-from ..encoded.solving import solve
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images
@@ -85,6 +84,8 @@ class PretrainTask(PUTask):
         if self.data.prior_shares is not None:
             findings["prior_shares"] = self.data.prior_shares.tolist()
         if self.closed_form:
+            from ..encoded.solving import solve  # SciPy would slow every worker's start.
+
             findings |= solve(self.training.classifier.ema, self.data, self.config)
         findings |= self.history()
         return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)

@@ -1,0 +1,20 @@
+# Written by cnicgan, so that this sweep can be run again from here.
+base: {positive_rate: 0.005, evaluation.samples: 2000}
+grid:
+- dataset: [mnist, fashion-mnist, cifar10]
+  unlabeled_type: [type2]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  seed: [0, 1, 2]
+- dataset: [mnist, fashion-mnist]
+  unlabeled_type: [type1]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  seed: [0, 1, 2]
+- dataset: [mnist]
+  unlabeled_type: [type2]
+  unlabeled_size: [200, 1000, 5000, 30000]
+  method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+  seed: [0, 1, 2]
+  pretrain.augment: [false]
+shows: [distribution]
