@@ -56,7 +56,7 @@ def as_latex(table: pd.DataFrame, caption: str = "", label: str = "") -> str:
     constant = [own for own in columns[:keys] if len(own) > 2 and len(set(own[1:])) == 1]
     caption = " ".join([caption, *(f"{own[0]}: {own[1]}." for own in constant if own[1])]).strip()
     named, values = [own for own in columns[:keys] if own not in constant], columns[keys:]
-    if _least_width(named) > 0.62 * TEXT_WIDTH:
+    if _least_width(named) > 0.75 * TEXT_WIDTH:
         named = [_merged(named)]
     floats = [part for own in _that_fit(named, values) for part in _pages(own)]
     name, lines = re.sub(r"[^a-zA-Z0-9.]", "-", label), [r"% Needs \usepackage{booktabs}."]

@@ -82,6 +82,12 @@ def unchanging(results: pd.DataFrame) -> Iterator[None]:
 def _as_arms(plans: list[Document]) -> list[Document]:
     """An arm's name stands for the settings that it has given or found, which are in `tuned`."""
 
+    # What one arm sets belongs to the others too, which have it from the sweep's `base`.
+    of_arms: dict[str, set[str]] = defaultdict(set)
+    for plan in plans:
+        of_arms[plan["sweep"]].update(plan["of_arm"])
+    plans = [p | {"of_arm": sorted(of_arms[p["sweep"]])} if p["arm"] else p for p in plans]
+
     def cell_of(plan: Document) -> tuple[str, ...]:
         stated = plan["departures"] | plan["settings"]
         return plan["arm"], describe(

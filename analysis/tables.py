@@ -231,15 +231,21 @@ def summary_for_print(summary: pd.DataFrame, points: pd.DataFrame) -> pd.DataFra
             **{setting_label(n): value_label(n, first[n]) for n in departed if pd.notna(first[n])},
             "Method": method_label(cell["method"]),
         }
+        if cell["hidden_labels"] and not any("[hidden labels]" in text for text in own.values()):
+            own["Method"] += " [hidden labels]"
         row = rows.setdefault(tuple(cell[name] for name in CELL), own)
         if cell["seeds_done"]:
             row[metric_label(cell["metric"])] = printed_cell(cell)
     table = pd.DataFrame(rows.values(), dtype=object)
     metrics = [name for name in map(metric_label, summary["metric"].unique()) if name in table]
-    settings = table.drop(columns=metrics).fillna("default")
-    constant = [name for name in settings if settings[name].nunique() == 1]
-    fixed = "; ".join(f"{name}: {settings[name].iloc[0]}" for name in constant)
-    table = pd.concat([settings.drop(columns=constant), table[metrics].fillna("–")], axis=1)
+    settings, is_done = table.drop(columns=metrics), table[metrics].notna().any(axis=1)
+    # Of a run that is still to do, only the settings that depart from its recipe are known.
+    constant = [
+        name for name, own in settings.items() if own.nunique() == 1 and own[is_done].notna().all()
+    ]
+    fixed = "; ".join(f"{name}: {settings[name].dropna().iloc[0]}" for name in constant)
+    varying = settings.drop(columns=constant).fillna("default")
+    table = pd.concat([varying, table[metrics].fillna(MISSING)], axis=1)
     caption = f"{over_how_many(summary)} {fixed}{'.' * bool(fixed)}".strip()
     table.attrs = {"caption": caption, "keys": len(settings.columns) - len(constant)}
     return table

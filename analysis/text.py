@@ -66,6 +66,12 @@ VARIANT_LABELS = {
     "gan.labels=uniform": "uniform y",
     "gan.labels=predicted": "y as U is labelled",
     "gan.labels=predicted, retrain.risk_weight=0.0": "y as U is labelled, generated images only",
+    "gan.mislabel=0.3": "30% mislabelled at random",
+    "gan.mislabel=0.3, gan.mislabel_by=brightness": "the darkest 30% mislabelled",
+    "gan.labels=predicted, gan.mislabel=0.3": "30% at random, y as U is labelled",
+    "gan.labels=predicted, gan.mislabel=0.3, gan.mislabel_by=brightness": (
+        "the darkest 30%, y as U is labelled"
+    ),
     "pretrain.augment=False": "unaugmented pretraining",
     "retrain.augment=none, retrain.average=0.0, retrain.risk_weight=0.0": "with the paper's phase 3",
     _WEAK: _WEAK_LABEL,
@@ -88,7 +94,7 @@ def method_label(method: str) -> str:
 
 def marked(text: str) -> str:
     """Wherever the supervised ceiling is named, say that it is none of the PU losses."""
-    return re.sub(r"(?:^|(?<=estimator=))supervised\b", "supervised [hidden labels]", text)
+    return re.sub(r"(?:^|(?<=estimator=))supervised\b(?! \[)", "supervised [hidden labels]", text)
 
 
 def value_label(setting: str, value: Any) -> str:

@@ -46,7 +46,7 @@ from .style import (
 )
 
 MAX_FACETS, MAX_ROWS = 12, 5
-MAX_TICK_LABELS, MAX_UPRIGHT_CHARACTERS = 6, 22
+MAX_TICK_LABELS, CHARACTER_INCHES = 6, 0.058
 # Settings whose values are names that explain themselves.
 NAMES = ("dataset", "recipe", "method", "arm")
 RATES = ("positive_rate", "positive_count")
@@ -84,17 +84,22 @@ def against(
     column: str = "",
 ) -> Figure:
     """A panel for each metric and each combination of the other settings."""
-    points = done(points).sort_values("position", kind="stable")
+    planned, points = points, done(points).sort_values("position", kind="stable")
     metrics = [metric for metric in metrics if points[metric].notna().any()]
     if not metrics:
         raise NothingToDraw
     if hue == "method" and setting == "arm" and any("method" in own for own in points["of_arm"]):
         hue = "arm"
+    lacking = planned.loc[~planned[setting].isin(points[setting]), setting].unique()
+    leave_out([f"{value_label(setting, own)}, which has no finished run" for own in lacking])
     named = [name for name in (setting, hue, row, column) if name]
+    # Titles are short, and say what tells the panels apart.
+    departed = {name for own in points["departures"] for name in own}
+    constant = [name for name in departed if points[name].nunique(dropna=False) == 1]
     labels = {name: _labels(points, name) for name in named}
     axis = labels[setting] if setting in NAMES else _as_axis(points[setting])
     looks = _looks(points, hue, labels[hue])
-    points = apart_from(points, tuple(named)).assign(value=axis, line=labels[hue])
+    points = apart_from(points, (*named, *constant)).assign(value=axis, line=labels[hue])
     # What `blocks` would keep apart is an axis here.
     blank = {
         own: "" for name in {*named} & {"dataset", "recipe"} for own in (name, f"{name}_title")
@@ -222,9 +227,15 @@ def _draw_lines(
         )
     labelled = places if are_names else _far_apart(places)
     ticks = [_tick(setting, value) for value in labelled.index]
-    is_crowded = sum(map(len, ticks)) > MAX_UPRIGHT_CHARACTERS
+    inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi / 1.3
+    lengths = np.array([max(map(len, tick.splitlines() or [""])) + 1 for tick in ticks])
+    needed = (lengths[1:] + lengths[:-1]) / 2 * CHARACTER_INCHES
+    is_crowded = (np.diff(labelled.to_numpy()) * inches < needed).any()
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axis.set_xticks(labelled, ticks, **slant)
+    if is_crowded and (figure := axis.get_figure(root=True)):  # A row's panels share this room.
+        room = 0.6 * lengths.max() * CHARACTER_INCHES * 1.3 * axis.get_position().width
+        figure.set_figheight(figure.get_figheight() + room)
     axis.set_xlim(-0.15, 1.15)
     counts = seed_counts(rows.groupby(["line", setting]).size())
     axis.text(

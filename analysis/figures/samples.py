@@ -71,7 +71,7 @@ def first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
 @house_style()
 def sample_grids(chosen: Iterable[pd.Series], columns: int = 3) -> Figure:
     runs = some(chosen, MAX_GRIDS, _title)
-    figure, axes = wrapped_panels(len(runs), 1.2 if min(len(runs), columns) > 2 else 1.65, columns)
+    figure, axes = wrapped_panels(len(runs), 1.0 if min(len(runs), columns) > 2 else 1.45, columns)
     for axis, run in zip(axes, runs, strict=True):
         axis.set_title(wrapped(_title(run), 84 // columns))
         try:

@@ -30,17 +30,21 @@ def variants(points: pd.DataFrame) -> Figure:
     datasets = some((points[points["dataset"] == name] for name in names), name=block_title)
     shared = set.intersection(*(set(map(str, own.items())) for own in points["departures"]))
     labelled = [rows.assign(variant=_labels(rows, shared)) for rows in datasets]
-    spacing = 0.3 + 0.025 * points["method"].nunique()
+    lines = max(wrapped(f"{v} (n=9)").count("\n") + 1 for rows in labelled for v in rows["variant"])
+    spacing = max(0.25 + 0.025 * points["method"].nunique(), 0.13 * lines)
+    # Without phase 3, a method with a generator leaves the accuracy as it was.
+    has_learned = not points["pu_accuracy"].equals(points["pu_accuracy_initial"])
+    shows_accuracy = has_learned or bool(points["generator_label_accuracy"].isna().any())
     heights = [0.5 + spacing * min(rows["variant"].nunique(), MAX_VARIANTS) for rows in labelled]
     figure = Figure((WIDTH, sum(heights) + 0.4), layout="constrained")
     axes = figure.subplots(
-        len(datasets), 2, squeeze=False, height_ratios=[h - 0.5 for h in heights]
+        len(datasets), 1 + shows_accuracy, squeeze=False, height_ratios=[h - 0.5 for h in heights]
     )
     for rows, pair in zip(labelled, axes, strict=True):
         order = pd.Index(some(rows["variant"].unique(), MAX_VARIANTS))
         rows = rows[rows["variant"].isin(order)]
         methods = in_order(rows["method"], METHOD_LABELS)
-        metrics = (accuracy_metric(rows), "generator_label_accuracy")
+        metrics = [accuracy_metric(rows)] * shows_accuracy + ["generator_label_accuracy"]
         for metric, axis in zip(metrics, pair, strict=True):
             for method, runs in rows.dropna(subset=metric).groupby("method"):
                 own = scaled(runs, metric).groupby(runs["variant"]).agg(["mean", "min", "max"])
@@ -53,7 +57,7 @@ def variants(points: pd.DataFrame) -> Figure:
             label_metric(axis, metric, rows, "x")
             axis.set(ylim=(len(order) - 0.5, -0.5), yticks=range(len(order)), yticklabels=[])
             axis.locator_params("x", nbins=4)
-        pair[1].set_visible(rows["generator_label_accuracy"].notna().any())
+        pair[-1].set_visible(rows["generator_label_accuracy"].notna().any())
         seeds = rows.groupby(["variant", "method"]).size().groupby(level=0).agg(seed_counts)
         pair[0].set_yticklabels([wrapped(f"{name} ({seeds[name]})", 28) for name in order])
         pair[0].set_title(wrapped(rows["dataset_title"].iloc[0]))

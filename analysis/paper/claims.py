@@ -13,7 +13,7 @@ from cnicgan.columns import NUMBERS
 from .. import statistics
 from ..digits import MISSING, Digits
 from ..points import blocks, points_for
-from ..statistics import paired
+from ..statistics import by_seed, paired
 from ..text import METRIC_NAMES, block_title, method_label, percent, scale_of
 from .unlabeled import unlabeled_cases
 
@@ -153,6 +153,9 @@ def _against_rivals(block: pd.DataFrame) -> Iterator[Comparison]:
 
     def lead(rows: pd.DataFrame, rival: str, metric: str) -> pd.Series:
         ours, theirs = (rows[rows["method"] == name] for name in (OURS, rival))
+        if rival == "pu":  # A run's own start is that method's result, also where it was not run.
+            start = by_seed(ours, "pu_accuracy_initial").combine_first(by_seed(theirs, metric))
+            return by_seed(ours, metric) - start
         return (
             paired(theirs, ours, metric)
             if NUMBERS[metric].lower_is_better
@@ -192,7 +195,7 @@ def _across_amounts(block: pd.DataFrame) -> Iterator[Comparison]:
     for rows in unlabeled_cases(block):
         rows = rows.drop_duplicates(["seed", "method", "unlabeled_size"])
         table = rows.pivot(index="seed", columns=["method", "unlabeled_size"], values=metric)
-        if rows["weak"].iloc[0] or OURS not in table or len(table[OURS].columns) < 2:
+        if rows["weak"].iloc[0] or OURS not in table or table[OURS].count().gt(0).sum() < 2:
             continue
         ours = table[OURS]
         decades = np.log10(ours.columns.to_numpy(float))

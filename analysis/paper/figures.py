@@ -1,5 +1,6 @@
 """The paper's Figures 2 to 7."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -115,9 +116,7 @@ def _against_amounts(points: pd.DataFrame, asked: str = "") -> Figure:
         lambda rows: f"{block_title(rows)}, {case_title(rows)}",
     )
     figure, axes = wrapped_panels(len(cells), 1.9)
-    if (
-        len(cells) == 2 * len({block_title(rows) for rows in cells}) > 2
-    ):  # A column for each data set.
+    if len(cells) > 2 and set(Counter(map(block_title, cells)).values()) == {2}:  # In columns.
         axes = [axes[n // 2 + n % 2 * len(cells) // 2] for n in range(len(cells))]
     for rows, axis in zip(map(done, cells), axes, strict=True):
         metric = asked or accuracy_metric(rows)

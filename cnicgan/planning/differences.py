@@ -21,9 +21,10 @@ NAMED_BY = {
 def facts_of(record: Document) -> dict[str, Any]:
     """The settings that a run read, the digest of its data, and the revision of each part."""
     settings, revisions = record["settings"], record.get("part_revisions", {})
+    unread = record.get("unread", ())
     revisions = revisions | {"method": record["method_revision"]}
     return {
-        **{name: frozen(value) for name, value in settings.items()},
+        **{name: frozen(value) for name, value in settings.items() if name not in unread},
         DATA: record["data"]["fingerprint"],
         **code_of(settings, revisions),
     }

@@ -19,6 +19,7 @@ def record(stored: Document) -> Document:
     added = {n: v for n, v in AS_BEFORE.items() if n.rpartition(".")[0] in groups}
     stored = stored | {
         "settings": added | settings,
+        "unread": sorted(added.keys() - settings.keys()),
         "data": {"scale": SIXTEEN_BITS} | stored["data"],
     }
     if "data_settings" not in stored:  # Any setting of a plugin may be one of its data source's.

@@ -40,5 +40,5 @@ arms:
     base: {classifier.estimator: naive}
     datasets:
       fashion-mnist: {classifier.weight_decay: 0}
-  Supervised:    # The ceiling.
+  supervised:    # The ceiling.
     base: {classifier.estimator: supervised, pretrain.learning_rate: 3e-3}

@@ -1,5 +1,5 @@
 # The `large` recipe at 0.2%, and on classes that it was not tuned on.
-shows: []
+shows: [variants]
 base:
   recipe: large
 grid:

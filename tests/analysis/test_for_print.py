@@ -7,13 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import write_sweep
 from matplotlib.text import Text
 
 from cnicgan import InputError
-from cnicgan_analysis import as_latex, compare, figure1, figure2, plot, table
+from cnicgan.planning.records import record_of
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan_analysis import as_latex, compare, figure1, figure2, load_results, plot, table
 from cnicgan_analysis.comparisons import across_problems
 from cnicgan_analysis.digits import Digits
 from cnicgan_analysis.figures.style import collecting_omissions, look
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import load_sweep
 
 COMMITTED = Path(__file__).parents[2] / "docs/results"
 GRID = {"method": ["pu", "cni-cgan"], "gan.aux_weight": [5], "positive_rate": ["1%", "2%"]}
@@ -128,3 +133,16 @@ def test_every_table_fits_a_page(cli, tmp_path):
     subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True)
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert re.findall(r"Overfull.*|Float too large.*", log) == []
+
+
+def test_arms_share_a_panel_whatever_they_set_and_one_without_runs_is_named(tmp_path):
+    arms = {"a": {}, "b": {"base": {"classifier.weight_decay": 0}}, "c": {"base": {"steps": 7}}}
+    file = write_sweep(tmp_path / "s.yaml", {"classifier.weight_decay": 0.3}, arms=arms)
+    plan, folder = make_plan(load_sweep(str(file)), tmp_path), ResultsFolder(tmp_path / "results")
+    plan.write_manifests(folder, "cnicgan run s.yaml")
+    for point in plan.points[:2]:
+        folder.save_record(record_of(point.job, "done", {"metrics": {"pu_accuracy": 0.5}}))
+    with collecting_omissions() as omissions:
+        (axis,) = plot(load_results(folder.path), "pu_accuracy", "arm").axes
+    assert [tick.get_text() for tick in axis.get_xticklabels()] == ["a", "b"]
+    assert omissions == ["Not drawn: c, which has no finished run."]

@@ -34,6 +34,6 @@ arms:
     base: {classifier.estimator: naive}
     datasets:
       fashion-mnist: {classifier.weight_decay: 0.0}
-  Supervised:
+  supervised:
     base: {classifier.estimator: supervised, pretrain.learning_rate: 0.003}
 shows: []
