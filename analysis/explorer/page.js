@@ -1,5 +1,4 @@
 // The views of the runs. All of a view's state is in the address. Users' text only ever becomes text nodes.
-"use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
 const columns = new Map(data.columns.map((column) => [column.name, column]));
 const everyRun = [...(columns.get("run_id")?.places ?? []).keys()];

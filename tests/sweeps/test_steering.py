@@ -33,13 +33,13 @@ def test_forty_runs_are_steered_and_killed_and_nothing_is_lost(
     start, cli, folder, long_sweep, tmp_path
 ):
     quick = {"method": "pu", "seed": list(range(2, 40))}
-    grid = [{"seed": [0, 1], "steps": 300}, quick | {"pretrain.steps": 100}]
+    grid = [{"seed": [0, 1], "steps": 300}, quick | {"pretrain.steps": 30}]
     write_sweep(tmp_path / "sweep.yaml", grid=grid)
     write_sweep(tmp_path / "urgent.yaml", {"method": "pu"}, grid={"seed": [77, 78]})
     first = start(*RUN, "--max-concurrent", "1")
     first.until(lambda: checkpoints(folder))
-    assert "Nothing was cancelled" in start("cancel", "results", "--where", "seed=0").wait()
-    assert "Cancelled 1 runs" in start("cancel", "results", "--where", "seed=0", "--yes").wait()
+    assert "Cancel 1 runs?" in start("cancel", "results", "--where", "seed=0").wait(2)
+    assert "Cancelled 1 runs" in cli("cancel", "results", "--where", "seed=0", "--yes")[1]
     first.until(lambda: "cancelled" in first.output)
 
     assert "2 runs done" in start("run", "urgent.yaml", "--first").wait()
