@@ -103,7 +103,7 @@ function runsView() {
 function chart(spec, className = "") {
   if (!window.vegaEmbed) document.head.append(element("script", { text: document.getElementById("vega").textContent }));
   const place = element("div", { className });
-  const config = { view: { stroke: null }, axis: { gridColor: "#eee", labelFontSize: 11, titleFontSize: 12, titleFontWeight: "normal" }, legend: { orient: "bottom", labelLimit: 300, columns: innerWidth < 760 ? 2 : 4 } };
+  const config = { view: { stroke: null }, axis: { gridColor: "#eee", labelFontSize: 11, titleFontSize: 12, titleFontWeight: "normal" }, legend: { orient: "bottom", symbolOpacity: 1, labelLimit: 300, columns: innerWidth < 760 ? 2 : 4 } };
   requestAnimationFrame(() => window.vegaEmbed(place, { ...spec, config }, { actions: false, renderer: "svg" }));
   return place;
 }
@@ -147,7 +147,7 @@ function plotView() {
   return [
     element("h1", {}, "Plot"), filter,
     element("div", { className: "controls" }, chooser("Metric", "y", options(metrics), y), chooser("against", "x", options(settings), x), chooser("grouped by", "group", options(settings), group)),
-    mixed.length > 0 && element("p", { className: "notice" }, `These also vary within a mark: ${mixed.map(({ name }) => name).join(", ")}. Filter on them to see the seeds alone.`),
+    mixed.length > 0 && element("p", { className: "notice" }, `These also vary within a mark: ${mixed.slice(0, 5).map(({ name }) => name).join(", ")}${mixed.length > 5 ? ", and more" : ""}. Filter on them to see the seeds alone.`),
     every.length > groups.length && element("p", { className: "notice" }, `Not drawn: ${every.slice(MOST_GROUPS).join("; ")}.`),
     chart(spec, "chart"), element("p", { className: "quiet" }, "Marks are means, and bands span all seeds."),
   ];
@@ -192,6 +192,8 @@ async function runView() {
   const text = (value) => (value === undefined ? "–" : typeof value === "string" ? value : JSON.stringify(value));
   const names = Object.keys({ ...own.facts, ...theirs?.facts }).sort();
   const differing = names.filter((name) => theirs && text(own.facts[name]) !== text(theirs.facts[name]));
+  const inBoth = (name) => name in own.facts && name in theirs.facts;
+  const differences = (among) => table(["", id, otherId], among.map((name) => [name, text(own.facts[name]), text(theirs.facts[name])]));
   const title = (one) => ["arm", "dataset", "method"].map((name) => valueOf(name, one)).filter(Boolean).join(", ") + `, seed ${valueOf("seed", one)}`;
   const distance = (one) => ofKind("setting").filter(({ places }) => places[one] !== places[run]).length;
   const near = everyRun.filter((one) => one !== run).map((one) => [distance(one), one]).sort((a, b) => a[0] - b[0]).slice(0, 40);
@@ -203,7 +205,8 @@ async function runView() {
     element("div", { className: "controls" }, element("label", {}, "Beside the run",
       element("input", { name: "other", value: otherId ?? "", placeholder: "its id", onchange: (event) => go({ other: event.target.value }) })),
       chooser("or a similar one", "other", [["", ""], ...near.map(([, one]) => [valueOf("run_id", one), `${title(one)} (${valueOf("run_id", one)})`])], otherId)),
-    theirs && [element("h2", {}, "What they differ in"), table(["", id, otherId], differing.map((name) => [name, text(own.facts[name]), text(theirs.facts[name])]))],
+    theirs && [element("h2", {}, "What they differ in"), differences(differing.filter(inBoth)),
+      !differing.every(inBoth) && element("details", {}, element("summary", {}, "What only one of them has"), differences(differing.filter((name) => !inBoth(name))))],
     element("div", { className: "side-by-side" }, curveCharts([[id, own.curves], ...(theirs ? [[otherId, theirs.curves]] : [])])),
     element("div", { className: "side-by-side" }, own.samples && element("div", {}, element("h2", {}, "Samples"), samplesOf(own)),
       matrix("Confusion on the test set (%)", own.test_confusion, own.classes), matrix("C (%)", own.confusion, own.classes)),
