@@ -75,7 +75,7 @@ def test_the_three_commands_work(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "number", [*(pytest.param(n, marks=pytest.mark.slow) for n in (0, 1)), 2, 3]
+    "number", [*(pytest.param(n, marks=pytest.mark.slow) for n in (0, 1, 2)), 3]
 )
 def test_the_python_examples_run(start, number):
     found = examples("python", "python")
@@ -85,8 +85,11 @@ def test_the_python_examples_run(start, number):
 
 @pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
 def test_the_committed_records_give_a_whole_report(cli, tmp_path):
-    outcome = cli("report", ROOT / "docs/results", "--to", "report")
-    assert outcome == (0, "Report: report/index.html\n")
+    status, output = cli("report", ROOT / "docs/results", "--to", "report")
+    *lacking, last = output.splitlines()
+    assert (status, last) == (0, "Report: report/index.html")
+    unfinished = (ROOT / "docs/reproduction.md").read_text("utf-8").partition("## Not yet run")[2]
+    assert [line for line in lacking if f"`{line.partition(' lacks ')[0]}`" not in unfinished] == []
     items = [*(f"figure{number}.pdf" for number in range(1, 8)), "table1.tex", "table2.tex"]
     assert [name for name in items if not (tmp_path / "report" / name).exists()] == []
 

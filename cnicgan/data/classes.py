@@ -75,15 +75,17 @@ def refuse_markers(
     for name in classes if len(classes) > 1 else ():
         rest = [value for other, value in numbers.items() if other != name]
         apart = name in numbers and bool(rest) and min(rest) >= 0
+        has_most = 2 * counts[name] > counts.total()
+        is_far = numbers.get(name, 0) >= max(LEAST_FILLER, 2 * max(rest, default=0))
         if apart and numbers[name] < 0:
             why = "it is the only negative one"
-        elif apart and max(rest) <= len(rest) and numbers[name] >= max(LEAST_FILLER, 2 * max(rest)):
+        elif is_far and (has_most or (apart and max(rest) <= len(rest))):
             why = "it lies far beyond the others"
         elif name in numbers and len(numbers) == 1 and numbers[name] < 0:
             why = "it is a negative number among names"
-        elif by_value and not any(map(str.isalnum, name)) and name.isascii():
+        elif (by_value or has_most) and not any(map(str.isalnum, name)) and name.isascii():
             why = "it has no letter and no digit"
-        elif 2 * counts[name] > counts.total() and ((is_pu and by_value) or name in untested):
+        elif has_most and ((is_pu and by_value) or name in untested):
             why = "it holds most of the images" + ", and none of the test set" * (not is_pu)
         else:
             continue

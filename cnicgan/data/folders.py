@@ -58,8 +58,9 @@ def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
     if table or (tables and not has_class_folders(folder, said)):
         return list_labelled(folder, tables, said)
     by_folders = list_folder(folder, said)
+    as_written = Said(unlabeled=False, splits=False)
     try:
-        by_tables = list_labelled(folder, tables, said).entries if tables else []
+        by_tables = list_labelled(folder, tables, as_written).entries if tables else []
     except InputError:  # They have no classes, but captions, say.
         by_tables = []
     classes = {entry.file: entry.class_name for entry in by_folders.entries}

@@ -68,7 +68,8 @@ def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
     shared = set.intersection(*map(set, paths.values()))
     splits = defaultdict(list)
     for file, parts in paths.items():
-        splits["/".join(dict.fromkeys(part for part in parts if part not in shared))].append(file)
+        telling = [part for part in parts if part not in shared] or parts[-1:]
+        splits["/".join(dict.fromkeys(telling))].append(file)
     if (
         len(training := [name for name in splits if "/" in name and role_of(name) == "train"]) > 1
         and not said.splits

@@ -110,6 +110,7 @@ def test_without_hidden_labels_proxy_accuracy_stands_in(cli, tmp_path):
         "proxy_accuracy_error",
         "proxy_auc",
         "learner_prior",
+        "generator_diversity",
     }
     assert cli("report", "results")[0] == 0
     assert "proxy_accuracy" in (tmp_path / "results/report/table1.csv").read_text()
@@ -192,9 +193,9 @@ def test_blank_images_stacks_twins_and_torn_files_are_named(tmp_path):
     save(pages[0], tmp_path / "zero/stack.tif", save_all=True, append_images=pages[1:])
     (tmp_path / "zero/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     shutil.copy(tmp_path / "zero/0.png", tmp_path / "één/twin.png")
-    heic, twin, stack, blank = read_folder(tmp_path).warnings
-    assert "phone.HEIC: it is no image" in heic and "twin.png are one image in two classes" in twin
-    assert "stack.tif: only the first page" in stack and "icon.png: all of one colour" in blank
+    said = "\n".join(read_folder(tmp_path).warnings)
+    assert "phone.HEIC: it is no image" in said and "twin.png are one image in two classes" in said
+    assert "stack.tif: only the first page" in said and "icon.png: all of one colour" in said
 
 
 def test_a_jpeg_is_turned_even_if_another_of_its_tags_is_wrong(tmp_path):

@@ -1,5 +1,7 @@
-"""`compact`, `best` and `large` are frozen. If one of these fails, the committed records are no longer
+"""The built-in recipes are frozen. If one of these fails, the committed records are no longer
 what the code makes: undo the change, or raise the revision and make the records again."""
+
+from pathlib import Path
 
 import pytest
 from helpers import TINY, finish, job_for, new_task
@@ -7,6 +9,7 @@ from helpers import TINY, finish, job_for, new_task
 from cnicgan.planning.settings import BUILT_IN_RECIPES
 from cnicgan.reading import read_yaml_file
 
+FIRST_LARGE = str(Path(__file__).parents[2] / "docs/results/large-1.yaml")
 LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_loss")
 
 
@@ -21,7 +24,8 @@ LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_
         ("best", "mnist", "cni-cgan", "d4a3a90deb456f51"),
         ("best", "fashion-mnist", "cni-cgan", "6d250b5211aecb5d"),
         ("best", "cifar10", "cni-cgan", "f521414ae718883e"),
-        ("large", "mnist", "cni-cgan", "08c998ee36daffb6"),
+        ("large", "mnist", "cni-cgan", "5c089977203e2076"),
+        (FIRST_LARGE, "mnist", "cni-cgan", "08c998ee36daffb6"),
         ("large", "fashion-mnist", "cni-cgan", "c90484301fb170b3"),
         ("large", "cifar10", "cni-cgan", "9fcc2b33a0acfc80"),
     ],

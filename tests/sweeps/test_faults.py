@@ -59,10 +59,11 @@ def test_a_killed_driver_then_a_killed_worker(start, folder, long_sweep):
     ("number", "send"),
     [
         (signal.SIGTERM, os.killpg),  # As Slurm and `timeout` do.
-        pytest.param(signal.SIGTERM, os.kill, marks=pytest.mark.slow),
-        pytest.param(signal.SIGINT, os.killpg, marks=pytest.mark.slow),  # Ctrl-C.
+        (signal.SIGTERM, os.kill),
+        (signal.SIGINT, os.killpg),  # Ctrl-C.
     ],
 )
+@pytest.mark.slow
 def test_a_signal_saves_and_exits(start, folder, long_sweep, cli, number, send):
     first = start(*RUN, env={"CNICGAN_CHECKPOINT_SECONDS": "999"})
     first.until(lambda: "cni-cgan 2% seed 0: step" in cli("status", folder)[1])

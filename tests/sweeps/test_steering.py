@@ -75,6 +75,7 @@ def test_a_sweep_ends_without_its_cancelled_run_and_takes_one_whose_command_was_
     assert {record["settings"]["seed"] for record in records(folder).values()} == {0, 9}
 
 
+@pytest.mark.slow
 def test_runs_that_share_a_worker_keep_their_numbers_and_one_fails_alone(
     start, folder, long_sweep, tmp_path
 ):
