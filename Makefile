@@ -25,6 +25,8 @@ test-install:
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/step.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/harness.py
 
 $(VENV)/installed: pyproject.toml

@@ -61,7 +61,7 @@ def as_latex(table: pd.DataFrame, caption: str = "", label: str = "") -> str:
     floats = [part for own in _that_fit(named, values) for part in _pages(own)]
     name, lines = re.sub(r"[^a-zA-Z0-9.]", "-", label), [r"% Needs \usepackage{booktabs}."]
     for number, (own, widths) in enumerate(floats):
-        heading = rf"  \caption{{{_escaped(_breakable(caption))}}}\label{{tab:{name}}}"
+        heading = rf"  \caption{{{_escaped(_breakable(caption))}}}\label{{tab:{name}}}\smallskip"
         if number:
             heading = rf"  Table~\ref{{tab:{name}}}, continued.\par\smallskip"
         opening = [r"\begin{table}[htbp]", r"  \centering\small\setlength{\tabcolsep}{4pt}\sloppy"]

@@ -5,9 +5,11 @@ results, and are deleted afterwards.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from commands import as_options, cost_of, measure, start
@@ -37,6 +39,23 @@ def generate(place, runs, findings):
     return sweep, folder.path
 
 
+def page_costs(folder):
+    """Prints how soon a browser has the table of runs. Returns the cost of renewing the page."""
+    with suppress(ImportError):
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as tools:
+            page = tools.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            started = time.perf_counter()
+            page.goto(f"{(folder / 'report/index.html').as_uri()}#view=runs&sort=-pu_accuracy")
+            page.wait_for_selector(".runs")
+            print(f"the sorted table of {folder.name} runs: {time.perf_counter() - started:.2f} s")
+    renew = (
+        "import sys, pathlib, cnicgan_analysis.report as r; r.renew_page(pathlib.Path(sys.argv[1]))"
+    )
+    return cost_of(*start("-c", renew, folder, program=Path(sys.executable).name))
+
+
 def commands_against_runs(place):
     measure("train", "--out", place / "real", *as_options(["steps=20", "oracle.steps=20"]))
     (real,) = ResultsFolder(place / "real").records().values()
@@ -54,6 +73,7 @@ def commands_against_runs(place):
             "plan": measure("plan", sweep, "--out", folder),
             "status": measure("status", folder),
             "report": measure("report", folder),
+            "page": page_costs(folder),
             "remove": measure("remove", folder, sweep, "--yes"),
         }
     for command, small in costs[1_000].items():

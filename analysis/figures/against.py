@@ -222,9 +222,7 @@ def _draw_lines(
         style: Any = looks[name]._asdict() | ({"linestyle": "none"} if are_names else {})
         style["err_kws"] = {"alpha": 0.13, "lw": 0} if bands else {"elinewidth": 0.8}
         style |= {"err_style": "band" if bands else "bars", "markeredgewidth": 0, "markersize": 4}
-        sns.lineplot(
-            drawn[drawn["line"] == name], x="x", y="y", errorbar=("pi", 100), ax=axis, **style
-        )
+        sns.lineplot(drawn[drawn["line"] == name], x="x", y="y", errorbar=_span, ax=axis, **style)
     labelled = places if are_names else _far_apart(places)
     ticks = [_tick(setting, value) for value in labelled.index]
     inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi / 1.3
@@ -241,6 +239,11 @@ def _draw_lines(
     axis.text(
         0.98, 0.02, counts, ha="right", va="bottom", color="#595959", transform=axis.transAxes
     )
+
+
+def _span(values: pd.Series) -> tuple[float, float]:
+    """The mean of equal numbers can round to just outside them."""
+    return min(values.min(), values.mean()), max(values.max(), values.mean())
 
 
 def _as_axis(values: pd.Series) -> pd.Series:

@@ -146,3 +146,9 @@ def test_arms_share_a_panel_whatever_they_set_and_one_without_runs_is_named(tmp_
         (axis,) = plot(load_results(folder.path), "pu_accuracy", "arm").axes
     assert [tick.get_text() for tick in axis.get_xticklabels()] == ["a", "b"]
     assert omissions == ["Not drawn: c, which has no finished run."]
+
+
+def test_seeds_that_agree_to_the_last_bit_are_drawn(invent):
+    for score in (0.194, 0.001, 0.007):
+        frame = invent("main", [score] * 14, positive_rate=["1%", "2%"], seed=list(range(7))).frame
+        assert figure2(frame).axes[0].lines[0].get_ydata() == pytest.approx(100 * score)
