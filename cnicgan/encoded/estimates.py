@@ -22,7 +22,7 @@ INTRUDERS = 0.15
 # The slope's prior is log-normal about this multiple of that, with this deviation.
 USUAL_SLOPE, SLOPE_DEVIATION = 1.3, 0.4
 QUANTILES, LEAST_SPIES = 400, 5
-STRAYS, THINNING = 5, 2.5
+STRAYS, THINNING = 3, 2.5
 DRAWS, ENDS = 2000, (0.025, 0.975)
 # How many negatives really reach the tail, no label can show. The deviation of that error's
 # logarithm grows with the share of the class that is mistaken.

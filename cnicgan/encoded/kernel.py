@@ -18,6 +18,8 @@ class KernelFeatures(nn.Module):
     """Normalises a vector, pulls it towards its nearest neighbours among the training images, and
     gives its Gaussian similarity to each of some landmarks."""
 
+    needs_float32 = True
+    """A head on it has large weights that cancel, which bfloat16 would turn into noise."""
     mean: Tensor
     scale: Tensor
     projection: Tensor

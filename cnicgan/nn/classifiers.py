@@ -68,7 +68,13 @@ class Classifier(nn.Module):
 
     def outputs(self, inputs: Tensor) -> Outputs:
         features = self.layers(inputs)
-        return Outputs(self.head(features).float(), features.float())
+        return Outputs(self._logits(features), features.float())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.head(self.layers(inputs)).float()
+        return self._logits(self.layers(inputs))
+
+    def _logits(self, features: Tensor) -> Tensor:
+        if not getattr(self.layers, "needs_float32", False):
+            return self.head(features).float()
+        with torch.autocast(features.device.type, enabled=False):
+            return self.head(features).float()

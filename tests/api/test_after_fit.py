@@ -318,3 +318,11 @@ def test_the_generator_waits_until_it_is_needed_and_predict_encodes_nothing_twic
     next(tmp_path.glob("images/zero/*")).unlink()
     status, output = cli("sample", "moved")
     assert status == 2 and "--generator" in output
+
+
+def test_the_kernel_classifier_is_the_same_under_bfloat16():
+    classifier = Classifier(KernelFeatures(128), (128,), 2).requires_grad_(False)
+    classifier.layers.fit(rows := torch.randn(50, 128, generator=torch.Generator().manual_seed(0)))
+    with torch.autocast("cpu", torch.bfloat16):
+        under_autocast = classifier(rows)
+    assert torch.equal(under_autocast, classifier(rows))
