@@ -18,6 +18,7 @@ METHOD_LABELS = {
     "rcgan-u": "RCGAN-U",
     "rcgan-u-original": "RCGAN-U, original",
     "cni-cgan": "CNI-CGAN",
+    "real-c": "C from real images",
     "true-c": "True C [hidden labels]",
 }
 DATASET_LABELS = {

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from cnicgan_analysis import claims, load_results, statistics, table1, table2, tables, text
+from cnicgan_analysis import claims, load_results, table1, table2, tables, text
 from cnicgan_analysis.formats import as_markdown
 from cnicgan_analysis.paper import claims as verdicts
 from cnicgan_analysis.paper.tables import for_reading
-from cnicgan_analysis.points import points_for, points_of
+from cnicgan_analysis.points import points_of
 from cnicgan_analysis.report import write_report
-from cnicgan_analysis.results import Results
+from cnicgan_analysis.results import Results, describe
+from cnicgan_analysis.text import scale_of
 
 DOCS = Path(__file__).parent
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -48,30 +49,37 @@ def headline(results):
     return pd.DataFrame(rows[key] for key in sorted(rows))
 
 
-def cost(results):
-    rows = {}
-    planned = points_of(results).query("status == 'done'")
-    for name, points in [*planned.groupby("sweep"), ("all, shared runs once", planned)]:
-        records = points.drop_duplicates("run_id")["record"]
-        rows[name] = len(records), f"{tables.core_hours(records):.1f}"
-    return pd.DataFrame(rows, ["Runs", "Core-hours"]).T.reset_index(names="Study")
+def beside_the_paper(table):
+    """Our cells, with the paper's number in brackets."""
 
+    def write(cell):
+        papers = (
+            "" if pd.isna(cell["paper"]) else f" ({cell['paper'] * scale_of(cell['metric']):.2f})"
+        )
+        return cell["text"].replace(" ± ", "±") + papers
 
-def generators(results):
-    """CNI-CGAN's generator under both recipes."""
-    runs = points_for(results, "table1").query("method == 'cni-cgan'")
-    means = runs.groupby(["dataset", "recipe", "positive_rate"])["generator_label_accuracy"].mean()
-    table = means.map("{:.1%}".format).unstack().rename(columns=text.percent)
-    return titled(table, runs).reset_index(names=["Data set", "Recipe"])
+    return for_reading(table, write)
 
 
 def study(results, name):
     return points_of(results).query("sweep == @name")
 
 
-def summary(results, name):
-    table = tables.summary_for_reading(tables.sweep_summary(study(results, name)))
-    return table.drop(columns=["Positive rate", text.metric_label("inception_score")])
+def by_method(results, name, metric):
+    """A row for each variant of a study, and a column for each method."""
+    runs = study(results, name).query("status == 'done'").sort_values("position")
+    shared = set.intersection(*(set(own.items()) for own in runs["departures"]))
+    rows = {}
+    for _, own in runs.groupby("series", sort=False):
+        first, values = own.iloc[0], 100 * own[metric]
+        named = {n: v for n, v in first["departures"].items() if (n, v) not in shared}
+        named.pop("steps", None)
+        row = rows.setdefault((first["dataset_title"], text.variant_label(describe(named))), {})
+        spread = f"±{values.std():.1f}" * (len(values) > 1)
+        row[first["method"]] = f"{values.mean():.1f}{spread}"
+    table = pd.DataFrame.from_dict(rows, "index").fillna("–")
+    table = table[text.in_order(table, text.METHOD_LABELS)].rename(columns=text.method_label)
+    return table.reset_index(names=["Data set", "Conditions"])
 
 
 def other_classes(results):
@@ -88,26 +96,9 @@ def other_classes(results):
     return table.reset_index(names=["Data set", "Positives", "Recipe"])
 
 
-def cost_of_best(results):
-    """From the one study that ran both recipes of a data set on one machine."""
-    runs = study(results, "other-classes")
-    runs = runs.assign(total=runs["pretrain_seconds"] + runs["seconds"])
-    seconds = runs.pivot_table("total", "dataset", ["recipe", "method"])
-    seconds = seconds.loc[text.in_order(seconds.index, text.DATASET_LABELS)]
-    return pd.DataFrame(
-        {
-            "Data set": text.DATASET_LABELS[dataset],
-            "Under compact": f"{row['compact', 'cni-cgan']:.0f} s",
-            "Under best": f"{row['best', 'cni-cgan']:.0f} s",
-            "Ratio": f"{row['best', 'cni-cgan'] / row['compact', 'cni-cgan']:.1f}",
-            "No GAN, under best": f"{row['best', 'no-gan']:.0f} s",
-        }
-        for dataset, row in seconds.iterrows()
-    )
-
-
 def large(results):
     runs = pd.concat(study(results, name).sort_values("position") for name in ("large", "budgets"))
+    runs = runs.query("status == 'done'")
     rows = []
     for (title, conditions), own in runs.groupby(["dataset_title", "conditions"], sort=False):
         own = own.sort_values("seed")
@@ -139,83 +130,33 @@ def each(values, digits):
 
 
 def benchmark(results):
-    """▲ where CNI-CGAN's paired intervals lie above both baselines, and ▼ where below either."""
-    runs, rows = study(results, "benchmark").sort_values("position"), {}
-    by = ["dataset", "classifier.estimator", "positive_bias"]
-    for (dataset, objective, bias), own in runs.groupby(by, sort=False):
-        seeds = own.pivot(index="seed", columns="method", values="pu_accuracy")
-        gains = [statistics.interval(seeds["cni-cgan"] - seeds[base]) for base in ("pu", "no-gan")]
-        mark = " ▲" * all(g.low > 0 for g in gains) + " ▼" * any(g.high < 0 for g in gains)
-        row = rows.setdefault((dataset, objective), {})
-        for method in ("pu", "no-gan", "cni-cgan"):
-            cell = f"{seeds[method].mean() * 100:.1f} ± {seeds[method].std() * 100:.1f}"
-            cell += mark * (method == "cni-cgan")
-            row[f"{'Biased' if bias else 'Random'}: {text.method_label(method)}"] = cell
-    table = pd.DataFrame.from_dict(rows, "index").rename_axis(["dataset", "objective"])
-    order = ["nnpu", "upu", "dist-pu", "vpu", "cvir", "naive", "supervised"]
-    table = titled(table.reindex(order, level="objective"), runs).rename(text.marked, level=1)
-    return table.reset_index(names=["Data set", "Objective"])
+    """Random labels, and after the slash biased ones."""
+    runs, rows = study(results, "benchmark").query("status == 'done'"), {}
+    by = ["dataset_title", "arm", "method"]
+    for (title, arm, method), own in runs.sort_values("position").groupby(by, sort=False):
+        means = 100 * own.groupby("positive_bias")["pu_accuracy"].mean()
+        rows.setdefault((title, text.marked(arm)), {})[method] = "/".join(
+            means.map("{:.1f}".format)
+        )
+    table = pd.DataFrame.from_dict(rows, "index")[["pu", "no-gan", "cni-cgan"]].fillna("–")
+    return table.rename(columns=text.method_label).reset_index(names=["Data set", "Objective"])
 
 
-def literal(results):
-    runs = study(results, "literal").sort_values("position")
-    rows = []
-    for (method, conditions), own in runs.groupby(["method", "conditions"], sort=False):
-        if method != "pu":
-            gain = statistics.interval(100 * (own["pu_accuracy"] - own["pu_accuracy_initial"]))
-            variant = f", with {text.variant_label(conditions)}" if conditions else ""
-            rows.append(
-                {
-                    "Method": text.method_label(method) + variant,
-                    "Start": f"{own['pu_accuracy_initial'].mean() * 100:.1f}",
-                    "End": f"{own['pu_accuracy'].mean() * 100:.1f}",
-                    "Each seed": ", ".join(f"{x * 100:.1f}" for x in own["pu_accuracy"]),
-                    "Gain (95% interval)": f"{gain.mean:+.1f} ({gain.low:+.1f} to {gain.high:+.1f})",
-                    "Generator's labels": f"{own['generator_label_accuracy'].mean() * 100:.1f}",
-                }
-            )
-    return pd.DataFrame(rows)
-
-
-def rivals(results):
-    """Mean accuracies, and CNI-CGAN's lead over each rival with its paired interval."""
-    rows = []
-    runs = study(results, "rivals").sort_values("position")
-    for (title, recipe, conditions), own in runs.groupby(
-        ["dataset_title", "recipe", "conditions"], sort=False
-    ):
-        metrics = ["pu_accuracy", "generator_label_accuracy"]
-        seeds = 100 * own.pivot(index="seed", columns="method", values=metrics)
-        row = {"Data set": title, "Training": f"{recipe}, {text.variant_label(conditions)}"}
-        row |= {"Seeds": len(seeds), "Start": f"{own['pu_accuracy_initial'].mean() * 100:.1f}"}
-        row["CNI-CGAN"] = f"{seeds['pu_accuracy', 'cni-cgan'].mean():.1f}"
-        for heading, metric, rival in [
-            ("Lead over CGAN-A", "pu_accuracy", "cgan-a"),
-            ("Lead over RCGAN-U", "pu_accuracy", "rcgan-u"),
-            ("Its labels' lead over CGAN-A's", "generator_label_accuracy", "cgan-a"),
-        ]:
-            lead = statistics.interval(seeds[metric, "cni-cgan"] - seeds[metric, rival])
-            row[heading] = f"{lead.mean:+.1f}"
-            row[heading] += f" ({lead.low:+.1f} to {lead.high:+.1f})" * pd.notna(lead.low)
-        rows.append(row)
-    return pd.DataFrame(rows)
+def of_study(name, metric="pu_accuracy"):
+    return lambda results: by_method(results, name, metric)
 
 
 TABLES = {
-    "rivals": rivals,
-    "benchmark": benchmark,
-    "literal": literal,
     "headline": headline,
-    "table1": lambda results: for_reading(under("compact", table1(results))),
-    "table2": lambda results: for_reading(table2(results)),
     "verdicts": lambda results: verdicts.for_reading(under("compact", claims(results))),
-    "cost": cost,
-    "best": lambda results: for_reading(under("best", table1(results))),
-    "large": large,
-    "generators": generators,
-    "cost-of-best": cost_of_best,
-    "best-ablation": lambda results: summary(results, "best-ablation"),
+    "table1": lambda results: beside_the_paper(under("compact", table1(results))),
+    "table2": lambda results: beside_the_paper(table2(results)),
+    "known-noise": of_study("known-noise", "generator_label_accuracy"),
+    **{name: of_study(name) for name in ("true-c", "label-shares", "literal", "best-ablation")},
+    "best": lambda results: beside_the_paper(under("best", table1(results))),
     "other-classes": other_classes,
+    "large": large,
+    "benchmark": benchmark,
 }
 
 

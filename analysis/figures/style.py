@@ -57,6 +57,7 @@ LOOKS = {
     "rcgan-u": Look("#0072B2", "^", "-."),
     "rcgan-u-original": Look("#882255", "<", ":"),
     "cni-cgan": Look("#D55E00", "o", "-"),
+    "real-c": Look("#117733", "p", ":"),
     "true-c": Look("#000000", "*", "--"),
 }
 SPARE_LOOKS = [Look("#CC79A7", "P", "--"), Look("#332288", "h", "-"), Look("#999933", "p", ":")]

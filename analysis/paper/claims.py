@@ -102,11 +102,9 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
 def _cell(row: dict) -> str:
     digits = Digits(scale_of(row["metric"]), 1)
     if pd.isna(row["low"]):
-        return f"{digits.number(row['mean'], '+')}, n={row['seeds']}, {WORDS[statistics.TOO_FEW]}"
-    interval = digits.interval(row["low"], row["high"])
-    return (
-        f"{digits.number(row['mean'], '+')} ({interval}), n={row['seeds']}, {WORDS[row['verdict']]}"
-    )
+        return f"{digits.number(row['mean'], '+')} n={row['seeds']}: {WORDS[statistics.TOO_FEW]}"
+    low, mean, high = (digits.number(row[name], "+") for name in ("low", "mean", "high"))
+    return f"{mean} [{low}, {high}] n={row['seeds']}: {WORDS[row['verdict']]}"
 
 
 def advice(table: pd.DataFrame) -> str:

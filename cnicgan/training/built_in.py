@@ -13,7 +13,7 @@ from ..config import AdversarialSettings, DistPUSettings, Group, RunConfig, VpuS
 from ..errors import InputError
 from ..parts.contracts import GanNetworks, GenerativeModel, Method, Objective, Problem, Shape
 from ..parts.registry import find
-from .methods import CganA, CganP, CniCgan, NoGan, OriginalPu, OriginalRcganU, RcganU, TrueC
+from .methods import CganA, CganP, CniCgan, NoGan, OriginalPu, OriginalRcganU, RcganU, RealC, TrueC
 
 if TYPE_CHECKING:
     from torch import nn
@@ -101,6 +101,7 @@ PARTS = [
     RcganU(),
     OriginalRcganU(),
     CniCgan(),
+    RealC(),
     TrueC(),
     ConditionalGan(),
     Loss("nnpu", "objectives:non_negative"),

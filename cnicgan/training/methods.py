@@ -58,6 +58,23 @@ class CniCgan(Method):
         return {"retrain.every"} if settings["confusion.from_round_step"] == 1 else set()
 
 
+class RealC(CniCgan):
+    """CNI-CGAN with C estimated on real images. It is not in the paper."""
+
+    name = "real-c"
+
+    def set_up(self) -> None:
+        from .probe import Probe
+
+        self.probe = Probe(self.run)
+
+    def update_confusion(self, fake: "Generated") -> None:
+        self.probe.update(self.run)
+
+    def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
+        return super().reads(settings, method) | {n for n in settings if n.startswith("augment.")}
+
+
 class OriginalPu(Method):
     name = "pu"
     has_gan = retrains = False
