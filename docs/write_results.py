@@ -152,7 +152,7 @@ TABLES = {
     "table1": lambda results: beside_the_paper(under("compact", table1(results))),
     "table2": lambda results: beside_the_paper(table2(results)),
     "known-noise": of_study("known-noise", "generator_label_accuracy"),
-    **{name: of_study(name) for name in ("true-c", "label-shares", "literal", "best-ablation")},
+    **{name: of_study(name) for name in ("true-c", "label-shares", "literal")},
     "best": lambda results: beside_the_paper(under("best", table1(results))),
     "other-classes": other_classes,
     "large": large,

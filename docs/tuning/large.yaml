@@ -1,6 +1,6 @@
-# `large` at small budgets: the discriminator on features, and the anchor with phase 3.
+# The first values of `large`, at small budgets: the discriminator on features, and the anchor.
 base:
-  recipe: large
+  recipe: ../results/large-1.yaml
   seed: 100
   holdout: 0.2
   positive_rate: 0.25%    # 0.2% are left to train on
