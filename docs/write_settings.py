@@ -14,34 +14,19 @@ OPENING = """\
 <!-- Written by write_settings.py. Edit cnicgan/config.py, a part or a recipe instead. -->
 
 Any of these can go under `base:`, on the `grid:`, or after `--set`. Each default is that of the
-`compact` recipe, followed by the data sets on which it differs, and by where `best`, `large` and
-`literal` differ from it. Other data gets the defaults of [the most similar of these](data.md#defaults).
+`compact` recipe, followed by the data sets on which it differs.
+[The recipes' files](../cnicgan/planning/recipes) have the others.
 """
 
 
 def describe_defaults(name, general):
-    def under(recipe):
-        return {
-            n: recipes.defaults(recipe, info).get(name, general)
-            for n, info in CATALOG.items()
-            if n in recipes.TUNED_ON
-        }
-
     def show(value):
-        return "none" if value in (None, ()) else json.dumps(value).replace('"', "")
+        return "none" if value in (None, ()) else json.dumps(value, separators=",:").replace('"', "")
 
-    def differing(values):
-        return [f"{dataset} {show(value)}" for dataset, value in values.items() if value != general]
-
-    compact = under("compact")
-    parts = [show(general)] * (general in compact.values()) + differing(compact)
-    for recipe in ("best", "large", "literal"):
-        if (values := under(recipe)) == compact:
-            continue
-        changed = [f"{n} {show(value)}" for n, value in values.items() if value != compact[n]]
-        everywhere = len(set(values.values())) == 1
-        parts.append(f"`{recipe}` {show(values['mnist']) if everywhere else ', '.join(changed)}")
-    return "; ".join(parts)
+    values = {n: recipes.defaults("compact", CATALOG[n]).get(name, general) for n in recipes.TUNED_ON}
+    usual = max(values.values(), key=list(values.values()).count)
+    differing = (f"{dataset} {show(value)}" for dataset, value in values.items() if value != usual)
+    return "; ".join([show(usual), *differing])
 
 
 def page():

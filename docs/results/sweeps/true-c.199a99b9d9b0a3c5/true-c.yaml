@@ -2,10 +2,10 @@
 base: {}
 grid:
 - dataset: [digits]
-  method: [true-c, cni-cgan, rcgan-u, rcgan-u-original, cgan-a]
+  method: [true-c, real-c, cni-cgan, rcgan-u, rcgan-u-original, cgan-a]
   seed: [0, 1, 2, 3, 4]
 - dataset: [digits]
-  method: [true-c, cni-cgan, rcgan-u, rcgan-u-original, cgan-a]
+  method: [true-c, real-c, cni-cgan, rcgan-u, rcgan-u-original, cgan-a]
   seed: [0, 1, 2, 3, 4]
   retrain.risk_weight: [0.0]
 - dataset: [mnist, fashion-mnist, cifar10]

@@ -5,12 +5,12 @@ grid:
   method: [cni-cgan, no-gan]
   seed: [0, 1, 2]
 - dataset: [fashion-mnist]
-  method: [cni-cgan, no-gan]
   positive_classes:
   - [0, 2, 3, 7, 8]
+  method: [cni-cgan, no-gan]
 - dataset: [cifar10]
-  method: [no-gan]
   positive_classes:
   - [0, 1, 2, 3, 4]
   positive_count: [5000]
-shows: []
+  method: [no-gan]
+shows: [variants]
