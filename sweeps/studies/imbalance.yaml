@@ -2,9 +2,8 @@
 shows: []
 base:
   dataset: mnist
-  positive_rate: 0.2%
   unlabeled_size: 20000
 grid:
-  negative_share: [5%, 20%, 50%, 80%, 95%]
-  method: [cni-cgan, no-gan, pu]
-  seed: 0
+  - {positive_rate: 0.2%, negative_share: [5%, 20%, 50%, 80%, 95%], method: [cni-cgan, no-gan, pu], seed: 0}
+  # The two ends, where plain nnPU collapses.
+  - {positive_rate: 1%, negative_share: [5%, 95%], method: [cni-cgan, pu], seed: [0, 1, 2]}
