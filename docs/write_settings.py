@@ -21,9 +21,13 @@ Any of these can go under `base:`, on the `grid:`, or after `--set`. Each defaul
 
 def describe_defaults(name, general):
     def show(value):
-        return "none" if value in (None, ()) else json.dumps(value, separators=",:").replace('"', "")
+        return (
+            "none" if value in (None, ()) else json.dumps(value, separators=",:").replace('"', "")
+        )
 
-    values = {n: recipes.defaults("compact", CATALOG[n]).get(name, general) for n in recipes.TUNED_ON}
+    values = {
+        n: recipes.defaults("compact", CATALOG[n]).get(name, general) for n in recipes.TUNED_ON
+    }
     usual = max(values.values(), key=list(values.values()).count)
     differing = (f"{dataset} {show(value)}" for dataset, value in values.items() if value != usual)
     return "; ".join([show(usual), *differing])

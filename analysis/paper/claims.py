@@ -84,10 +84,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Each claim with its verdict, and below it each comparison on each data set."""
     titles, rows = list(dict.fromkeys(table["title"])), []
     for number, own in table.groupby("claim"):
-        opening = {
-            "Claim": f"{number}. {CLAIMS[number]}",
-            "Verdict": statistics.together(own["verdict"]),
-        }
+        opening = {"Claim": f"{number}. {CLAIMS[number]}", "Verdict": _verdict(own)}
         for kind, alike in own.groupby("kind", sort=False):
             cells = {
                 t: "\n".join(map(_cell, r.to_dict("records"))) for t, r in alike.groupby("title")
@@ -97,6 +94,15 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     found = pd.DataFrame(rows)
     found.attrs = {"keys": 3}
     return found
+
+
+def _verdict(rows: pd.DataFrame) -> str:
+    """Where the data sets differ, it names those that have decided."""
+    by_title = rows.groupby("title", sort=False)["verdict"].agg(statistics.together)
+    if by_title.nunique() == 1:
+        return by_title.iloc[0]
+    decided = by_title[by_title != statistics.TOO_FEW].groupby(by_title, sort=False)
+    return "; ".join(f"{verdict} on {' and '.join(own.index)}" for verdict, own in decided)
 
 
 def _cell(row: dict) -> str:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cnicgan_analysis import claims, table1
-from cnicgan_analysis.paper.claims import advice
+from cnicgan_analysis.paper.claims import advice, for_reading
 from cnicgan_analysis.statistics import (
     NOT_SUPPORTED,
     SUPPORTED,
@@ -61,6 +61,17 @@ def test_further_seeds_enter_the_verdicts_and_no_table(invent):
     (row,) = claims(frame).query("claim == 6").to_dict("records")
     assert (row["seeds"], row["mean"]) == (3, pytest.approx(0.5 / 3))
     assert table1(frame)["seeds_planned"].tolist() == [1, 1]
+
+
+def test_a_verdict_names_the_data_sets_that_differ():
+    def verdict(*verdicts):
+        rows = {"title": ["A", "B", "C"], "verdict": verdicts, "claim": 1, "kind": "accuracy"}
+        numbers = {"metric": "pu_accuracy", "seeds": 3, "mean": 0.0, "low": 0.0, "high": 0.0}
+        return for_reading(pd.DataFrame(rows | numbers))["Verdict"].item()
+
+    assert verdict(SUPPORTED, SUPPORTED, SUPPORTED) == "supported"
+    assert verdict(SUPPORTED, SUPPORTED, TOO_FEW) == "supported on A and B"
+    assert verdict(SUPPORTED, TOO_FEW, NOT_SUPPORTED) == "supported on A; not supported on C"
 
 
 def test_claim_5_is_the_papers_two_statements(invent):
