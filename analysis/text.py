@@ -68,6 +68,7 @@ VARIANT_LABELS = {
     "gan.labels=predicted": "y as U is labelled",
     "gan.labels=predicted, retrain.risk_weight=0.0": "y as U is labelled, generated images only",
     "gan.mislabel=0.3": "30% mislabelled at random",
+    "gan.mislabel=0.3, steps=1000": "30% mislabelled at random, 1,000 steps",
     "gan.mislabel=0.3, gan.mislabel_by=brightness": "the darkest 30% mislabelled",
     "gan.labels=predicted, gan.mislabel=0.3": "30% at random, y as U is labelled",
     "gan.labels=predicted, gan.mislabel=0.3, gan.mislabel_by=brightness": (

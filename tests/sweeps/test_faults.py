@@ -39,6 +39,7 @@ def training_worker(command):
     return command.until(lambda: titled(command.processes(), "Trainable.train"))[0]
 
 
+@pytest.mark.slow
 def test_a_killed_driver_then_a_killed_worker(start, folder, long_sweep):
     first = start(*RUN)
     first.until(lambda: checkpoints(folder))
