@@ -17,6 +17,8 @@ from .cluster import Request
 from .surroundings import BEAT_SECONDS, Surroundings
 
 THREADS = 80
+# A card without work is given back after so long, so that an autoscaler can end its node.
+IDLE_SECONDS = 60
 
 
 class Card:
@@ -31,6 +33,9 @@ class Card:
         me = ray.get_runtime_context().current_actor
         threading.Thread(target=self._train, daemon=True).start()
         threading.Thread(target=self._beat, args=[me], daemon=True).start()
+
+    def answer(self) -> None:
+        """Ray calls it once it has found a node for this worker."""
 
     def start(self, job: Job) -> None:
         self.news[job.id] = queue.SimpleQueue()
@@ -90,6 +95,9 @@ class Cards:
         self.new = lambda: worker.options(max_concurrency=THREADS).remote(surroundings)
         self.runs, self.is_chosen = runs or 1, bool(runs)
         self.jobs: dict[Any, set[str]] = {}
+        self.awaited: dict[Any, ray.ObjectRef] = {}
+        """The cards that Ray has not started yet, and perhaps never will."""
+        self.last_used: dict[Any, float] = {}
         self.suspects: set[str] = set()
         """Each was on a card that failed, beside others. Alone, the one at fault shows."""
         self.crowded: set[str] = set()
@@ -98,32 +106,56 @@ class Cards:
         if capacity and not self.is_chosen:
             self.runs, self.is_chosen = capacity, True
 
-    def has_room(self, job: Job | None, most_cards: int) -> bool:
-        return len(self.jobs) < most_cards or bool(self._with_room(job))
+    def has_room(self, job_id: str | None, most_cards: int) -> bool:
+        return len(self.jobs) < most_cards or bool(self._with_room(job_id))
 
-    def place(self, job: Job, sure_cards: int) -> Any:
+    def place(self, job_id: str, sure_cards: int) -> None:
         """Jobs spread over the cards that the cluster has, and fill those before it is asked for more."""
-        free = self._with_room(job)
+        free = self._with_room(job_id)
         if not free or (self.jobs[free[0]] and len(self.jobs) < sure_cards):
-            free = [self.new()]
-        (own := self.jobs.setdefault(free[0], set())).add(job.id)
-        self.crowded |= own if len(own) > 1 else set()
-        return free[0]
+            free = [card := self.new()]
+            self.jobs[card], self.awaited[card] = set(), card.answer.remote()
+            self.last_used[card] = time.monotonic()
+        self.jobs[free[0]].add(job_id)
+
+    def settle(self, sure_cards: int) -> dict[str, Any]:
+        """The card of each job that can start. One that waits for a card may take another's room."""
+        self.awaited = {c: ref for c, ref in self.awaited.items() if ray.wait([ref], timeout=0)[1]}
+        waiting = {job_id: card for card in self.awaited for job_id in self.jobs[card]}
+        for job_id, card in waiting.items():
+            free = [other for other in self._with_room(job_id) if other not in self.awaited]
+            if free and (not self.jobs[free[0]] or len(self.jobs) > sure_cards):
+                self.jobs[card].remove(job_id)
+                self.jobs[free[0]].add(job_id)
+        placed = {}
+        for card, own in list(self.jobs.items()):
+            if own:
+                self.last_used[card] = time.monotonic()
+            elif card in self.awaited or time.monotonic() > self.last_used[card] + IDLE_SECONDS:
+                self._give_back(card)
+            if card not in self.awaited:
+                placed |= dict.fromkeys(own, card)
+                self.crowded |= own if len(own) > 1 else set()
+        return placed
 
     def leave(self, job: Job, has_died: bool) -> bool:
         """Returns whether it has had neighbours."""
         for card in [card for card, own in self.jobs.items() if job.id in own]:
             self.jobs[card].remove(job.id)
             card.drop.remote(job.id)
-            if has_died:
-                ray.kill(card)
-                del self.jobs[card]
+            if has_died and card not in self.awaited:
+                self._give_back(card)
         had_neighbours = job.id in self.crowded
         self.crowded.discard(job.id)
         return had_neighbours
 
-    def _with_room(self, job: Job | None) -> list[Any]:
-        most = 1 if job and job.id in self.suspects else self.runs
+    def _give_back(self, card: Any) -> None:
+        ray.kill(card)
+        for by_card in (self.jobs, self.awaited, self.last_used):
+            by_card.pop(card, None)
+
+    def _with_room(self, job_id: str | None) -> list[Any]:
+        most = 1 if job_id in self.suspects else self.runs
         free = [
             card for card, own in self.jobs.items() if len(own) < most and not own & self.suspects
         ]

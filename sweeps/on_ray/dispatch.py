@@ -150,12 +150,19 @@ class Dispatcher:
         if not (self.held or cards.has_room(None, self.places)):
             return None
         job = self.held.pop() if self.held else self.agenda.next()
-        if job and not cards.has_room(job, self.places):
+        if job and not cards.has_room(job.id, self.places):
             self.held.append(job)
         elif job:
-            self.handles["card", job.id], self.polled = cards.place(job, self.slots), 0
+            cards.place(job.id, self.slots)
+            self._settle(cards)
+            self.polled = 0
             return job
         return None
+
+    def _settle(self, cards: Cards) -> None:
+        self.handles |= {
+            ("card", job_id): card for job_id, card in cards.settle(self.slots).items()
+        }
 
     def on_result(self, trial_id: str, result: dict[str, Any]) -> bool:
         """Returns whether the trial ends here."""
@@ -198,6 +205,8 @@ class Dispatcher:
 
     def poll(self) -> None:
         self.polled = time.monotonic()
+        if self.cards:
+            self._settle(self.cards)
         job_ids = [job.id for job in self.in_flight.values()]
         cancelled = self.agenda.cancelled.intersection(job_ids)
         running, warnings = self.store.call(

@@ -67,6 +67,14 @@ def test_a_request_that_no_node_meets_says_what_there_is(cluster, run, tmp_path)
     assert "no node has the 2 CPU, 0 GPU" in output and "2 × (1 CPU, 0 GPU)" in output
 
 
+@pytest.mark.slow
+def test_no_run_waits_for_a_card_that_the_cluster_lacks(cluster, run, tmp_path):
+    write_sweep(tmp_path / "sweep.yaml", grid={"seed": [0, 1, 2]})
+    cluster.start_head()
+    cluster.add_worker()
+    assert "3 of 3 runs done" in run("--runs-per-card", "2").wait()
+
+
 SEES_GPUS = """
 import os
 from cnicgan import Method, register
