@@ -30,9 +30,9 @@ class Run(tune.Trainable):
         if not surroundings.use_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all visible.
         self.job_id, self.ended = config["job"].id, threading.Event()
+        self.me = ray.get_runtime_context().current_actor
         if not config["on_a_card"]:
-            me = ray.get_runtime_context().current_actor
-            threading.Thread(target=self._beat, args=[me], daemon=True).start()
+            threading.Thread(target=self._beat, daemon=True).start()
         self.reset_config(config)
 
     def cleanup(self) -> None:
@@ -40,7 +40,11 @@ class Run(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.job_id = (job := new_config["job"]).id
-        self.updates = self._follow(job) if new_config["on_a_card"] else self.surroundings.work(job)
+        if new_config["on_a_card"]:
+            self.updates = self._follow(job)
+        else:  # Only a job that has given a sign of life can be missed.
+            self.surroundings.store.actor.beat.remote(job.id, self.me)
+            self.updates = self.surroundings.work(job)
         return True
 
     def step(self) -> dict[str, Any]:
@@ -54,16 +58,15 @@ class Run(tune.Trainable):
         done = update.state != "running"
         return {"done": done, "update": update, "trouble": None, "capacity": self.capacity}
 
-    def _beat(self, me: Any) -> None:
+    def _beat(self) -> None:
         """From a thread of its own, so that a long step is not taken for a frozen process."""
-        while True:
-            self.surroundings.store.actor.beat.remote(self.job_id, me)
-            if self.ended.wait(BEAT_SECONDS):
-                return
+        while not self.ended.wait(BEAT_SECONDS):
+            self.surroundings.store.actor.beat.remote(self.job_id, self.me)
 
     def _follow(self, job: Job) -> Iterator[Update]:
         card = self.surroundings.store.wait_for("card", job.id)
         ray.get(card.start.remote(job))
+        self.surroundings.store.actor.beat.remote(job.id, card)
         while True:
             update, self.capacity = ray.get(card.next_update.remote(job.id))
             if isinstance(update, CniCganError):
