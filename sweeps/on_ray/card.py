@@ -127,7 +127,7 @@ class Cards:
             if free and (not self.jobs[free[0]] or len(self.jobs) > sure_cards):
                 self.jobs[card].remove(job_id)
                 self.jobs[free[0]].add(job_id)
-        placed = {}
+        placed: dict[str, Any] = {}
         for card, own in list(self.jobs.items()):
             if own:
                 self.last_used[card] = time.monotonic()
