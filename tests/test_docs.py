@@ -84,6 +84,7 @@ def test_the_python_examples_run(start, number):
 
 
 @pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+@pytest.mark.slow
 def test_the_committed_records_give_a_whole_report(cli, tmp_path):
     status, output = cli("report", ROOT / "docs/results", "--to", "report")
     *lacking, last = output.splitlines()

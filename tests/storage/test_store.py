@@ -91,6 +91,7 @@ def test_folders_merge_by_copying_and_a_failure_never_wins(cli, tmp_path):
     assert cli("status", "a")[1].count("1 done, 0 running, 0 failed") == 2
 
 
+@pytest.mark.slow
 def test_train_saves_on_a_signal_and_keeps_a_second_driver_out(start, cli, tmp_path):
     first = start(*LONG)
     first.until(lambda: checkpoints(tmp_path / "results"))

@@ -29,6 +29,7 @@ class Misses(cnicgan.Metric):
 """
 
 
+@pytest.mark.slow
 def test_one_command_tunes_each_arm_and_trains_the_winners_on_fresh_seeds(start, cli, tmp_path):
     (tmp_path / "misses.py").write_text(METRIC)
     base = {"method": "pu", "pretrain.steps": 40, "pretrain.unlabeled_batch": 32}

@@ -126,6 +126,7 @@ def label_purity(noise, seed=0):
     return (true_class(gan.generator.ema(latents, intended)) == intended).float().mean().item()
 
 
+@pytest.mark.slow
 def test_theorem_1_with_a_known_matrix_and_with_the_estimate():
     known = LabelNoise(3)
     known.confusion.copy_(KNOWN)
