@@ -154,7 +154,7 @@ class Dispatcher:
             self.held.append(job)
         elif job:
             cards.place(job.id, self.slots)
-            self._settle(cards)
+            self._settle(cards)  # At once: a job whose card died before the poll would get none.
             self.polled = 0
             return job
         return None
