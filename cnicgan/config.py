@@ -31,9 +31,14 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
+def _as_name(value: Any) -> Any:
+    """YAML reads the names `true` and `1.5` as values."""
+    return str(value).lower() if isinstance(value, bool) else _as_text(value)
+
+
 def _as_class(value: Any) -> Any:
-    """YAML reads the names `true` and `1.5` as values, which pydantic would take for numbers."""
-    return str(value) if type(value) in (bool, float) else value
+    """A whole number may be a class's place."""
+    return value if type(value) is int else _as_name(value)
 
 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
@@ -45,7 +50,7 @@ Weight = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 BelowOne = Annotated[Number, Field(ge=0, lt=1)]
 Inside = Annotated[Number, Field(gt=0, lt=1)]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Name = Annotated[str, BeforeValidator(_as_name)]
 Classes = Annotated[
     tuple[Annotated[int | str, BeforeValidator(_as_class)], ...], BeforeValidator(_listed)
 ]
@@ -278,7 +283,7 @@ class RunConfig(Group):
     """The label that marks an image of your data as unlabeled, if not -1. With `false` none does."""
     splits: (
         Literal[False]
-        | Annotated[tuple[Text, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]
+        | Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]
         | None
     ) = added(None)
     """The split of your data to train on, and the one to test on. With `false` it has none."""

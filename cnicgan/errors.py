@@ -72,8 +72,11 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
         return name
     spellings = {plain(option): option for option in known}
     typed = plain(name if isinstance(name, str) else reprlib.repr(name))
-    if typed in spellings:
-        return spellings[typed]
+    alike = [option for option in known if plain(option) == typed]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise InputError(f"{name!r} could be the {kind} {' or '.join(alike)}. Spell it exactly.")
     # A setting is often typed without its group: `aux_weight` for `gan.aux_weight`.
     endings = [key for key in spellings if key.endswith(f".{typed}")]
     nearest = endings or difflib.get_close_matches(typed, spellings, n=1)
@@ -84,7 +87,9 @@ def choose(name: object, known: Collection[str], kind: str = "value") -> str:
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
+    """Without case, spaces and dashes. Those that are part of a number stay: `1_11` is not `11_1`."""
+    text = unicodedata.normalize("NFKC", name).strip()
+    return re.sub(r"(?<=[^\d\s_-])[\s_-]+|[\s_-]+(?![\d\s_-])", "", text).casefold()
 
 
 def is_disk_full(error: BaseException | None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
+from ruamel.yaml import YAML, MappingNode, Node, SafeConstructor, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from .errors import InputError, choose
@@ -14,6 +14,89 @@ from .errors import InputError, choose
 MAX_FILE_BYTES = 1_000_000
 # With its aliases written out.
 MAX_EXPANDED_CHARACTERS = 4_000_000
+TAG = "tag:yaml.org,2002:"
+
+
+class Typed:
+    """A scalar that Python would print otherwise than it was typed, such as `1.10` or `0_1`.
+
+    It may be a number or a name, which only its reader knows. `str` gives what was typed.
+    """
+
+    text: str
+    value: Any
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return repr(self.value)  # Stored digests of sweep files are made of this.
+
+
+class _TypedInt(Typed, int):
+    pass
+
+
+class _TypedFloat(Typed, float):
+    pass
+
+
+class _TypedWord(Typed, str):
+    """`True` or `FALSE` in a list, since `bool` cannot be subclassed."""
+
+
+def as_values(given: Any) -> Any:
+    """With plain numbers and booleans, at any depth."""
+    if isinstance(given, list):
+        return list(map(as_values, given))
+    if isinstance(given, dict):
+        return {key: as_values(value) for key, value in given.items()}
+    return given.value if isinstance(given, Typed) else given
+
+
+def as_names(given: Any) -> Any:
+    """With the text that was typed, at any depth."""
+    if isinstance(given, list):
+        return list(map(as_names, given))
+    return given.text if isinstance(given, Typed) else given
+
+
+class _Constructor(SafeConstructor):
+    """Keeps the text of every scalar. Keys and dates are nothing but text."""
+
+    def construct_object(self, node: Node, deep: bool = False) -> Any:
+        if not isinstance(node, ScalarNode):
+            return super().construct_object(node, deep)
+        if node.tag == f"{TAG}timestamp" or re.fullmatch(r"0\d+", node.value):
+            return node.value
+        value = super().construct_object(node, deep)
+        kind = {int: _TypedInt, float: _TypedFloat}.get(type(value))
+        return _typed(kind(value), node, value) if kind and str(value) != node.value else value
+
+    def construct_sequence(self, node: SequenceNode, deep: bool = False) -> list[Any]:
+        values = super().construct_sequence(node, deep)
+        return [
+            _typed(_TypedWord(item.value), item, value)
+            if isinstance(value, bool) and str(value).lower() != item.value
+            else value
+            for item, value in zip(node.value, values, strict=True)
+        ]
+
+    def flatten_mapping(self, node: MappingNode) -> Any:
+        """Every mapping passes through here, also one that is only merged into another."""
+        node.value = [(_as_key(key), value) for key, value in node.value]
+        return super().flatten_mapping(node)
+
+
+def _typed(scalar: Typed, node: ScalarNode, value: Any) -> Typed:
+    scalar.text, scalar.value = node.value, value
+    return scalar
+
+
+def _as_key(node: Node) -> Node:
+    if not isinstance(node, ScalarNode) or node.tag == f"{TAG}merge":
+        return node
+    return ScalarNode(f"{TAG}str", node.value, node.start_mark, node.end_mark)
 
 
 def read_yaml_file(file: Path) -> Any:
@@ -35,6 +118,7 @@ def read_file(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 def read_yaml(text: bytes | str) -> Any:
     try:
         yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _Constructor
         if (root := yaml.compose(text)) is None:
             return None
         _expanded_size(root, {})
@@ -64,8 +148,6 @@ def sections_of(document: Any, known: Sequence[str]) -> dict[str, Any]:
 def _expanded_size(node: Node, sizes: dict[int, int | None]) -> int:
     """Aliases of aliases grow exponentially, and one inside its own anchor never ends."""
     if isinstance(node, ScalarNode):
-        if re.fullmatch(r"0\d+", node.value):  # A name such as 001, which as a number is another's.
-            node.tag = "tag:yaml.org,2002:str"
         return 1 + len(node.value)
     if id(node) not in sizes:
         sizes[id(node)] = None

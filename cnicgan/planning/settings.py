@@ -16,6 +16,7 @@ from ..errors import InputError, blame, choose
 from ..names import expanded
 from ..parts.contracts import DataSource, Method, Part
 from ..parts.registry import SELECTORS, every, of_kind, parts_of
+from ..reading import as_names, as_values
 
 RECIPES = Path(__file__).with_name("recipes")
 BUILT_IN_RECIPES = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
@@ -28,6 +29,11 @@ PLACING = ("dataset", "method", "recipe", "positive_rate", "positive_count", "se
 PROBLEM = (
     *("dataset", "image_", "method", "recipe", "seed", "holdout", "merge_positives", "prior"),
     *("negative_", "test_negative_", "positive_", "unlabeled", "splits"),
+)
+# These name something of the user's, so `1.10` is not `1.1`.
+NAMING = (
+    *("dataset", "recipe", "unlabeled", "splits"),
+    *("positive_classes", "negative_classes", "test_negative_classes"),
 )
 
 
@@ -59,7 +65,7 @@ def settings_of_source(dataset: str) -> list[str]:
 
 
 def group_of(part: Part, settings: Mapping[str, Any]) -> Group:
-    """The part's own settings."""
+    """The settings that the part brings."""
     return _group(part.group, part.Settings, settings)
 
 
@@ -83,8 +89,8 @@ def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) 
         (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
     brought = (item for part in parts for item in part.settings_groups().items())
     groups = {name: _group(name, kind, settings) for name, kind in brought if name not in GROUPS}
-    own = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
-    config = RunConfig(**nested, own=own, groups=groups)
+    of_method = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
+    config = RunConfig(**nested, own=of_method, groups=groups)
     for key in fields_of(RunConfig).keys() - settings.keys():
         group, _, name = key.rpartition(".")
         del vars(getattr(config, group) if group else config)[name]
@@ -105,7 +111,7 @@ def parse_name(name: str) -> str:
 
 def parse_value(name: str, value: Any, near: Path = Path()) -> Any:
     """The one clean spelling of `value` for the setting `name`. A path is relative to `near`."""
-    field = fields()[name]
+    field, value = fields()[name], as_names(value) if name in NAMING else as_values(value)
     with blame(name):
         if name == "dataset":
             what = "a folder of images, a .npz or a .parquet"

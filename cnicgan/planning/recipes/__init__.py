@@ -10,7 +10,7 @@ from ...data.catalog import DatasetInfo, class_numbers
 from ...errors import InputError, blame
 from ...parts.contracts import DataSource
 from ...parts.registry import of_kind
-from ...reading import read_yaml_file, sections_of
+from ...reading import as_values, read_yaml_file, sections_of
 from ..settings import BUILT_IN_RECIPES, PROBLEM, RECIPES, is_among, parse, parse_value
 
 TUNED_ON = ("digits", "mnist", "fashion-mnist", "cifar10")
@@ -123,7 +123,7 @@ def _read(file: Path, within: tuple[Path, ...]) -> list[Recipe]:
         if file in within:
             raise InputError("it extends itself.")
         sections = sections_of(read_yaml_file(file), SECTIONS)
-        epochs = sections.get("epochs")
+        epochs = as_values(sections.get("epochs"))
         if not (epochs is None or (type(epochs) is int and epochs > 0)):
             raise InputError("epochs: give a whole number of 1 or more.")
         by_dataset = (_by_dataset(sections, name, file) for name in ("datasets", "many_labels"))
