@@ -23,9 +23,9 @@ from cnicgan.data.catalog import data_folder
 from cnicgan.data.split import relabelling, split
 from cnicgan.execution.replay import Replay
 from cnicgan.nn import hardware
-from cnicgan.parts.contracts import Method
 from cnicgan.parts.registry import find
 from cnicgan.planning.settings import as_config
+from cnicgan.training.algorithm import Method
 from cnicgan.training.alternation import Alternation
 from cnicgan.training.pretraining import Pretraining
 from cnicgan_sweeps.files.plan import make_plan

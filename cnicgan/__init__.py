@@ -20,12 +20,12 @@ if TYPE_CHECKING:
         DataSource,
         GanNetworks,
         GenerativeModel,
-        Method,
         Metric,
         Objective,
     )
     from .parts.label_noise import LabelNoise
     from .parts.registry import register
+    from .training.algorithm import Method
     from .training.methods import CniCgan
 
 __version__ = "0.1.0"
@@ -61,6 +61,7 @@ _MODULES = {
     "RunError": "errors",
     "register": "parts.registry",
     "Group": "config",
+    "Method": "training.algorithm",
     "CniCgan": "training.methods",
     "check_method": "api.contract",
     "LabelNoise": "parts.label_noise",

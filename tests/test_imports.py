@@ -37,9 +37,9 @@ MAY_IMPORT = {
     "api": (*BELOW_EXECUTION, "execution", "model"),
     "estimator": (*BELOW_EXECUTION, "execution", "model", "api"),
 }
-# The contracts name, for the type checker alone, what a part is handed. A model may have
+# A metric's contract names, for the type checker alone, what it is handed. A model may have
 # its generator trained late.
-MAY_IMPORT_LAZILY = {"parts": ("training", "evaluation.trained"), "model": ("api.generator_later",)}
+MAY_IMPORT_LAZILY = {"parts": ("evaluation.trained",), "model": ("api.generator_later",)}
 ONLY_IMPORTERS = {
     "ray": ("cnicgan_sweeps.on_ray",),
     "optuna": ("cnicgan_sweeps.on_optuna",),
@@ -111,6 +111,7 @@ def test_every_package_is_installed():
         ("cnicgan_sweeps.cli", "torch ray optuna pandas numpy pydantic"),
         ("cnicgan_sweeps.cli.status", "torch ray optuna pandas pydantic"),
         ("cnicgan_sweeps.files.plan, cnicgan.planning.records", "torch ray optuna pandas"),
+        ("cnicgan.training.algorithm, cnicgan.training.methods", "torch"),
         ("cnicgan_sweeps.driver, cnicgan_sweeps.on_optuna.export", "torch ray"),
         ("cnicgan_sweeps.driver, cnicgan.execution.tasks", "ray optuna matplotlib"),
         ("cnicgan_analysis.report", "torch ray optuna"),

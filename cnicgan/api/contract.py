@@ -1,18 +1,20 @@
 """The contract that every method keeps, as a check that takes a few seconds on the digits."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor, nn
 
 from ..errors import RunError
 from ..execution.active_job import Task, task_of
 from ..execution.runner import stages
 from ..execution.stored_run import StoredRun
 from ..nn.hardware import callers_torch_restored
+from ..nn.optimisers import Optimiser
 from ..parts.plugins import load_plugins
 from ..parts.registry import is_built_in
 from ..planning.datasets import Datasets
@@ -21,6 +23,7 @@ from ..planning.records import record_of
 from ..planning.resolve import Resolver
 from ..planning.settings import parse
 from ..storage.formats import dump_document, load_arrays, load_document
+from ..training.alternation import Alternation
 
 SHORT = {
     "steps": 16,
@@ -38,7 +41,7 @@ SHORT = {
 def check_method(
     name: str, settings: Mapping[str, Any] | None = None, *, plugins: Iterable[str | Path] = ()
 ) -> None:
-    """Raise RunError unless the method trains, resumes exactly, and gives a model that loads.
+    """Raise RunError unless the method trains all its parameters, resumes exactly, and loads.
 
     If its parts say that they `can_be_replayed`, replayed steps must also equal eager ones.
     """
@@ -57,14 +60,21 @@ def check_method(
 
     with callers_torch_restored():
         whole = begun(job)
+        untrained = _until_trained(whole.training)
         checkpoint = _advanced(whole, whole.steps * 2 // 3).checkpoint()
         outcome = _advanced(whole).conclude()
+        if untrained:
+            raise RunError(
+                f"{name} never trains {', '.join(untrained)}. A parameter learns if it is on `self` "
+                "after `set_up`, alone or in a module, and if a loss gives it a gradient. What "
+                "`weigh` returns passes none on. Call `requires_grad_(False)` on a fixed one."
+            )
         record = load_document(dump_document(record_of(job, "done", outcome.findings)))
         StoredRun(record, outcome.weights)
         if not _same(whole, _advanced(begun(job, checkpoint))):
             raise RunError(
                 f"{name} ends otherwise when it is resumed. Keep its state in tensors and modules "
-                "on `self`, and draw with torch."
+                "on `self`, and draw from the global generators of torch, numpy or Python."
             )
         if all(is_built_in(part) or part.can_be_replayed for part in job.parts()):
             replayed = begun(job)
@@ -74,6 +84,40 @@ def check_method(
             reason = replayed.notes.machines[-1].get("eager")
             if reason or not _same(whole, replayed):
                 raise RunError(f"{name} cannot be replayed: {reason or 'it ends otherwise'}.")
+
+
+def _until_trained(run: Alternation) -> dict[str, Tensor]:
+    """The parameters of the method and of phase 2. Each leaves when it first has a gradient."""
+    held = {
+        name: member for base in type(run.method).__mro__ for name, member in vars(base).items()
+    }
+    held |= vars(run.method) | {"run": None, "run.gan": getattr(run, "gan", None)}
+    untrained = {
+        name: weight
+        for attribute, value in held.items()
+        for name, weight in _parameters_in(value, f"self.{attribute}")
+        if weight.requires_grad
+    }
+    optimisers = (module for module in run.modules() if isinstance(module, Optimiser))
+    optimised = {weight for optimiser in optimisers for weight in optimiser.weights}
+
+    def forget(name: str, _: Tensor) -> None:
+        untrained.pop(name, None)
+
+    for name, weight in untrained.items():
+        if weight in optimised:
+            weight.register_post_accumulate_grad_hook(partial(forget, name))
+    return untrained
+
+
+def _parameters_in(value: object, name: str) -> Iterator[tuple[str, Tensor]]:
+    if isinstance(value, nn.Parameter):
+        yield name, value
+    elif isinstance(value, nn.Module):
+        yield from value.named_parameters(name)
+    elif isinstance(value, list | tuple | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _parameters_in(item, f"{name}[{key!r}]")
 
 
 def _advanced(task: Task, step: int | None = None) -> Task:

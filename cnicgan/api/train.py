@@ -67,5 +67,7 @@ def finished(
     # The run may also have been measured under other settings, or by other code.
     asked = {name: key_of(find(Metric, name), job, job.given)["version"] for name in metrics}
     measures = store.measures(job.id)
-    own = [one for one in measures if asked.get(one["metric"], one["version"]) == one["version"]]
-    return Model(with_measures(record, own), weights)
+    current = [
+        one for one in measures if asked.get(one["metric"], one["version"]) == one["version"]
+    ]
+    return Model(with_measures(record, current), weights)

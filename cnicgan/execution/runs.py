@@ -18,12 +18,12 @@ from ..evaluation.generator import (
 from ..evaluation.metrics import Metrics
 from ..nn.by_class import ByClass
 from ..nn.inputs import as_png, tile, to_bytes
-from ..parts.contracts import Method
 from ..parts.registry import find
 from ..planning.jobs import OracleJob, RescoreJob
 from ..planning.records import record_of, settings_of
 from ..storage.folder import SAMPLES, WEIGHTS
 from ..storage.formats import Document, dump_arrays
+from ..training.algorithm import Method
 from ..training.alternation import Alternation
 from .active_job import Outcome
 from .checkpointing import Store
@@ -220,13 +220,13 @@ class RescoreTask(RunTask):
         return self.job.finished["confusion"]
 
     def history(self) -> Document:
-        own, finished = super().history(), self.job.finished
+        history, finished = super().history(), self.job.finished
         trained = {name: finished[name] for name in ("seconds", "cpu_seconds", "provenance")}
         source = finished["run_id"]
         for name in ("shared_cpu_seconds", "shared_checksums"):
-            own[name] = {job: value for job, value in own[name].items() if job != source}
+            history[name] = {job: value for job, value in history[name].items() if job != source}
         return (
-            own
+            history
             | trained
             | {"curves": self.curves, "trained_as": finished.get("trained_as", source)}
         )

@@ -86,7 +86,7 @@ class StoredRun:
                     squares = list(each(square, batch))
                 except NoScaleError:
                     sources = iter(rest := list(sources))
-                    scale = (*scale, *_scale_of_their_own(batch + rest, scale))
+                    scale = (*scale, *_measured_scale(batch + rest, scale))
                     squares = list(each(square, batch))
                 yield squares
 
@@ -133,9 +133,9 @@ def _as_source(image: Picture) -> Path | Image.Image:
     return Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
 
 
-def _scale_of_their_own(images: list[Path | Image.Image], known: Scale) -> Scale:
+def _measured_scale(images: list[Path | Image.Image], known: Scale) -> Scale:
     scale = tuple(
-        own for own in measure_scale(images) if own[0] not in [kind for kind, *_ in known]
+        found for found in measure_scale(images) if found[0] not in [kind for kind, *_ in known]
     )
     for kind, black, white in scale:
         notify(

@@ -1,13 +1,14 @@
 """A network with its optimiser and the exponential moving average (EMA) of its weights."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from ..randomness import stream
+from ..randomness import globals_restored, seed_globals, stream
 from .hardware import Hardware
 from .optimisers import Adam, Muon, Rate
 
@@ -17,10 +18,18 @@ Losses = dict[str, Tensor]
 Network = TypeVar("Network", bound=nn.Module)
 
 
+@contextmanager
+def seeded(seed: int, name: str) -> Iterator[None]:
+    """Inside, the global generators of torch, numpy and Python follow the stream of this name."""
+    with torch.random.fork_rng(devices=[]), globals_restored():
+        torch.default_generator.manual_seed(start := int(stream(seed, name).integers(2**32)))
+        seed_globals(start)
+        yield
+
+
 def initialise(build: Callable[[], Network], seed: int, name: str, hardware: Hardware) -> Network:
     """Build a network with weights from its own stream, the same on every device."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(stream(seed, name).integers(2**32)))
+    with seeded(seed, name):
         network = build()
     return network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

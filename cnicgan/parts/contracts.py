@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..config import RunConfig
+from ..config import Group, RunConfig
 from ..data.arrays import open_arrays
 from ..data.listing import Said
 from ..data.sources import Opened
 from ..errors import InputError, blame
-from .method import Method
 from .part import Part
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
     from ..evaluation.trained import TrainedRun
-    from ..training.losses import Risk
-    from ..training.objectives import Batch
+    from .label_noise import LabelNoise
 
 
 class Shape(NamedTuple):
@@ -45,6 +43,32 @@ class Problem(NamedTuple):
     """The expected share of each class in U."""
 
 
+class Method(Part):
+    """What planning knows of a method. Methods extend its subclass in `training/algorithm.py`."""
+
+    kind = "method"
+
+    has_classifier: bool = True
+    """Without one, the generator sees P alone, and knows only the K positive classes."""
+    has_gan: bool = True
+    """Whether it trains its `generative_model`."""
+    generative_model: str = "gan"
+    has_auxiliary_loss: bool = False
+    retrains: bool = True
+    """Whether it has phase 3."""
+
+    def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
+        """C, over the generator's labels."""
+        from .label_noise import LabelNoise
+
+        return LabelNoise(classes)
+
+    def settings_groups(self) -> dict[str, type[Group]]:
+        """A subclass with a new group keeps those of the methods that it extends."""
+        methods = [base for base in reversed(type(self).__mro__) if issubclass(base, Method)]
+        return {method.group: method.Settings for method in methods} | super().settings_groups()
+
+
 class Objective(Part):
     """The classifier's loss on real images, chosen by `classifier.estimator`."""
 
@@ -53,8 +77,8 @@ class Objective(Part):
     views: int = 0
     """How many further copies of each image, under the `strong` augmentation, a batch has."""
 
-    def build(self, problem: Problem, settings: Any) -> Callable[["Batch"], "Tensor | Risk"]:
-        """A function from a batch to its loss, or a module, whose state is trained and saved."""
+    def build(self, problem: Problem, settings: Any) -> Callable[..., Any]:
+        """A function from a `Batch` to its loss, or a module, whose state is trained and saved."""
         raise NotImplementedError
 
     def stage(self, progress: float) -> Hashable:

@@ -44,16 +44,18 @@ def check_definition(defined: type[Part]) -> None:
     base, title = next(kind for kind in KINDS if issubclass(defined, kind)), defined.__name__
     if not (isinstance(getattr(defined, "name", None), str) and defined.name.strip()):
         raise InputError(f"{title} needs a `name`, by which sweeps choose it.")
-    for ancestor in defined.__mro__[: defined.__mro__.index(base)]:
-        if not ancestor.__module__.startswith("cnicgan."):
-            check_hooks(ancestor, base)
+    ancestors = defined.__mro__[: defined.__mro__.index(base) + 1]
+    users = [ancestor for ancestor in ancestors if not ancestor.__module__.startswith("cnicgan.")]
+    extended = next(ancestor for ancestor in ancestors if ancestor not in users)
+    for ancestor in users:
+        check_hooks(ancestor, extended)
     for hook in base.hooks:
         if getattr(defined, hook) is getattr(base, hook):
             raise InputError(f"{title} lacks `{hook}`, which every {base.__name__} needs.")
     if issubclass(defined, Metric) and not set(defined.needs) <= set(METRIC_NEEDS):
         raise InputError(f"{title}.needs is a tuple of any of {', '.join(METRIC_NEEDS)}.")
     if issubclass(defined, Method):
-        _check_reach(defined)
+        _check_reach(defined, extended)
     for name in LISTS_OF_NAMES:
         listed = getattr(defined, name, ())
         if not (isinstance(listed, list | tuple) and all(isinstance(n, str) for n in listed)):
@@ -65,7 +67,7 @@ def check_definition(defined: type[Part]) -> None:
     _check_settings(defined)
 
 
-def _check_reach(defined: type[Method]) -> None:
+def _check_reach(defined: type[Method], extended: type) -> None:
     """Refuse a hook that the method's own flags put out of reach."""
     is_gan = defined.has_gan and defined.generative_model == Method.generative_model
     needs = {
@@ -76,7 +78,7 @@ def _check_reach(defined: type[Method]) -> None:
     }
     for need, (is_met, hooks) in needs.items():
         for hook in () if is_met else hooks:
-            if getattr(defined, hook) is not getattr(Method, hook):
+            if getattr(defined, hook) is not getattr(extended, hook):
                 raise InputError(f"{defined.__name__}.{hook} would never be used without {need}.")
 
 

@@ -32,3 +32,7 @@ class LabelNoise(nn.Module):
 
     def update(self, predicted: Tensor, intended: Tensor) -> None:
         """Learn from the classifier's labels for images that were generated for `intended`."""
+
+    def update_where(self, counted: Tensor, predicted: Tensor, intended: Tensor) -> None:
+        """`update`, without the images that the method's `label` has left out."""
+        self.update(predicted[counted], intended[counted])

@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 from ..config import Group, RunConfig, fields_of
 
 if TYPE_CHECKING:
-    from .method import Method
+    from .contracts import Method
 
 
 class Part:
@@ -27,7 +27,7 @@ class Part:
     uses: Sequence[str] = ()
     """The settings that it reads from `config`, where its runs would otherwise not have them."""
     fits_weights_of: Sequence[str] = ()
-    """Other revisions, whose networks compute what its own do."""
+    """Other revisions, whose networks compute what this one's do."""
     sees_hidden_labels: bool = False
     """A method or an objective that does is a ceiling for the others, and is marked as one."""
     can_be_replayed: bool = False
@@ -41,7 +41,7 @@ class Part:
         return {*self.settings_fields(), *self.uses}
 
     def idle(self, settings: Mapping[str, Any]) -> set[str]:
-        """Those of its own that another of them has switched off."""
+        """Those of its settings that another of its settings has switched off."""
         return set()
 
     def settings_in(self, config: RunConfig) -> Any:
@@ -52,5 +52,5 @@ class Part:
 
     def settings_fields(self) -> dict[str, FieldInfo]:
         """By dotted name."""
-        groups = (fields_of(own, f"{name}.") for name, own in self.settings_groups().items())
+        groups = (fields_of(group, f"{name}.") for name, group in self.settings_groups().items())
         return {name: field for group in groups for name, field in group.items()}

@@ -81,12 +81,12 @@ def use_plugins(plugins: Sequence[Plugin]) -> list[Part]:
     for plugin in plugins:
         if plugin not in LOADED:
             LOADED[plugin] = _run_copy(plugin)
-        if not (own := LOADED[plugin]):
+        if not (registered := LOADED[plugin]):
             raise InputError(f"{plugin.name} registers no part. Decorate a class with @register.")
-        parts += own
+        parts += registered
         with blame(plugin.name):
-            registry.add(own, replacing=registry.FROM_PLUGINS - set(parts))
-        registry.FROM_PLUGINS.update(own)
+            registry.add(registered, replacing=registry.FROM_PLUGINS - set(parts))
+        registry.FROM_PLUGINS.update(registered)
     return parts
 
 
@@ -189,7 +189,7 @@ class Importer:
 
     def _module(self, name: str) -> ModuleType | None:
         """None if it is not the user's."""
-        parent, _, own = name.rpartition(".")
+        parent, _, child = name.rpartition(".")
         package = self._module(parent) if parent else None
         if name not in self.modules and (package or not parent):
             folder = name.replace(".", "/") + "/"
@@ -200,7 +200,7 @@ class Importer:
             ):
                 self.modules[name] = ModuleType(f"{self.prefix}.{name}")
             if package and name in self.modules:
-                setattr(package, own, self.modules[name])
+                setattr(package, child, self.modules[name])
         return self.modules.get(name)
 
     def _execute(self, name: str, file: str) -> None:

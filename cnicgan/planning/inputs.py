@@ -47,7 +47,7 @@ class Inputs:
     """One that is used but not `named` counts in the id only where it departs from `compact`."""
 
     def add(self, *names: str, used: object = True, named: bool = True) -> "Inputs":
-        """A name that ends in a dot stands for those of its group that no part has as its own."""
+        """A name that ends in a dot stands for those of its group that belong to no part."""
         self.named.update(_expanded(names) if named else ())
         self.used.update(_expanded(names) if used else ())
         return self
@@ -138,13 +138,13 @@ def _add_guidance(read: Inputs, settings: Settings, method: Method) -> None:
 
 
 def _add_phase_3(read: Inputs, settings: Settings, dataset: DatasetInfo, method: Method) -> None:
-    starts, own = reaches(settings, "retrain.start"), set(_expanded(("retrain.",)))
+    starts, names = reaches(settings, "retrain.start"), set(_expanded(("retrain.",)))
     on_real = not method.has_gan or settings["retrain.risk_weight"]
     if not method.has_gan:
-        own -= {"retrain.risk_weight", "retrain.confidence"}
+        names -= {"retrain.risk_weight", "retrain.confidence"}
     elif not on_real:
-        own -= {"retrain.positive_batch", "retrain.unlabeled_batch", "retrain.balanced"}
-    read.add("retrain.start").add(*sorted(own), used=starts)
+        names -= {"retrain.positive_batch", "retrain.unlabeled_batch", "retrain.balanced"}
+    read.add("retrain.start").add(*sorted(names), used=starts)
     if settings["retrain.augment"] != "none":
         read.add("augment.", used=starts and (method.has_gan or not dataset.encoded))
     if method.has_classifier:
@@ -167,9 +167,11 @@ def _add_real_batches(
 
 @cache
 def _expanded(names: tuple[str, ...]) -> list[str]:
-    owned = {name for part in built_in() for name in part.settings_fields()}
-    owned.update(fields_of(GuidanceSettings, "gan."))
+    of_parts = {name for part in built_in() for name in part.settings_fields()}
+    of_parts.update(fields_of(GuidanceSettings, "gan."))
     groups = tuple(name for name in names if name.endswith("."))
     return [
-        n for n in fields_of(RunConfig) if n in names or (n.startswith(groups) and n not in owned)
+        n
+        for n in fields_of(RunConfig)
+        if n in names or (n.startswith(groups) and n not in of_parts)
     ]

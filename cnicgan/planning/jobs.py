@@ -71,8 +71,8 @@ class OracleJob(Job):
     @classmethod
     def of(cls, settings: Settings, dataset: DatasetInfo) -> "OracleJob":
         read = inputs.of_oracle(settings, dataset)
-        own = {name: settings[name] for name in read.named}
-        return cls(_identity(cls, own, dataset), own, dataset)
+        values = {name: settings[name] for name in read.named}
+        return cls(_identity(cls, values, dataset), values, dataset)
 
 
 class PriorJob(Job):
@@ -156,14 +156,16 @@ def run_job(
     if method.has_classifier:
         parts = classifier_parts(settings)
         if estimates(settings) and not estimate:
-            own_read, own = inputs_of(inputs.of_estimation, resolved)
-            identity = _identity(PriorJob, _hashed(own_read, own, resolved), dataset, parts[:1])
-            estimate = PriorJob(identity, own, dataset, title, (), plugins)
+            its_inputs, values = inputs_of(inputs.of_estimation, resolved)
+            identity = _identity(
+                PriorJob, _hashed(its_inputs, values, resolved), dataset, parts[:1]
+            )
+            estimate = PriorJob(identity, values, dataset, title, (), plugins)
         first = (estimate,) if estimate and estimates(settings) else ()
-        own_read, own = inputs_of(inputs.of_pretraining, resolved)
-        hashed, before = _hashed(own_read, own, resolved), [job.id for job in first]
+        its_inputs, values = inputs_of(inputs.of_pretraining, resolved)
+        hashed, before = _hashed(its_inputs, values, resolved), [job.id for job in first]
         identity = _identity(PretrainJob, hashed, dataset, parts, before)
-        needs.append(PretrainJob(identity, own, dataset, title, first, plugins))
+        needs.append(PretrainJob(identity, values, dataset, title, first, plugins))
         if tested := settings["test_negative_classes"]:  # As the ids of stored runs have it.
             hashed["test_negative_classes"] = tested
             identity = _identity(PretrainJob, hashed, dataset, parts, before)

@@ -26,7 +26,7 @@ def metrics_for(plugins: Sequence[Plugin], named: Iterable[str] = ()) -> tuple[s
 
 def key_of(metric: Metric, run: RunJob, given: Settings) -> Document:
     """What its values are stored with: the `settings` that the run does not fix, and a `version`."""
-    own = group_of(metric, given).model_dump(mode="json")
+    group = group_of(metric, given).model_dump(mode="json")
     seen = ["test_negative_classes"]
     seen += sorted(of_oracle(given, run.dataset).named) if "oracle" in metric.needs else []
     free = [name for name in seen if name in given and name not in run.settings]
@@ -35,8 +35,8 @@ def key_of(metric: Metric, run: RunJob, given: Settings) -> Document:
         usual = run.resolved.compact if run.resolved else compact_defaults(run.dataset)
     others = {name: given[name] for name in free if frozen(given[name]) != usual[name]}
     return {
-        "settings": {f"{metric.group}.{name}": value for name, value in own.items()} | others,
-        "version": digest([metric.revision, own, *filter(None, [others])]),
+        "settings": {f"{metric.group}.{name}": value for name, value in group.items()} | others,
+        "version": digest([metric.revision, group, *filter(None, [others])]),
     }
 
 
@@ -70,6 +70,8 @@ def measure_job(
 
 def _is_current(name: str, key: Document, measured: list[Document]) -> bool:
     """Whether the last measurement with these settings was by this code."""
-    own = (one for one in measured if one["metric"] == name)
-    alike = [one["version"] for one in own if digest(one["settings"]) == digest(key["settings"])]
+    of_metric = (one for one in measured if one["metric"] == name)
+    alike = [
+        one["version"] for one in of_metric if digest(one["settings"]) == digest(key["settings"])
+    ]
     return alike[-1:] == [key["version"]]

@@ -1,16 +1,15 @@
-"""The networks, data and losses that a method works with in phases 2 and 3: its `self.run`.
+"""What a method works with in phases 2 and 3, as its `self.run`: networks, data and random draws.
 
-`Method.update` has the algorithm.
+The algorithm and its losses are in `algorithm.py`.
 """
 
 import copy
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..config import RetrainSettings, RunConfig
 from ..data.split import PUData
@@ -19,21 +18,19 @@ from ..nn.augmentation import augment
 from ..nn.classifiers import Classifier, Outputs
 from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
-from ..nn.layers import one_hot
-from ..nn.learner import Losses
+from ..nn.learner import Losses, seeded
 from ..nn.steps import Drawn, Host
-from ..parts.contracts import Method
 from ..parts.label_noise import LabelNoise
+from .algorithm import Generated, Method, Real
 from .gan import Gan
-from .generative import Context, Generated, GeneratorTraining, Real, SingleLossTraining
 from .labels import Labels
-from .losses import auxiliary_loss, generated_loss
+from .losses import Term
+from .method_state import MethodState
 from .mislabelling import Mislabelling
-from .networks import build_generator
 from .objectives import balanced
-from .own_state import OwnState
-from .phase import OBJECTIVE_PREFIX, Phase, RealDraws, Term
+from .phase import OBJECTIVE_PREFIX, Phase, RealDraws
 
+METHOD_STATE_KEY = "own"  # In checkpoints.
 FEATURE_SAMPLE, MISLABELLING_SAMPLE = 512, 4096
 # The stream of each purpose's z and y, where purposes do not share a batch.
 LATENTS = {
@@ -44,7 +41,7 @@ LATENTS = {
 
 
 class Now(NamedTuple):
-    """What a step has."""
+    """Which parts of the algorithm a step includes."""
 
     guided: bool
     """The auxiliary loss."""
@@ -55,13 +52,22 @@ class Now(NamedTuple):
     stage: Hashable
 
 
+class UniformDraws(NamedTuple):
+    """Numbers between 0 and 1, where the GAN's settings need them."""
+
+    for_discriminator: Drawn = None
+    """They choose the label that each image is shown with."""
+    for_penalty: Drawn = None
+    for_generator: Drawn = None
+
+
 class GeneratorDraws(NamedTuple):
     indices: Drawn
     known_labels: Drawn
     """P's, without a classifier. Otherwise U's, for a method that sees them."""
     latents: dict[str, tuple[Drawn, Drawn]]
     """z and y, by purpose."""
-    own: Drawn
+    uniform: UniformDraws
 
 
 class RetrainDraws(NamedTuple):
@@ -74,13 +80,14 @@ class RetrainDraws(NamedTuple):
 class Draws(NamedTuple):
     generator: GeneratorDraws
     retrain: RetrainDraws
-    """Each is None where the step lacks that phase."""
+    """This and `generator` are None in a step without that phase."""
     progress: Drawn
     host: Host
 
 
 class Alternation(Phase):
     now: Now
+    real: Real
 
     def __init__(
         self,
@@ -94,22 +101,28 @@ class Alternation(Phase):
         self.mislabelling: Mislabelling | None = None
         if pretrained is not None:
             how = config.retrain if method.retrains else RetrainSettings()
-            self.take_on(self.classifier_from(pretrained), how)
+            self.set_classifier(self.classifier_from(pretrained), how)
             learned = {n: pretrained[OBJECTIVE_PREFIX + n] for n in self.objective.state_dict()}
             self.objective.load_state_dict(learned)
             if method.has_gan and config.gan.mislabel:
                 sample = self.unlabeled_sample(MISLABELLING_SAMPLE)
                 self.mislabelling = Mislabelling(config.gan, sample, self.classify(sample))
         self.method = method = copy.copy(method)
-        method.run, method.settings = self, config.own
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(int(self.random("method").integers(2**32)))
+        method.run, method.settings = self, method.settings_in(config)
+        with seeded(config.seed, "method"):
             method.set_up()
+            if method.has_gan:
+                self.labels = Labels(config, method, data, hardware)
         if method.has_gan:
-            self.labels = Labels(config, method, data, hardware)
-            self.gan = self._new_gan()
+            shape = self.shape._replace(classes=self.labels.count)
+            self.gan = Gan(config, method, shape, hardware, self._frozen_features())
         rate = config.gan if method.has_gan else config.retrain if method.retrains else None
-        self.own = OwnState(method, hardware, rate.learning_rate if rate else 0.0)
+        state = MethodState(method, hardware, rate.learning_rate if rate else 0.0)
+        self.add_module(METHOD_STATE_KEY, state)
+
+    @property
+    def method_state(self) -> MethodState:
+        return getattr(self, METHOD_STATE_KEY)
 
     def classifier_from(self, weights: dict[str, Tensor]) -> Classifier:
         network = self.new_classifier()
@@ -120,11 +133,11 @@ class Alternation(Phase):
 
     def classify(self, images: Tensor) -> Tensor:
         """The logits of the classifier's EMA."""
-        return self._noisy(images, self.logits(self.inputs.of(images)))
+        return self.mislabelled(images, self.logits(self.inputs.of(images)))
 
     def realness(self, images: Tensor, labels: Tensor) -> Tensor:
         """The discriminator's score of each image under its label."""
-        if not isinstance(self.gan, Gan):
+        if not self.gan.is_adversarial:
             raise RunError(f"{self.method.generative_model} has no discriminator.")
         return self.gan.scores(images, labels[:, None]).float().view(-1, len(images)).sum(0)
 
@@ -137,7 +150,7 @@ class Alternation(Phase):
         return Term(weight, self.inputs.of(images), loss)
 
     def log(self, name: str, value: Tensor) -> None:
-        """Its mean between two points of the curves becomes one of them."""
+        """Adds a curve. Each point is the value's mean since the point before."""
         if name in self.logged:
             raise RunError(f"{name} is logged twice in a step. Choose another name.")
         self.logged[name] = torch.as_tensor(value).detach().float().mean()
@@ -152,25 +165,7 @@ class Alternation(Phase):
         assert self.gan.label_noise
         return self.gan.label_noise
 
-    # The lines of Algorithm 1.
-
-    def real_batch(self) -> Real:
-        indices, known, *_ = self.draws.generator
-        images, hidden = self.images[indices], None
-        if self.method.has_classifier:
-            logits = self._noisy(images, self.logits(self.inputs[indices]))
-            known, hidden = self.method.label(images, logits), known
-        if known.shape not in ((len(images),), (len(images), self.labels.count)):
-            raise RunError(
-                f"`label` gave the shape {tuple(known.shape)} for {len(images)} images and "
-                f"{self.labels.count} labels."
-            )
-        if known.ndim == 1:
-            self.real = Real(images, one_hot(known, self.labels.count), known, hidden)
-        else:  # Leaving images out must not tip the balance between real and generated ones.
-            weights = known.float() / known.sum(1).float().mean().clamp(min=1e-12)
-            self.real = Real(images, weights, weights.argmax(1), hidden)
-        return self.real
+    # For the algorithm.
 
     def generate(self, purpose: str) -> Generated:
         """For the `discriminator`, the `generator` or the `classifier`. Only the second has gradients."""
@@ -187,62 +182,33 @@ class Alternation(Phase):
             images = self.generated[source]
             return images if purpose == "generator" else images.detach()
 
-        def classify(images: Tensor) -> Tensor:
-            return self.classify(images if self.needs_gradient else images.detach())
-
-        fake = Generated(labels, self.labels.classes_of(labels), make, classify)
         if purpose == "discriminator":
             make()
-        return fake
+        return Generated(labels, self.labels.classes_of(labels), make, self.classify)
 
-    def discriminator_loss(self, real: Real, fake: Generated) -> Tensor:
-        assert isinstance(self.gan, Gan)
-        loss = self.gan.discriminator_loss(real, fake, self.draws.generator.own)
-        self.logged["discriminator_loss"] = loss.detach()
-        return loss
+    def mislabelled(self, images: Tensor, logits: Tensor) -> Tensor:
+        """The logits, with the known noise of `gan.mislabel`."""
+        return self.mislabelling(images, logits) if self.mislabelling else logits
 
-    def generator_loss(self, real: Real, fake: Generated) -> Tensor:
-        loss = self.gan.generator_loss(real, fake, self.draws.generator.own)
-        self.logged["generator_loss"] = loss.detach()
-        return loss
+    def augmented(self, generated: Tensor) -> Tensor:
+        """Phase 3's generated batch, as the classifier is to see it."""
+        augmentation = self.draws.retrain.augmentation
+        return augment(generated, augmentation) if augmentation else generated
 
-    def auxiliary_loss(self, fake: Generated) -> Tensor | float:
-        if not self.now.guided:
-            return 0.0
-        loss = auxiliary_loss(fake.logits, fake.classes, self.config.gan.aux_threshold)
-        self.logged["auxiliary_loss"] = loss.detach()
-        # Looking at the value is free on a CPU, and mostly saves a backward pass.
-        is_zero = loss.is_cpu and self.draws.host.progress is not None and loss == 0
-        return 0.0 if is_zero else self.config.gan.aux_weight * loss
-
-    def generated_term(self, fake: Generated, weights: Tensor | None) -> Term:
-        augmentation, images = self.draws.retrain.augmentation, fake.images
-        loss = partial(
-            generated_loss, fake.classes, weights if weights is None else weights.detach()
-        )
-        images = augment(images, augmentation) if augmentation else images
-        return self.term(images, lambda outputs: loss(outputs.logits))
+    @property
+    def risk_weight(self) -> float:
+        return self.config.retrain.risk_weight if self.method.has_gan else 1.0
 
     def risk_terms(self) -> list[Term]:
-        real, weight = self.draws.retrain.real, self._risk_weight()
-        if not real:
+        """Pretraining's losses, on phase 3's real batch."""
+        if not (real := self.draws.retrain.real):
             return []
         objective = balanced if self.config.retrain.balanced else self.objective
-        return self.real_terms(real, objective, self.now.stage, weight)
+        return self.real_terms(real, objective, self.now.stage, self.risk_weight)
 
-    def train_discriminator(
-        self, loss: Callable[[Real, Generated], Tensor], real: Real, fake: Generated
-    ) -> None:
-        assert isinstance(self.gan, Gan)
-        self.gan.train_discriminator(partial(loss, real, fake))
-
-    def train_generator(self, loss: Tensor) -> None:
-        self.gan.descend(loss)
-
-    def train_classifier(self, terms: list[Term]) -> None:
-        # Batch-norm statistics from generated images alone would not fit real ones.
-        self.classifier.network.train(self._risk_weight() > 0)
-        self.logged["classifier_loss"] = self.descend(terms, self.draws.retrain.lr_factor)
+    def is_known_zero(self, loss: Tensor) -> bool:
+        """Looking at a value is free on a CPU. A GPU would stall, and a replayed step cannot look."""
+        return loss.is_cpu and self.draws.host.progress is not None and bool(loss == 0)
 
     # A step.
 
@@ -268,15 +234,9 @@ class Alternation(Phase):
         self.now, self.draws, self.logged = kind, draws, Losses()
         self.generated: dict[str, Tensor] = {}
         self.method.update()
-        self.own.optimiser.step()
+        self.method_state.optimiser.step()
         self.generated = {}
         return self.logged
-
-    @property
-    def needs_gradient(self) -> bool:
-        """Whether a loss may reach the generator through the classifier's logits."""
-        own_loss = type(self.method).generator_loss is not Method.generator_loss
-        return self.now.guided or own_loss
 
     def _draw_generator(self, step: int, retrains: bool) -> GeneratorDraws:
         data, settings, method = self.data, self.config.gan, self.method
@@ -288,7 +248,7 @@ class Alternation(Phase):
             chosen = random.integers(len(data.positives), size=size)
             indices, known = data.positives[chosen], data.positive_labels[chosen]
         streams = {name: LATENTS[name] for name in LATENTS if retrains or name != "classifier"}
-        if not isinstance(self.gan, Gan):
+        if not self.gan.is_adversarial:
             del streams["discriminator"]
         elif not settings.fresh_samples:
             streams = {"generator": "latents"}
@@ -297,8 +257,20 @@ class Alternation(Phase):
             random = self.random(name, step)
             noise = random.standard_normal((size, settings.latent_size), np.float32)
             latents[purpose] = noise, self.labels.draw(size, random)
-        own = self.gan.draw(lambda name: self.random(name, step))
-        return GeneratorDraws(indices, known, latents, own)
+        uniform = self._draw_uniform(step) if self.gan.is_adversarial else UniformDraws()
+        return GeneratorDraws(indices, known, latents, uniform)
+
+    def _draw_uniform(self, step: int) -> UniformDraws:
+        settings, size = self.config.gan, self.config.gan.batch_size
+        sampled, penalised = settings.noisy_label == "sampled", settings.loss == "wgan-gp"
+        if not (sampled or penalised):
+            return UniformDraws()
+        first, second = self.random("discriminator step", step), self.random("generator step", step)
+        return UniformDraws(
+            first.random((2 * size, 1), np.float32) if sampled else None,
+            first.random(size, np.float32) if penalised else None,
+            second.random((size, 1), np.float32) if sampled else None,
+        )
 
     def _draw_retrain(self, step: int) -> RetrainDraws:
         config, retrain, has_gan = self.config, self.config.retrain, self.method.has_gan
@@ -306,7 +278,7 @@ class Alternation(Phase):
         if has_gan and retrain.augment != "none":
             size = config.gan.batch_size
             augmentation = self.images.draw_augmentation(size, config.augment, random)
-        if self._risk_weight():
+        if self.risk_weight:
             augments = retrain.augment == "all" or (retrain.augment == "generated" and not has_gan)
             consistent = bool(config.consistency.weight)
             real = self.draw_real("retrain", step, 1.0, random if augments else None, consistent)
@@ -315,21 +287,6 @@ class Alternation(Phase):
         return RetrainDraws(
             augmentation, real, self.hardware.number(left) if retrain.decay else 1.0
         )
-
-    def _risk_weight(self) -> float:
-        return self.config.retrain.risk_weight if self.method.has_gan else 1.0
-
-    def _noisy(self, images: Tensor, logits: Tensor) -> Tensor:
-        return self.mislabelling(images, logits) if self.mislabelling else logits
-
-    def _new_gan(self) -> GeneratorTraining:
-        config, name = self.config, self.method.generative_model
-        shape = self.shape._replace(classes=self.labels.count)
-        context = Context(config, self.method, shape, self.hardware, self._frozen_features())
-        generator: nn.Module = context.initialise(
-            partial(build_generator, config, shape, name), "generator weights"
-        )
-        return (Gan if name == Method.generative_model else SingleLossTraining)(generator, context)
 
     def _frozen_features(self) -> FrozenFeatures | None:
         """Taken before any checkpoint is loaded, so that a resumed run has the same."""

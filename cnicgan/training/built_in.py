@@ -23,7 +23,7 @@ WARM_START, MIXUP_START = 0.2, 0.5
 
 
 class ConditionalGan(GenerativeModel):
-    """It has two updates."""
+    """Its losses are those of Algorithm 1, so it has no `loss`."""
 
     name = "gan"
     group, Settings = "gan", AdversarialSettings
@@ -79,8 +79,8 @@ class Loss(Objective):
         return progress >= self.second_stage
 
     def draw(self, random: np.random.Generator, size: int, settings: Any) -> Mapping[str, Any]:
-        has_own = "mixup_alpha" in self.Settings.model_fields
-        if not (alpha := settings.mixup_alpha if has_own else self.mixup_alpha):
+        is_setting = "mixup_alpha" in self.Settings.model_fields
+        if not (alpha := settings.mixup_alpha if is_setting else self.mixup_alpha):
             return {}
         return {
             "share": np.float32(random.beta(alpha, alpha)),
@@ -89,8 +89,8 @@ class Loss(Objective):
 
     def build(self, problem: Problem, settings: Any) -> Callable:
         code = resolve_name(f"{__package__}.{self.code}")
-        own = {name: getattr(settings, name) for name in self.Settings.model_fields}
-        return partial(code, **own) if isfunction(code) else code(problem, **own)
+        arguments = {name: getattr(settings, name) for name in self.Settings.model_fields}
+        return partial(code, **arguments) if isfunction(code) else code(problem, **arguments)
 
 
 PARTS = [

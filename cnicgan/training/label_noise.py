@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..nn.layers import one_hot
 from ..parts.contracts import Shape
 from ..parts.label_noise import LabelNoise
-from .generative import Generated, Real
+from .algorithm import Generated, Real
 
 
 class EstimatedNoise(LabelNoise):
@@ -36,6 +36,10 @@ class EstimatedNoise(LabelNoise):
         totals = counts.sum(1, keepdim=True)
         observed = torch.where(totals > 0, counts / totals, self.confusion)  # Eq. 5
         self.confusion.lerp_(observed, 1 - self.momentum)  # Eq. 6
+
+    def update_where(self, counted: Tensor, predicted: Tensor, intended: Tensor) -> None:
+        # No row has the label -1. Unlike a selection, this keeps the shapes, and can be replayed.
+        self.update(predicted, intended.where(counted, -1))
 
 
 class CountedNoise(LabelNoise):

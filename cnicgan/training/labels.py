@@ -9,7 +9,7 @@ from ..data.split import PUData
 from ..errors import RunError
 from ..nn.by_class import ByClass
 from ..nn.hardware import Hardware
-from ..parts.method import Method
+from .algorithm import Method
 from .shares import class_shares
 
 
@@ -21,8 +21,8 @@ class Labels:
             shares = np.bincount(data.positive_labels) / len(data.positive_labels)
         if config.gan.labels == "uniform":
             shares = np.full(len(shares), 1 / len(shares))
-        divided = [list(map(float, own)) for own in method.label_shares(shares.tolist())]
-        self.shares = np.array([share for own in divided for share in own])
+        divided = [list(map(float, split)) for split in method.label_shares(shares.tolist())]
+        self.shares = np.array([share for split in divided for share in split])
         if len(divided) != len(shares) or not all(divided) or abs(self.shares.sum() - 1) > 1e-4:
             raise RunError(
                 f"`label_shares` must give a list for each of the {len(shares)} classes, and all "

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..config import BelowOne, Count, Group, Positive, RunConfig, Share, Weight, reaches
 from ..errors import InputError
-from ..parts.method import Method
+from ..parts import contracts
+from .algorithm import Generated, Method, Real
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from ..parts.label_noise import LabelNoise
-    from .generative import Generated, Real
 
 
 class ConfusionSettings(Group):
@@ -33,13 +33,13 @@ class CniCgan(Method):
     def label_noise(self, config: RunConfig, classes: int) -> "LabelNoise":
         from .label_noise import EstimatedNoise
 
-        own: ConfusionSettings = config.groups["confusion"]
+        estimate: ConfusionSettings = config.groups["confusion"]
         return EstimatedNoise(
             classes,
-            momentum=own.momentum,
-            first_step=config.step_at(own.start),
+            momentum=estimate.momentum,
+            first_step=config.step_at(estimate.start),
             round_steps=config.retrain.every,
-            from_round_step=own.from_round_step,
+            from_round_step=estimate.from_round_step,
         )
 
     def check(self, config: RunConfig) -> None:
@@ -49,7 +49,7 @@ class CniCgan(Method):
                 f"(L0 = {first}), so C would never be updated. Raise the first or lower the second."
             )
 
-    def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
+    def reads(self, settings: Mapping[str, Any], method: contracts.Method) -> set[str]:
         return super().reads(settings, method) | {"retrain.every"}
 
     def idle(self, settings: Mapping[str, Any]) -> set[str]:
@@ -68,10 +68,10 @@ class RealC(CniCgan):
 
         self.probe = Probe(self.run)
 
-    def update_confusion(self, fake: "Generated") -> None:
+    def update_confusion(self, fake: Generated) -> None:
         self.probe.update(self.run)
 
-    def reads(self, settings: Mapping[str, Any], method: Method) -> set[str]:
+    def reads(self, settings: Mapping[str, Any], method: contracts.Method) -> set[str]:
         return super().reads(settings, method) | {n for n in settings if n.startswith("augment.")}
 
 
@@ -138,10 +138,10 @@ class OriginalRcganU(Method):
         rate = config.gan.learning_rate * config.groups["rcgan_original"].rate_factor
         return LearnedNoise(at_random(classes), rate)
 
-    def discriminator_loss(self, real: "Real", fake: "Generated") -> "Tensor":
+    def discriminator_loss(self, real: Real, fake: Generated) -> "Tensor":
         return super().discriminator_loss(real, fake) + self.regulariser.to_learn(real)
 
-    def generator_loss(self, real: "Real", fake: "Generated") -> "Tensor":
+    def generator_loss(self, real: Real, fake: Generated) -> "Tensor":
         weight = self.run.config.groups["rcgan_original"].weight
         return super().generator_loss(real, fake) + weight * self.regulariser.to_guide(fake)
 
@@ -157,7 +157,7 @@ class TrueC(Method):
 
         return CountedNoise(classes)
 
-    def train_generator(self, real: "Real") -> None:
+    def train_generator(self, real: Real) -> None:
         assert real.hidden_labels is not None
         self.run.label_noise.update(real.labels, real.hidden_labels)
         super().train_generator(real)

@@ -23,21 +23,13 @@ from ..randomness import stream
 from .anchor import Anchor
 from .consistency import Consistency
 from .held_out import Validated
-from .losses import Risk
+from .losses import Risk, Term
 from .networks import build_classifier
 from .objectives import Batch
 from .shares import chances_in_p, class_shares
 
 OBJECTIVE_PREFIX = "objective."
 KNOWN_NEGATIVES_IN_A_BATCH, KNOWN_NEGATIVES_WEIGHT = 8, 0.5
-
-
-class Term(NamedTuple):
-    """A part of the classifier's loss: a batch, and what is asked of its outputs."""
-
-    weight: float
-    batch: Tensor
-    loss: Callable[[Outputs], Tensor | Risk]
 
 
 class Augmented(NamedTuple):
@@ -53,7 +45,7 @@ class RealDraws(NamedTuple):
     labels: Drawn
     hidden_labels: Drawn
     views: tuple[Drawn, ...]
-    own: dict[str, Drawn]
+    for_objective: dict[str, Drawn]
     host: Host
     known_negatives: Augmented | None
     consistency: Augmented | None
@@ -74,7 +66,7 @@ class Phase(Stepped):
         build = partial(build_classifier, self.config, self.shape, encoded_size)
         return initialise(build, self.config.seed, "classifier weights", self.hardware)
 
-    def take_on(self, network: Classifier, how: PretrainSettings | RetrainSettings) -> None:
+    def set_classifier(self, network: Classifier, how: PretrainSettings | RetrainSettings) -> None:
         """Make this network the classifier that `descend` trains."""
         config, data = self.config, self.data
         self.classifier = Learner(
@@ -104,8 +96,8 @@ class Phase(Stepped):
         """One step of the classifier on all terms, in one batch. Returns their weighted sum."""
         outputs = self.outputs(torch.cat([term.batch for term in terms]))
         value = objective = outputs.logits.new_zeros(())
-        for term, own in zip(terms, outputs.split([len(t.batch) for t in terms]), strict=True):
-            loss = Risk.of(term.loss(own))
+        for term, of_term in zip(terms, outputs.split([len(t.batch) for t in terms]), strict=True):
+            loss = Risk.of(term.loss(of_term))
             value = value + term.weight * loss.value
             objective = objective + term.weight * loss.objective
         if isinstance(validated := self.objective, Validated):
@@ -142,7 +134,7 @@ class Phase(Stepped):
         size, negatives, consistency = len(indices), None, None
         usual = augmenting and inputs.draw_augmentation(size, config.augment, augmenting)
         views = [inputs.draw_augmentation(size, config.strong, random) for _ in range(part.views)]
-        own = dict(part.draw(random, size, part.settings_in(config)))
+        for_objective = dict(part.draw(random, size, part.settings_in(config)))
         if data.known_negatives:
             count, theirs = KNOWN_NEGATIVES_IN_A_BATCH, self.random(f"{phase} negatives", step)
             known = theirs.choice(data.known_negatives, count)
@@ -158,7 +150,7 @@ class Phase(Stepped):
             if part.sees_hidden_labels and data.hidden_labels is not None
             else None,
             tuple(views),
-            own,
+            for_objective,
             Host(progress, random),
             negatives,
             consistency,
@@ -207,7 +199,7 @@ class Phase(Stepped):
                 random=draws.host.random,
                 hidden_labels=draws.hidden_labels,
                 stage=stage,
-                drawn=draws.own,
+                drawn=draws.for_objective,
             )
             return objective(batch)
 

@@ -26,7 +26,7 @@ class Pretraining(Phase):
 
     def __init__(self, config: RunConfig, data: PUData, hardware: Hardware) -> None:
         super().__init__(config, data, hardware)
-        self.take_on(self.new_classifier(), config.pretrain)
+        self.set_classifier(self.new_classifier(), config.pretrain)
 
     def kind_of(self, step: int) -> Kind:
         pretrain, consistency = self.config.pretrain, self.config.consistency

@@ -93,12 +93,14 @@ class PriorEstimation(Phase):
         on_positives, on_unlabeled = np.empty(len(data.positives)), []
         for fold in range(FOLDS):
             unseen = data.unlabeled[self.folds[data.unlabeled] == fold][:MOST_SCORED]
-            (own,) = np.nonzero(self.folds[data.positives] == fold)
+            (in_fold,) = np.nonzero(self.folds[data.positives] == fold)
             on_u = self._scores(fold, unseen)
-            on_p = self._scores(fold, data.positives[own])
+            on_p = self._scores(fold, data.positives[in_fold])
             # As ranks within U, the scores of different networks can be pooled.
             on_unlabeled.append(_ranks(on_u, on_u))
-            on_positives[own] = _ranks(on_p, on_u)[np.arange(len(own)), data.positive_labels[own]]
+            on_positives[in_fold] = _ranks(on_p, on_u)[
+                np.arange(len(in_fold)), data.positive_labels[in_fold]
+            ]
         found = [
             best_bin_estimate(on_positives[data.positive_labels == label], ranks, classes)
             for label, ranks in enumerate(np.concatenate(on_unlabeled).T)
@@ -110,8 +112,8 @@ class PriorEstimation(Phase):
     def _scores(self, fold: int, members: np.ndarray) -> np.ndarray:
         """A column for each positive class: its log odds against all others."""
         logits = logits_of(self._learner(fold).network.eval(), self.inputs, members)
-        own = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)
-        others = logits.unsqueeze(1).masked_fill(own, -torch.inf).logsumexp(2)
+        diagonal = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)
+        others = logits.unsqueeze(1).masked_fill(diagonal, -torch.inf).logsumexp(2)
         return (logits - others)[:, :-1].cpu().numpy()
 
     def _learner(self, fold: int) -> Learner:

@@ -8,6 +8,7 @@ from torch import nn
 
 from cnicgan.config import GanSettings, RunConfig
 from cnicgan.nn.gan_networks import (
+    LABEL_LENGTH,
     ConcatDiscriminator,
     DenseDiscriminator,
     ProjectionDiscriminator,
@@ -16,10 +17,12 @@ from cnicgan.nn.gan_networks import (
 from cnicgan.nn.hardware import set_up
 from cnicgan.nn.learner import initialise
 from cnicgan.nn.steps import mapped
-from cnicgan.parts.contracts import Shape
+from cnicgan.parts.contracts import GanNetworks, Shape
+from cnicgan.parts.registry import every
 from cnicgan.randomness import stream
-from cnicgan.training.gan import LABEL_LENGTH, Gan
-from cnicgan.training.generative import Context, Generated, Real
+from cnicgan.training.algorithm import Generated, Method, Real
+from cnicgan.training.alternation import Alternation
+from cnicgan.training.gan import Gan
 from cnicgan.training.label_noise import EstimatedNoise, LabelNoise, LearnedNoise, near_identity
 
 KNOWN = torch.tensor([[0.7, 0.3, 0.0], [0.0, 0.7, 0.3], [0.3, 0.0, 0.7]])
@@ -83,23 +86,32 @@ def true_class(points):
     return torch.cdist(points, CENTRES).argmin(1)
 
 
-def gan_of(generator, discriminator, noise, settings, shape):
-    class Given(Gan):
-        def new_discriminator(self):
-            return discriminator
+def method_of(generator, discriminator, noise, settings, shape):
+    """Algorithm 1's losses on these networks, with no images and no classifier around them."""
+    networks, method = GanNetworks(), Method()
+    networks.name = "given"
+    networks.generator, networks.discriminator = lambda *_: generator, lambda *_: discriminator
+    every().insert(0, networks)
+    method.label_noise = lambda *_: noise
+    config = RunConfig(gan=settings.model_copy(update={"architecture": "given"}))
+    gan = Gan(config, method, shape, set_up("cpu", "float32", 1))
+    every().remove(networks)
+    labels, now = SimpleNamespace(count=shape.classes), SimpleNamespace(guided=False)
+    method.run = SimpleNamespace(config=config, gan=gan, labels=labels, now=now, logged={})
+    return method
 
-    method = SimpleNamespace(generative_model="gan", label_noise=lambda *_: noise)
-    hardware = set_up("cpu", "float32", 1)
-    return Given(generator, Context(RunConfig(gan=settings), method, shape, hardware))
 
-
-def losses_of(gan, real, labels, fake, intended, random):
-    real = Real(real, F.one_hot(labels, gan.labels).float(), labels, None)
-    draws = mapped(torch.as_tensor, gan.draw(lambda _: random))
+def losses_of(method, real, labels, fake, intended, random):
+    """The discriminator's, on which it takes a step, and then the generator's."""
+    run = method.run
+    real = Real(real, F.one_hot(labels, run.labels.count).float(), labels, None)
+    run.random = lambda *_: random
+    uniform = mapped(torch.as_tensor, Alternation._draw_uniform(run, 0))
+    run.draws = SimpleNamespace(generator=SimpleNamespace(uniform=uniform))
     held, live = (Generated(intended, intended, make, None) for make in (fake.detach, lambda: fake))
-    return lambda: gan.discriminator_loss(real, held, draws), lambda: gan.generator_loss(
-        real, live, draws
-    )
+    with run.gan.discriminator_unfrozen():
+        run.gan.discriminator.descend(loss := method.discriminator_loss(real, held))
+    return loss, method.generator_loss(real, live)
 
 
 def label_purity(noise, seed=0):
@@ -109,7 +121,8 @@ def label_purity(noise, seed=0):
     networks = [
         initialise(n, seed, n.__name__, hardware) for n in (PointGenerator, PointDiscriminator)
     ]
-    gan = gan_of(*networks, noise, settings, Shape(1, 1, 3))
+    method = method_of(*networks, noise, settings, Shape(1, 1, 3))
+    gan = method.run.gan
     for step in range(2000):
         random = stream(seed, "mixture", step)
         true = torch.from_numpy(random.integers(3, size=128))
@@ -117,9 +130,8 @@ def label_purity(noise, seed=0):
         latents = torch.from_numpy(random.standard_normal((128, 2), np.float32))
         intended = torch.from_numpy(random.integers(3, size=128))
         fake = gan.generator.network(latents, intended)
-        of_d, of_g = losses_of(gan, real, noisy_classifier(true, random), fake, intended, random)
-        gan.train_discriminator(of_d)
-        gan.descend(of_g())
+        _, of_g = losses_of(method, real, noisy_classifier(true, random), fake, intended, random)
+        gan.descend(of_g)
         noise.update(noisy_classifier(true_class(fake.detach()), random), intended)
     intended = torch.arange(3000) % 3
     latents = torch.from_numpy(stream(seed, "judge").standard_normal((3000, 2), np.float32))
@@ -146,14 +158,13 @@ def critic_loss_under_unequal_label_shares(network, covers):
         batch_size=16,
     )
     critic = initialise(lambda: network(*shape, (8, 8)), 0, "critic", hardware)
-    gan = gan_of(PointGenerator(), critic, LabelNoise(2), settings, shape)
+    method = method_of(PointGenerator(), critic, LabelNoise(2), settings, shape)
     labels = torch.zeros(16, dtype=torch.long)
     for step in range(150):
         random = stream(0, "images", step)
         images = torch.from_numpy(random.uniform(-1, 1, (16, 1, 8, 8)).astype(np.float32))
-        loss, _ = losses_of(gan, images, labels, images, 1 - labels, random)
-        gan.train_discriminator(loss)
-    return loss().item()
+        loss, _ = losses_of(method, images, labels, images, 1 - labels, random)
+    return loss.item()
 
 
 @pytest.mark.parametrize("network", [ConcatDiscriminator, DenseDiscriminator])

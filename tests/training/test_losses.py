@@ -6,12 +6,12 @@ from cnicgan import InputError, PURisk
 from cnicgan.config import ClassifierSettings as Settings
 from cnicgan.parts.contracts import Objective
 from cnicgan.parts.registry import find
-from cnicgan.training.losses import (
-    Risk,
+from cnicgan.training.algorithm import (
     auxiliary_loss,
     generated_loss,
     gradient_penalty,
 )
+from cnicgan.training.losses import Risk
 from cnicgan.training.objectives import Scored, balanced, non_negative
 
 

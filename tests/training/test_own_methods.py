@@ -58,17 +58,17 @@ def test_a_loss_with_state_of_its_own_is_trained_checkpointed_and_logged(network
             return (self.head(values.reshape(-1, 1)) - self.mean - 1).square().mean()
 
         def generator_loss(self, real, fake):
-            own = self._loss(fake.logits) if network == "generator" else 0
-            return super().generator_loss(real, fake) + own
+            extra = self._loss(fake.logits) if network == "generator" else 0
+            return super().generator_loss(real, fake) + extra
 
         def discriminator_loss(self, real, fake):
             scores = self.run.realness(real.images, real.labels)
-            own = self._loss(scores) if network == "discriminator" else 0
-            return super().discriminator_loss(real, fake) + own
+            extra = self._loss(scores) if network == "discriminator" else 0
+            return super().discriminator_loss(real, fake) + extra
 
         def classifier_terms(self, fake):
-            own = self.run.term(fake.images, lambda outputs: self._loss(outputs.features))
-            return super().classifier_terms(fake) + [own] * (network == "classifier")
+            extra = self.run.term(fake.images, lambda outputs: self._loss(outputs.features))
+            return super().classifier_terms(fake) + [extra] * (network == "classifier")
 
     check_method("extra")
     task = new_task(job_for(**TINY, method="extra"))
@@ -101,11 +101,123 @@ def test_an_image_without_any_weight_is_left_out_for_the_discriminator(noisy_lab
 
     run = new_task(job_for(**TINY | {"gan.noisy_label": noisy_label}, method="filtered")).training
     run.step(0)
-    real, fake = run.real_batch(), run.generate("discriminator")
+    real, fake = run.method.real_batch(), run.generate("discriminator")
     real.images.requires_grad_()
-    (slopes,) = torch.autograd.grad(run.discriminator_loss(real, fake), real.images)
+    (slopes,) = torch.autograd.grad(run.method.discriminator_loss(real, fake), real.images)
     assert slopes.flatten(1).any(1).tolist() == [False, True] * 8
     assert real.weights.sum().item() == pytest.approx(16)
+
+
+@pytest.mark.parametrize("labels", ["shares", "predicted"])
+def test_an_image_that_is_left_out_has_no_label_and_does_not_count_in_c(labels):
+    seen = []
+
+    @register
+    class OnlyThrees(CniCgan):
+        name = "only-threes"
+
+        def label(self, images, logits):
+            weights = torch.zeros_like(logits)
+            weights[::4, 3] = 1
+            return weights
+
+        def discriminator_loss(self, real, fake):
+            seen.append((real, fake.labels))
+            return super().discriminator_loss(real, fake)
+
+    given = {"gan.labels": labels, "confusion.start": 0}
+    task = new_task(job_for(**TINY | given, method="only-threes"))
+    confusion = np.array(finish(task).findings["confusion"])
+    for real, asked_for in seen:
+        assert real.labels.tolist() == [3] * 16
+        assert torch.equal(real.images.unique(dim=0), real.images[::4].unique(dim=0))
+        assert (asked_for == 3).all() == (labels == "predicted")
+    assert not confusion[1:, 0].any() and confusion[:, 3].sum() >= 1
+
+
+@pytest.mark.parametrize("model", ["gan", "flow"])
+def test_when_every_image_is_left_out_none_is_learned_from(model):
+    load_plugins([EXAMPLES / "flow-matching.py"])
+
+    @register
+    class Nothing(CniCgan if model == "gan" else Method):
+        name, generative_model = "nothing", model
+
+        def label(self, images, logits):
+            return torch.zeros_like(logits)
+
+    task = new_task(job_for(**TINY, method="nothing"))
+    findings = finish(task).findings
+    assert np.array_equal(findings["confusion"], np.eye(6))
+    assert (findings["curves"][-1]["generator_loss"] == 0) == (model == "flow")
+
+
+def test_a_users_label_noise_hears_only_of_the_images_that_are_kept():
+    heard = []
+
+    class Listening(cnicgan.LabelNoise):
+        def updates_at(self, step):
+            return True
+
+        def update(self, predicted, intended):
+            heard.append(predicted.tolist())
+
+    @register
+    class Half(Method):
+        name = "half"
+
+        def label_noise(self, config, classes):
+            return Listening(classes)
+
+        def label(self, images, logits):
+            return (torch.arange(6) == 2) & (torch.arange(len(logits)) % 2 == 1)[:, None]
+
+    new_task(job_for(**TINY, method="half")).advance()
+    assert heard == [[2] * 8]
+
+
+def test_a_loss_on_the_logits_in_a_replaced_train_generator_trains_the_generator():
+    @register
+    class Direct(Method):
+        name, retrains = "direct", False
+
+        def train_generator(self, real):
+            fake = self.run.generate("generator")
+            self.run.gan.descend(nn.functional.cross_entropy(fake.logits, fake.classes))
+
+    task = new_task(job_for(**TINY, method="direct"))
+    weights = list(task.training.gan.generator.network.parameters())
+    before = [weight.clone() for weight in weights]
+    task.advance()
+    assert not any(map(torch.equal, weights, before))
+
+
+@pytest.mark.parametrize(
+    ("place", "named"),
+    [
+        ("weigh", r"self\.scale\."),
+        ("list", r"self\.scales\[0\]\."),
+        ("unused", r"self\.head\.weight"),
+    ],
+)
+def test_the_contract_names_a_parameter_that_never_learns(place, named):
+    @register
+    class Idle(CniCgan):
+        name = "idle"
+
+        def set_up(self):
+            self.scale = nn.Parameter(torch.ones(()), requires_grad=place == "weigh")
+            self.scales = [nn.Parameter(torch.ones(()), requires_grad=place == "list")]
+            self.head = nn.Linear(1, 1).requires_grad_(place == "unused")
+
+        def weigh(self, fake):
+            return self.scale.expand(len(fake.labels))
+
+        def generator_loss(self, real, fake):
+            return self.scales[0] * super().generator_loss(real, fake)
+
+    with pytest.raises(RunError, match=f"idle never trains {named}"):
+        check_method("idle")
 
 
 def test_a_model_with_more_labels_samples_each_class_from_its_own():

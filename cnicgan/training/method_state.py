@@ -6,10 +6,10 @@ from torch import Tensor, nn
 
 from ..nn.hardware import Hardware
 from ..nn.optimisers import Adam
-from ..parts.method import Method
+from .algorithm import Method
 
 
-class OwnState(nn.Module):
+class MethodState(nn.Module):
     """It looks at the method each time, so a tensor may be replaced as well as changed."""
 
     def __init__(self, method: Method, hardware: Hardware, learning_rate: float) -> None:
