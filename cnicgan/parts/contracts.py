@@ -81,6 +81,10 @@ class Objective(Part):
         """A function from a `Batch` to its loss, or a module, whose state is trained and saved."""
         raise NotImplementedError
 
+    def default_settings(self, settings: Mapping[str, Any], method: Method) -> dict[str, Any]:
+        """Values that suit it better than the recipe's. What the user gives still wins."""
+        return {}
+
     def stage(self, progress: float) -> Hashable:
         """Becomes `batch.stage`: the one value that a replayed step may branch on."""
         return None

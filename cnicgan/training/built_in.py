@@ -93,6 +93,15 @@ class Loss(Objective):
         return partial(code, **arguments) if isfunction(code) else code(problem, **arguments)
 
 
+class ValidatedLoss(Loss):
+    """It has no bound that keeps the network from learning P by heart."""
+
+    def default_settings(self, settings: Mapping[str, Any], method: Method) -> dict[str, Any]:
+        # Beside a GAN, phase 3 would show P's few images unchanged, where pretraining varied them.
+        shows_plain = method.has_gan and settings["retrain.augment"] == "generated"
+        return {"retrain.augment": "all"} if shows_plain and settings["pretrain.augment"] else {}
+
+
 PARTS = [
     OriginalPu(),
     NoGan(),
@@ -114,9 +123,9 @@ PARTS = [
         second_stage=MIXUP_START,
         mixup_alpha=6.0,
     ),
-    Loss("vpu", "held_out:Variational", VpuSettings, revision=2),
+    ValidatedLoss("vpu", "held_out:Variational", VpuSettings, revision=2),
     Loss("cvir", "objectives:cvir", revision=2, second_stage=WARM_START),
     Loss("ted-n", "ted_n:TedN", second_stage=WARM_START),
-    Loss("naive", "held_out:Naive", revision=2),
+    ValidatedLoss("naive", "held_out:Naive", revision=2),
     Loss("supervised", "objectives:supervised", sees_hidden_labels=True),
 ]
