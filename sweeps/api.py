@@ -29,6 +29,7 @@ def run_sweep(
     max_concurrent: int | None = None,
     runs_per_card: int | None = None,
     track: Sequence[str] = (),
+    replay: bool = False,
 ) -> Path:
     """As `cnicgan run`, with `settings` for its `--set`. Returns the results folder.
 
@@ -53,6 +54,7 @@ def run_sweep(
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
     words += [f"--track={name}" for name in track]
+    words += ["--replay"] if replay else []
     words += [f"--set={override}" for override in overrides]
     # -P: the caller's folder may have modules that shadow those of a dependency.
     command = [sys.executable, "-P", "-m", __package__, "run", *words, "--", str(sweep)]

@@ -1,23 +1,20 @@
-"""Sweeps from their plans to their last records: on Ray, or for one run in this process."""
+"""Takes a sweep from its plan to its last record: on Ray, or for one run in this process."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
 from rich.console import Console
 
-from cnicgan.errors import InputError, Interrupted, RunError
-from cnicgan.execution.checkpointing import Update
+from cnicgan.errors import Interrupted, RunError
 from cnicgan.execution.runner import Runner, least_work
-from cnicgan.planning.jobs import Job
-from cnicgan.storage import requests
 from cnicgan.storage.folder import ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import own
 
-from .files.plan import Plan, make_plan
-from .files.sweep import load_sweep
+from .active_sweep import ActiveSweep
+from .files.plan import Plan
 from .on_ray import launch
 from .options import Options
 from .progress.following import Following
@@ -25,56 +22,45 @@ from .progress.monitor import Monitor
 from .progress.tensorboard import events_file, export_curves
 from .progress.trackers import Trackers
 from .scheduling.agenda import Agenda
+from .scheduling.cancellations import Cancellations
 from .scheduling.signals import StopRequest, stop_on_signals
-from .undertaking import Undertaking
+from .scheduling.turns import Turn
 
 HOW_TO_RESUME = "Interrupted. Run the same command again to resume from the last checkpoints."
 # How long the trackers get for what they still lack, at the end and after a signal.
 FLUSH_SECONDS, HURRIED_FLUSH_SECONDS = 120, 3
 
 
-class Driver:
-    """Holds the folder's lock."""
+class Paused(Exception):
+    """The runs have saved and stopped, to let a command with `--first` have the folder."""
 
-    def __init__(self, own: Undertaking, following: Following) -> None:
-        self.own, self.following = own, following
-        self.monitor, self.folder = own.monitor, own.folder
-        self.datasets, self.leaving = own.datasets, Thread()
-        self.joined: dict[Path, Undertaking] = {}
-        """The sweeps that other commands have handed over, by their requests."""
+
+class Driver:
+    """Trains one sweep, while its command holds the folder's lock."""
+
+    def __init__(self, sweep: ActiveSweep, following: Following) -> None:
+        self.sweep, self.following = sweep, following
+        self.monitor, self.folder = sweep.monitor, sweep.folder
+        self.ray_shutdown = Thread()
 
     @property
-    def failures(self) -> int:
-        return self.monitor.ended["failed"] + self.monitor.ended["unmeasured"]
+    def is_complete(self) -> bool:
+        """Whether nothing has failed or been cancelled."""
+        lacking = any(self.monitor.ended[state] for state in ("failed", "unmeasured", "cancelled"))
+        return not (lacking or self.sweep.has_cancelled_search)
 
-    def run_on_ray(self, options: Options) -> None:
-        own, folder = self.own, self.folder
-        if own.to_do or own.measuring:
-            with (
-                self._stoppable() as stop,
-                launch.output_to(folder.path / "logs" / "ray.log"),
-                ExitStack() as connection,
-            ):
-                scratch = connection.enter_context(launch.connect(options.address))
-                from .on_ray.store_actor import RemoteStore
-
-                store = RemoteStore.start(folder)  # It comes up while Tune is being imported.
-                from .on_ray.dispatch import run_on_ray
-
-                own.make_studies()
-                own.begin(agenda := Agenda(folder, self.following.ended, own.plan.twins))
-                run_on_ray(
-                    agenda, store, self, options, own.plan.threads, self.monitor, stop, scratch
-                )
-                if not stop:  # Ray takes seconds to end, and the report need not wait for that.
-                    self.leaving = Thread(target=connection.pop_all().close)
-                    self.leaving.start()
-        else:
-            own.make_studies()
-        for run_id, record in own.records.items():
+    def run_on_ray(self, options: Options, turn: Turn, cancellations: Cancellations) -> None:
+        sweep, folder = self.sweep, self.folder
+        sweep.make_studies()
+        if sweep.to_do or sweep.measuring:
+            self.following.open_page()
+            self._dispatch(options, turn, cancellations)
+        if not turn.waiting():
+            cancellations.delete_files()
+        for run_id, record in sweep.records.items():
             if not (target := events_file(folder, run_id, record["settings"])).exists():
                 export_curves(target, record.get("curves", []) * (record["status"] == "done"))
-        if winners := own.export():
+        if winners := sweep.export():
             self.monitor.say(f"The best settings, as a sweep file: {winners}")
 
     def run_here(self, options: Options, device: str) -> None:
@@ -82,60 +68,54 @@ class Driver:
             self.monitor.show([progress])
             return bool(stop)
 
-        plan, folder, following = self.own.plan, self.folder, self.following
+        plan, folder, following = self.sweep.plan, self.folder, self.following
         (run,), seconds = plan.jobs_so_far(folder), options.checkpoint_seconds
-        runner = Runner(folder, device, report, following.ended, seconds, following.point)
+        runner = Runner(
+            folder, device, report, following.ended, seconds, following.point, options.replay
+        )
+        datasets = self.sweep.datasets
         # The monitor has told of a failure, and `_stoppable` tells of a stop.
         with self._stoppable() as stop, suppress(RunError, Interrupted):
-            if self.own.to_do:
-                runner.carry_out(
-                    least_work(run, plan.twins, folder), self.datasets[run.dataset.fingerprint]
-                )
+            if self.sweep.to_do:
+                job = least_work(run, plan.twins, folder)
+                runner.carry_out(job, datasets[run.dataset.fingerprint])
             for measuring in plan.measuring_of(folder, run):
-                runner.carry_out(measuring, self.datasets[run.dataset.fingerprint])
+                runner.carry_out(measuring, datasets[run.dataset.fingerprint])
 
-    def follow(self, job: Job, update: Update) -> None:
-        self.following.point(job, update)
+    def _dispatch(self, options: Options, turn: Turn, cancellations: Cancellations) -> None:
+        def steer() -> None:
+            if cancellations.read_new():
+                sweep.cancel(agenda, cancellations)
+            sweep.train_winners(agenda)
+            self.following.send_ended(agenda.askers.__contains__)
+            self.following.renew_page_if_due()
+            if not agenda.finished and turn.must_give_way():
+                self.monitor.say("Pausing for a command with --first. This one resumes after it.")
+                stop.make()
 
-    def steer(self, agenda: Agenda) -> None:
-        for file, request in requests.unanswered(self.folder):
-            if "cancel" in request:
-                every = (self.own, *self.joined.values())
-                sources = [
-                    study for one in every for study in one.stop_searching(request["searches"])
-                ]
-                agenda.cancel(request["cancel"], sources)
-                requests.answer(self.folder, file, "ended")
-            else:
-                self._join(file, request, agenda)
-        self.own.advance(agenda)
-        for file, joined in list(self.joined.items()):
-            joined.advance(agenda)
-            if joined.is_over(agenda):
-                winners = self.joined.pop(file).export()
-                requests.answer(
-                    self.folder, file, "ended", winners=winners and str(winners), **joined.tally()
-                )
-        self.following.send_ended(agenda.askers.__contains__)
-        self.following.turn()
+        sweep = self.sweep
+        agenda = Agenda(self.folder, self.following.ended, sweep.plan.twins)
+        with (
+            self._stoppable() as stop,
+            launch.output_to(self.folder.path / "logs" / "ray.log"),
+            ExitStack() as connection,
+        ):
+            scratch = connection.enter_context(launch.connect(options.address, self.monitor.say))
+            from .on_ray.store_actor import RemoteStore
 
-    def _join(self, file: Path, request: Document, agenda: Agenda) -> None:
-        try:
-            with chdir(request["cwd"]):
-                sweep = load_sweep(request["sweep"], request["overrides"])
-                plan = make_plan(sweep, Path(request["data_dir"]))
-            if plan.threads > self.own.plan.threads:
-                raise InputError("its runs take more threads than those of the running sweep.")
-            joined = Undertaking(plan, request["command"], self.monitor, agenda.twins)
-        except (InputError, OSError) as error:
-            requests.answer(self.folder, file, "refused", error=str(error))
-            return
-        joined.make_studies()
-        joined.begin(agenda, request["first"])
-        self.datasets |= joined.datasets
-        self.joined[file] = joined
-        self.monitor.say(f"Handed over: {joined.opening}")
-        requests.answer(self.folder, file, "taken", name=plan.sweep.name, opening=joined.opening)
+            store = RemoteStore.start(self.folder)  # It comes up while Tune is being imported.
+            from .on_ray.dispatch import Work, run_on_ray
+
+            sweep.begin(agenda)
+            cancellations.read_new()
+            sweep.cancel(agenda, cancellations)  # Also what was cancelled before a pause.
+            work = Work(agenda, sweep.datasets, sweep.plan.threads, steer, self.following.point)
+            run_on_ray(work, store, options, self.monitor, stop, scratch)
+            if not stop:  # Ray takes seconds to end, and the report need not wait for that.
+                self.ray_shutdown = Thread(target=connection.pop_all().close)
+                self.ray_shutdown.start()
+        if stop:
+            raise Paused
 
     @contextmanager
     def _stoppable(self) -> Iterator[StopRequest]:
@@ -146,8 +126,8 @@ class Driver:
             try:
                 yield stop
             finally:
-                self.following.close(HURRIED_FLUSH_SECONDS if stop else FLUSH_SECONDS)
-        if stop:
+                self.following.flush(HURRIED_FLUSH_SECONDS if stop else FLUSH_SECONDS)
+        if stop.is_signalled:
             raise Interrupted(HOW_TO_RESUME)
 
 
@@ -157,21 +137,24 @@ def take_charge(
     out: Path,
     command: str,
     console: Console,
-    trackers: Sequence[str] = (),
+    trackers: Trackers | None = None,
     renew_page: Callable[[Path], object] | None = None,
+    is_resumed: bool = False,
 ) -> Iterator[Driver]:
-    """One that renews the page is a `cnicgan run`, which also takes other commands' requests."""
+    """Locks the folder, or raises InUseError. Only `cnicgan run` gives `renew_page`."""
     reader = ResultsFolder(out)  # A newer folder is refused before any write.
     reader.manifests()
     reader.statuses()
     with own(out, command, takes_requests=renew_page is not None) as folder:
         refuse_foreign_table(folder.path)
-        undertaking = Undertaking(plan, command, monitor := Monitor(console, folder))
-        monitor.say(f"{undertaking.opening}, in {out}")
-        sending = Trackers(trackers, lambda text: folder.warnings.append(text))
-        driver = Driver(undertaking, Following(monitor, sending, renew_page))
+        sweep = ActiveSweep(plan, command, monitor := Monitor(console, folder))
+        if not is_resumed:  # During a pause, a newer version of the same file may have been run.
+            plan.write_manifests(folder, command)
+        left = sweep.to_do.total()
+        monitor.say(f"{plan.sweep.name}: {sweep.done} runs done, {left} to do, in {out}")
+        driver = Driver(sweep, Following(monitor, trackers or Trackers(), renew_page))
         try:
             yield driver
         finally:
-            if driver.leaving.is_alive():
-                driver.leaving.join()
+            if driver.ray_shutdown.is_alive():
+                driver.ray_shutdown.join()

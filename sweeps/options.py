@@ -9,7 +9,7 @@ from typing import Any
 from cnicgan.errors import InputError
 from cnicgan.execution.checkpointing import CHECKPOINT_SECONDS
 
-SILENT_SECONDS, MOST_RUNS_ON_A_CARD = 60.0, 16
+SILENT_SECONDS, MOST_RUNS_ON_A_CARD = 60.0, 100
 
 
 def _seconds(variable: str, default: float) -> Any:
@@ -29,8 +29,14 @@ class Options:
     gpus_per_run: float | None = None
     max_concurrent: int | None = None
     runs_per_card: int | None = None
+    replay: bool = False
     checkpoint_seconds: float = _seconds("CNICGAN_CHECKPOINT_SECONDS", CHECKPOINT_SECONDS)
     silent_seconds: float = _seconds("CNICGAN_SILENT_SECONDS", SILENT_SECONDS)
+
+    @property
+    def gpu_share(self) -> float | None:
+        """Of a card, for each run. None leaves it to whether the cluster has GPUs."""
+        return 1 / self.runs_per_card if self.runs_per_card else self.gpus_per_run
 
     def __post_init__(self) -> None:
         cpus, gpus = self.cpus_per_run, self.gpus_per_run
@@ -42,7 +48,7 @@ class Options:
             raise InputError(
                 f"--runs-per-card {self.runs_per_card}: give 1 to {MOST_RUNS_ON_A_CARD}."
             )
-        if self.runs_per_card and gpus:
+        if self.runs_per_card and gpus is not None:
             raise InputError("--runs-per-card and --gpus-per-run both divide a card. Keep one.")
         if self.max_concurrent is not None and self.max_concurrent < 1:
             raise InputError(f"--max-concurrent {self.max_concurrent}: give 1 or more.")

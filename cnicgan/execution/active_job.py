@@ -107,14 +107,13 @@ class Task:
         if state:
             self.training.load_state_dict(tensors_of(state))
         self.replay: Replay | None = None
-        if self.hardware.device.type == "cuda" and self.steps:
-            self.replay_steps()
 
     def replay_steps(self) -> None:
-        """Unless one of its parts is a user's, and does not allow it."""
+        """Replay the steps from now on, unless a user's part does not allow it."""
+        machine = self.notes.machines[-1]
 
-        def give_up(reason: str) -> None:
-            self.notes.machines[-1]["eager"] = reason
+        def give_up(reason: str) -> None:  # Without `self`, so that no cycle keeps the task alive.
+            machine["eager"] = reason
             notify(f"steps are not replayed, which is slower: {reason}.")
 
         for part in self.job.parts():
@@ -133,7 +132,7 @@ class Task:
         return {}
 
     def picture(self) -> bytes | None:
-        """Of what its generator draws by now."""
+        """A PNG of what the generator draws by now, if there is one."""
         return None
 
     def conclude(self) -> Outcome:

@@ -1,7 +1,7 @@
 """Tries a few steps of each recipe on this machine's devices."""
 
 import time
-from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +16,6 @@ from ..planning.jobs import Job, run_job
 from ..planning.resolve import Resolver
 from ..planning.settings import BUILT_IN_RECIPES, parse
 from .active_job import Task, task_of
-from .checkpointing import Update
-from .sharing import SharedDevice
 
 STEPS, TIMED_STEPS = 10, 10
 # Few steps, all of which are in phase 3. Devices round differently, and training amplifies that.
@@ -41,10 +39,9 @@ class Trial(NamedTuple):
     trouble: str
     """Empty if all is well."""
     step_seconds: float = 0.0
-    runs_to_a_card: int = 0
 
 
-def try_devices() -> list[Trial]:
+def try_devices(replay: bool = False) -> list[Trial]:
     """The CPU, and the GPU if there is one; each also in bfloat16 if runs would take that."""
     trials, devices = [], ["cpu"]
     if torch.cuda.device_count() and (trouble := hardware.gpu_trouble()):
@@ -57,35 +54,10 @@ def try_devices() -> list[Trial]:
             for device in devices:
                 usual = hardware.set_up(device, "auto", threads=1).precision
                 for precision in dict.fromkeys(["float32", usual]):
-                    trial, losses = _try(recipe, device, precision, reference)
+                    trial, losses = _try(recipe, device, precision, reference, replay)
                     reference = reference or losses
-                    if device == "cuda" and precision == usual and not trial.trouble:
-                        trial = trial._replace(runs_to_a_card=runs_to_a_card(recipe, device))
                     trials.append(trial)
     return trials
-
-
-def runs_to_a_card(recipe: str, device: str) -> int:
-    """As a sweep would measure it, for the recipe's networks on images of CIFAR-10's size."""
-    job = _job(Datasets(Path()), {"dataset": "cifar10", "recipe": recipe, "steps": 10_000})
-    info, random = job.dataset, np.random.default_rng(0)
-    images = random.integers(256, size=(info.size, info.side, info.side, info.channels), dtype="u1")
-    labels = np.repeat(np.arange(len(info.class_counts)), info.class_counts)
-    noise, card = (
-        Dataset(images, labels, images[::500], labels[::500]),
-        SharedDevice(device == "cuda"),
-    )
-
-    def steps() -> Iterator[Update]:
-        task = Brief(noise, device).begun(job)
-        while True:
-            task.advance()
-            yield Update("stepped", task=task)
-
-    card.add(job, steps())
-    while card.capacity is None:
-        list(card.round())
-    return card.capacity
 
 
 class Brief:
@@ -102,20 +74,33 @@ class Brief:
 
 
 def _try(
-    recipe: str, device: str, precision: str, reference: list[float] | None
+    recipe: str, device: str, precision: str, reference: list[float] | None, replay: bool = False
 ) -> tuple[Trial, list[float]]:
     job = _job(sources := Datasets(Path()), {"recipe": recipe, "precision": precision})
     brief, trouble = Brief(sources.load(job.dataset), device), ""
+    graphs = ExitStack()
+
+    def begun(checkpoint: bytes | None = None) -> Task:
+        graphs.close()  # As in a sweep, one job's graphs are freed before the next one's are made.
+        task = brief.begun(job, checkpoint)
+        if replay and device == "cuda":
+            task.replay_steps()
+        if task.replay:
+            graphs.callback(task.replay.close)
+        return task
+
     try:
-        task = _advanced(brief.begun(job), STEPS)
+        task = _advanced(begun(), STEPS)
         losses = [value for name, value in task.notes.curves[-1].items() if "loss" in name]
         checkpoint, started = task.checkpoint(), time.perf_counter() - task.notes.evaluation_seconds
         _advanced(task)  # Its last step reads the losses, and so waits for the device.
         seconds = (time.perf_counter() - task.notes.evaluation_seconds - started) / TIMED_STEPS
-        if _advanced(brief.begun(job, checkpoint)).conclude().weights != task.conclude().weights:
+        if _advanced(begun(checkpoint)).conclude().weights != task.conclude().weights:
             trouble = "a resumed run differs"
     except Exception as error:  # Finding any failure is the point.
         return Trial(device, recipe, precision, f"{type(error).__name__}: {error}"), []
+    finally:
+        graphs.close()
     if reason := task.notes.machines[-1].get("eager"):
         trouble = f"its steps are not replayed: {reason}"
     tolerance = TOLERANCES[precision]

@@ -32,14 +32,12 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Update:
-    state: Literal["stepped", "running", "done", "stopped", "failed", "lost"]
+    state: Literal["running", "done", "stopped", "failed", "lost"]
     """`lost` is a failure that may pass, such as a lack of memory, and is worth another try."""
     findings: Document = field(default_factory=dict)
-    spoiled: bool = False
-    """This process can no longer be trusted with a job."""
+    needs_new_process: bool = False
+    """After a CUDA error, every later use of the GPU in this process may fail."""
     picture: bytes | None = None
-    task: "Task | None" = None
-    """After a step, for whoever lets several jobs take turns."""
 
 
 def work(
@@ -49,15 +47,18 @@ def work(
     device: str,
     report: Callable[[Document], bool],
     checkpoint_seconds: float,
-    each_step: bool = False,
+    replay: bool = False,
 ) -> Iterator[Update]:
-    """Yield at each point of the curves, perhaps after `each_step`, and once more at the end.
+    """Yield at each point of the curves, and once more at the end.
 
     `report` gets the progress about once a second, and answers whether to save and stop.
+    With `replay`, a GPU replays the steps as CUDA graphs.
     """
     task = None
     try:
         task = _resume(job, dataset, store, device)
+        if replay and task.steps and task.hardware.device.type == "cuda":
+            task.replay_steps()
         reported, saved = 0.0, time.monotonic()
         while True:
             now, stop = time.monotonic(), False
@@ -67,25 +68,27 @@ def work(
             if task.notes.step and (stop or task.done or now - saved >= checkpoint_seconds):
                 store.save_checkpoint(job.folder, task.checkpoint())
                 saved = now
-            if stop:
-                yield Update("stopped")
-                return
-            if task.done:
+            if stop or task.done:
                 break
             if task.advance():
                 yield Update("running", task.history(), picture=task.picture())
-            elif each_step:
-                yield Update("stepped", task=task)
-        findings = task.keep(task.conclude(), store)
-        yield Update("failed" if "error" in findings else "done", findings)
+        if stop:
+            end = Update("stopped")
+        else:
+            findings = task.keep(task.conclude(), store)
+            end = Update("failed" if "error" in findings else "done", findings)
     except (Exception, SystemExit) as error:  # A plugin may call `exit`.
         if isinstance(error, StorageError | FolderError):
             raise  # The sweep's trouble, such as a full disk, and not this run's.
-        exhausted, spoiled = is_out_of_memory(error), is_gpu_fault(error)
+        exhausted, gpu_fault = is_out_of_memory(error), is_gpu_fault(error)
         cause = f"{'out of memory: ' if exhausted else ''}{describe_error(error)}"
         findings = {"error": cause, "traceback": traceback.format_exc()}
         findings |= task.history() if task else {}
-        yield Update("lost" if exhausted or spoiled else "failed", findings, spoiled)
+        end = Update("lost" if exhausted or gpu_fault else "failed", findings, gpu_fault)
+    finally:  # Also for a pruned run, whose caller asks for no more updates.
+        if task and task.replay:
+            task.replay.close()
+    yield end
 
 
 def _resume(job: Job, dataset: Dataset, store: Store, device: str) -> "Task":

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ ALIGNMENT = 256
 class Captured:
     """One kind of step. All of its draws lie in one buffer, so that one copy renews them."""
 
-    def __init__(self, training: Stepped, kind: Hashable, draws: Any) -> None:
+    def __init__(self, training: Stepped, kind: Hashable, draws: Any, pool: Any) -> None:
         device, self.places, size = training.hardware.device, list[slice](), 0
         for array in _arrays_in(draws):
             self.places.append(slice(size, size + array.nbytes))
@@ -38,7 +39,7 @@ class Captured:
             return torch.stack([loss.float() for loss in losses.values()])
 
         inputs = mapped(view, draws, Host())
-        self.graph = (CudaGraph if device.type == "cuda" else RecordedGraph)(work)
+        self.graph = CudaGraph(work, pool) if device.type == "cuda" else RecordedGraph(work)
 
     def fill(self, draws: Any) -> None:
         # Torch keeps a pinned block out of use until the copy from it has run.
@@ -61,9 +62,12 @@ class Replay:
         self.training, self.give_up, self.is_eager = training, give_up, False
         self.seen: Counter[Hashable] = Counter()
         self.graphs: dict[Hashable, Captured] = {}
+        self.on_gpu = training.hardware.device.type == "cuda"
+        # The graphs can share their memory: they never overlap, and each result is copied at once.
+        self.pool = torch.cuda.graph_pool_handle() if self.on_gpu else None
 
     def step(self, step: int, seed: int) -> Losses:
-        """`seed` is for torch's own draws."""
+        """`seed` is for what torch draws, as in dropout."""
         training, kind = self.training, self.training.kind_of(step)
         self.seen[kind] += 1
         training.hardware.seed(seed)
@@ -78,7 +82,7 @@ class Replay:
         try:
             if kind not in self.graphs:
                 if losses:
-                    self.graphs[kind] = Captured(training, kind, training.draw(step))
+                    self.graphs[kind] = Captured(training, kind, training.draw(step), self.pool)
                 else:  # Such a step does nothing.
                     self.seen[kind] = 0
             else:
@@ -89,11 +93,24 @@ class Replay:
         except Exception as error:  # Whatever it is, the eager step has worked.
             if is_out_of_memory(error):
                 raise
-            self.is_eager = True
-            training.zero_grad()
+            self.close()
             self.give_up(str(error).partition("\n")[0])
         training.load_state_dict(after)
         return losses
+
+    def close(self) -> None:
+        """Free the graphs now. All later steps are eager.
+
+        Freeing a graph also frees its stream's cuBLAS workspace (pytorch/pytorch#193402). Left to
+        the garbage collector, that could happen while the next job's graphs are using it.
+        """
+        self.is_eager = True
+        self.training.zero_grad()  # The gradients lie in the graphs' memory.
+        with suppress(RuntimeError):  # After a CUDA error this fails too, and would hide the first.
+            if self.on_gpu:
+                torch.cuda.synchronize()
+            while self.graphs:
+                self.graphs.popitem()[1].graph.free()
 
     def _state(self) -> dict[str, Tensor]:
         return {name: tensor.clone() for name, tensor in self.training.state_dict().items()}

@@ -1,4 +1,4 @@
-"""The one runner that carries out a job and the work that it needs in this process."""
+"""Carries out a job and the work that it needs in this process."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -63,12 +63,13 @@ class Runner:
     store: MemoryStore | ResultsFolder
     device: str = "auto"
     report: Callable[[Document], bool] = lambda progress: False
-    """As for `work`."""
+    """Gets the progress about once a second, and answers whether to save and stop."""
     announce: Callable[[Job, str, Document], None] = lambda job, state, findings: None
     """Hears how each job has ended."""
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     follow: Callable[[Job, Update], None] = lambda job, update: None
     """Hears of each point of a run's curves."""
+    replay: bool = False
 
     def carry_out(self, job: Job, dataset: Dataset) -> None:
         """Raises RunError if the job fails, or work that it needs. A run then has a failed record."""
@@ -81,9 +82,8 @@ class Runner:
             if stage is not job and isinstance(stage, RunJob):
                 raise RunError(f"the weights of {stage.title} are gone.")
             with callers_torch_restored():
-                for end in work(
-                    stage, dataset, store, device, self.report, self.checkpoint_seconds
-                ):
+                seconds = self.checkpoint_seconds
+                for end in work(stage, dataset, store, device, self.report, seconds, self.replay):
                     if end.state == "running":
                         self.follow(stage, end)
             if end.state == "stopped":
@@ -99,9 +99,11 @@ class Runner:
                 raise RunError(cause)
 
 
-def least_work(run: RunJob, twins: Twins, folder: ResultsFolder) -> RunJob:
+def least_work(run: RunJob, finished: Twins, folder: ResultsFolder) -> RunJob:
     """The run; or, if the folder has the weights that it would end with, the job that scores those."""
-    possible = (job for job in twins.rescorings(run) if folder.arrays(job.needs[0].folder, WEIGHTS))
+    possible = (
+        job for job in finished.rescorings(run) if folder.arrays(job.needs[0].folder, WEIGHTS)
+    )
     return next(possible, run)
 
 

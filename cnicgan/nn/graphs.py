@@ -1,5 +1,6 @@
 """Work that is captured once, and then done again on the same tensors without Python."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -10,17 +11,29 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 
 class CudaGraph:
-    def __init__(self, work: Callable[[], Tensor]) -> None:
-        # cuBLAS has a workspace for each stream, so runs that overlap capture on their own.
-        current = torch.cuda.current_stream()
-        stream = None if current == torch.cuda.default_stream() else current
+    def __init__(self, work: Callable[[], Tensor], pool: Any) -> None:
         self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
-            self.result = work()
+        stream, was_collecting = torch.cuda.current_stream(), gc.isenabled()
+        gc.disable()  # A collection could free a graph, which ruins a capture (pytorch/pytorch#161037).
+        try:
+            with torch.cuda.graph(self.graph, pool, capture_error_mode="thread_local"):
+                self.result = work()
+        except Exception as error:
+            # When `work` has failed, ending the capture fails too, and says less.
+            first = error.__context__ or error
+            raise first from None
+        finally:
+            torch.cuda.set_stream(stream)  # If ending the capture fails, torch does not restore it.
+            if was_collecting:
+                gc.enable()
 
     def play(self) -> Tensor:
         self.graph.replay()
         return self.result
+
+    def free(self) -> None:
+        del self.result
+        self.graph.reset()
 
 
 class RecordedGraph(TorchDispatchMode):
@@ -51,3 +64,6 @@ class RecordedGraph(TorchDispatchMode):
                 if isinstance(held, Tensor) and held.data_ptr() != new.data_ptr():
                     held.copy_(new)
         return self.result
+
+    def free(self) -> None:
+        self.operations.clear()

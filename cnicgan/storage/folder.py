@@ -6,7 +6,7 @@
     shared/<id>/                work that runs share, such as an oracle: its weights, or a checkpoint
     sweeps/<name>.<hash>.json   manifests
     searches/<key>/<id>.json    the trials of a search
-    requests/                   what other commands ask of a running sweep
+    requests/                   cancellations, and the tickets of commands that wait for their turn
     trash/                      what commands have removed or replaced
 
 Every write is atomic. Each ending has a file name of its own, so that copying one folder over
@@ -31,6 +31,7 @@ RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "faile
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
 
 MEASURES_FILE = "measures.json"
+REQUESTS = "requests"
 # Beside a run that `cnicgan.train` was asked for, which no manifest names.
 FROM_PYTHON = "from-python.json"
 LATEST_SAMPLES = "latest.png"

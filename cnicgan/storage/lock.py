@@ -10,7 +10,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, StorageError, is_disk_full
-from . import requests
 from .atomic import refuse_foreign
 from .folder import OWN_NAMES, ResultsFolder, is_results_folder
 from .formats import Document, looks_like_a_document
@@ -34,7 +33,7 @@ class OwnedFolder(ResultsFolder):
         }
 
     def publish(self, running: list[Document], seconds_left: float | None = None) -> None:
-        """Tell `status`, and a second driver, what is going on."""
+        """Tell `status`, the page and waiting commands what is going on."""
         self.write(LIVE, {"driver": self.driver, "running": running, "seconds_left": seconds_left})
 
 
@@ -49,7 +48,6 @@ def own(path: Path, command: str, takes_requests: bool = False) -> Iterator[Owne
     with locked(reader.path, holder):
         with _writable(path):
             folder = OwnedFolder(reader.path, command, takes_requests)
-            requests.clear(folder)
             folder.write("format.json", {})
             folder.publish([])
         try:

@@ -5,7 +5,6 @@ import gc
 import shlex
 import signal
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,6 +25,7 @@ from .arguments import (
     Out,
     Overrides,
     Plugins,
+    Replay,
     RunsPerCard,
     SweepName,
     Sweeps,
@@ -38,7 +38,7 @@ from .output import plain_notices, say
 app = typer.Typer(
     help="CNI-CGAN: a classifier and a conditional GAN train each other, from a few labelled "
     "positives and many unlabeled images. Start with `cnicgan run demo`.",
-    epilog="Exit status: 0 all done, 1 some run failed, 2 bad input, 130 interrupted.",
+    epilog="Exit status: 0 all done, 1 some run failed or was cancelled, 2 bad input, 130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -74,27 +74,28 @@ def run(
     max_concurrent: MaxConcurrent = None,
     runs_per_card: RunsPerCard = None,
     track: Track = None,
+    replay: Replay = False,
     first: Annotated[
         bool,
-        typer.Option("--first", help="In a folder that is in use: go before the runs that wait."),
+        typer.Option(
+            "--first", help="Pause the sweep that is running in the folder, and go first."
+        ),
     ] = False,
 ) -> None:
     """Train what the folder lacks of a sweep, on Ray, and write the report."""
     from cnicgan.data.catalog import data_folder
 
+    from ..files.plan import make_plan
+    from ..files.sweep import load_sweep
     from ..options import Options
-    from .running import run_or_hand_over
+    from ..progress.trackers import Trackers
+    from .running import run_in_turn
 
-    options = Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card)
-    request = {
-        "sweep": sweep,
-        "overrides": overrides or [],
-        "data_dir": str(data_folder(data_dir)),
-        "cwd": str(Path.cwd()),
-        "command": _command(["run", sweep], overrides),
-        "first": first,
-    }
-    raise typer.Exit(run_or_hand_over(request, out, options, track or []))
+    options = Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card, replay)
+    trackers = Trackers(track or [])
+    planned = make_plan(load_sweep(sweep, overrides or []), data_folder(data_dir))
+    command = _command(["run", sweep], overrides)
+    raise typer.Exit(run_in_turn(planned, out, command, options, trackers, first))
 
 
 @app.command()
@@ -152,7 +153,7 @@ def cancel(folder: Folder, where: Where = None, sweeps: Sweeps = None, yes: Yes 
     """Stop some runs of a sweep that is running. Lists them, and asks first."""
     from cnicgan.storage.selection import Selection
 
-    from .steering import cancel_runs
+    from .cancelling import cancel_runs
 
     cancel_runs(folder, Selection(sweeps or [], where or []), yes)
 
@@ -165,6 +166,7 @@ def train(
     plugins: Plugins = None,
     device: Device = "auto",
     track: Track = None,
+    replay: Replay = False,
 ) -> None:
     """Train one run in this process, without Ray."""
     from cnicgan.data.catalog import data_folder
@@ -175,16 +177,16 @@ def train(
     from ..files.sweep import single_run
     from ..options import Options
     from ..progress.display import new_console
-    from ..progress.trackers import tracker_names
+    from ..progress.trackers import Trackers
 
-    options, data_dir = Options(), data_folder(data_dir)
+    options, data_dir = Options(replay=replay), data_folder(data_dir)
     planned = make_plan(single_run(overrides or [], plugins or []), data_dir)
     command = _command(["train", *(f"--plugin={file}" for file in plugins or [])], overrides)
-    with take_charge(planned, out, command, new_console(), tracker_names(track or [])) as driver:
+    with take_charge(planned, out, command, new_console(), Trackers(track or [])) as driver:
         driver.run_here(options, device)
         Results(out).write_csv()
     say(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
-    raise typer.Exit(1 if driver.failures else 0)
+    raise typer.Exit(0 if driver.is_complete else 1)
 
 
 @app.command()
@@ -241,11 +243,11 @@ app.command()(trash_commands.trash)
 
 
 @app.command()
-def check(address: Address = None) -> None:
+def check(address: Address = None, replay: Replay = False) -> None:
     """Train a few steps of each recipe on each kind of device, and say whether it works."""
     from .checking import check_machines
 
-    raise typer.Exit(0 if check_machines(address) else 1)
+    raise typer.Exit(0 if check_machines(address, replay) else 1)
 
 
 for command in (model_commands.fit, model_commands.predict, model_commands.sample):

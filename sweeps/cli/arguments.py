@@ -24,7 +24,7 @@ Address = Annotated[
 Cpus = Annotated[float | None, typer.Option(metavar="N", help="Default: the `threads` setting, 1.")]
 Gpus = Annotated[
     float | None,
-    typer.Option(metavar="X", help="0 to 1: a process for each run, with this share of a GPU."),
+    typer.Option(metavar="X", help="From 0 to 1. Default: a whole GPU, if there is one."),
 ]
 MaxConcurrent = Annotated[int | None, typer.Option(metavar="N", help="Default: as many as fit.")]
 RESULTS = Path("results")
@@ -36,11 +36,13 @@ Device = Annotated[
     Literal["auto", "cpu", "cuda"],
     typer.Option(case_sensitive=False, help="`auto` takes a GPU if there is one that works."),
 ]
-
-
+Replay = Annotated[
+    bool,
+    typer.Option("--replay", help="On a GPU, replay steps as CUDA graphs. Experimental."),
+]
 RunsPerCard = Annotated[
     int | None,
-    typer.Option(metavar="N", help="Runs that one worker trains on a GPU. Default: measured."),
+    typer.Option(metavar="N", help="Runs on each GPU: the same as --gpus-per-run 1/N."),
 ]
 Track = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Also send to `mlflow` or `wandb`.")

@@ -7,7 +7,7 @@ from ..on_ray import launch
 from .output import say
 
 
-def check_machines(address: str | None) -> bool:
+def check_machines(address: str | None, replay: bool) -> bool:
     """Returns whether all is well. Without an address, it also tries that a private Ray starts."""
     if address:
         launch.check_address(address)
@@ -18,15 +18,12 @@ def check_machines(address: str | None) -> bool:
     ):
         from ..on_ray.checking import try_nodes
 
-        found = try_nodes()
+        found = try_nodes(replay)
     for kind, trials in found.items():
         say(f"A node with {kind}, on the digits:")
-        for device, recipe, precision, trouble, seconds, runs in trials:
+        for device, recipe, precision, trouble, seconds in trials:
             outcome = f"resumes exactly, {seconds * 1000:.0f} ms a step"
-            outcome += f". On CIFAR-10, {runs} runs would share the card" * bool(runs)
             say(f"  {device}, {recipe}, {precision}: {f'FAILS: {trouble}' if trouble else outcome}")
-        if not any(trial.runs_to_a_card for trial in trials):
-            say("  No GPU is in use here. Each core takes one run.")
     if not found:
         say("No node of the cluster has a CPU to train on.")
     return bool(found) and not any(trial.trouble for trials in found.values() for trial in trials)

@@ -1,46 +1,63 @@
-"""`cnicgan run`: takes charge of a folder, or hands the sweep to the command that has it."""
+"""`cnicgan run`: waits for its turn at the results folder, trains its sweep, and writes the report."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from cnicgan.storage.folder import ResultsFolder
-from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import InUseError
+from cnicgan.storage.lock import LIVE, InUseError, describe_driver
 
-from ..driver import take_charge
-from ..files.plan import make_plan
-from ..files.sweep import load_sweep
+from ..driver import Paused, take_charge
+from ..files.plan import Plan
 from ..on_ray.launch import check_address
 from ..options import Options
 from ..progress.display import new_console
-from ..progress.trackers import tracker_names
+from ..progress.trackers import Trackers
+from ..scheduling.cancellations import Cancellations
+from ..scheduling.turns import Turn
 from .output import say
 from .result_commands import report
-from .steering import driver_of, hand_over
+
+POLL_SECONDS = 1.0
 
 
-def run_or_hand_over(request: Document, out: Path, options: Options, track: list[str]) -> int:
+def run_in_turn(
+    plan: Plan, out: Path, command: str, options: Options, trackers: Trackers, first: bool
+) -> int:
     """Returns the exit status."""
-    trackers = tracker_names(track)
-    plan = make_plan(load_sweep(request["sweep"], request["overrides"]), Path(request["data_dir"]))
     if options.address:
         check_address(options.address)
-    while True:
-        try:
-            with take_charge(
-                plan, out, request["command"], new_console(), trackers, _renew
-            ) as driver:
-                driver.run_on_ray(options)
-                driver.monitor.say(driver.monitor.tally())
-                report(out)
-                return int(bool(driver.failures))
-        except InUseError:
-            if not (live := driver_of(folder := ResultsFolder(out))):
-                raise
-        if trackers or options != Options():
-            say("warning: while the other command has the folder, its options hold, and not these.")
-        if (status := hand_over(folder, request, live)) is not None:
-            return status
-        say("The other command has ended. This one goes on with its sweep.")
+    folder, console = ResultsFolder(out), new_console()
+    turn, cancellations = Turn(folder.path, first), Cancellations(folder)
+    is_resumed, last_notice = False, ""
+    try:
+        while True:
+            if turn.is_next():
+                try:
+                    with (
+                        suppress(InUseError),
+                        take_charge(
+                            plan, out, command, console, trackers, _renew, is_resumed
+                        ) as driver,
+                    ):
+                        turn.leave_queue()
+                        driver.run_on_ray(options, turn, cancellations)
+                        driver.monitor.say(driver.monitor.tally())
+                        report(out)
+                        return 0 if driver.is_complete else 1
+                except Paused:
+                    is_resumed = True
+            turn.stay_in_queue()
+            if (notice := _waiting_notice(folder, out)) != last_notice:
+                say(last_notice := notice)
+            time.sleep(POLL_SECONDS)
+    finally:
+        turn.leave_queue()
+
+
+def _waiting_notice(folder: ResultsFolder, out: Path) -> str:
+    live = folder.read(LIVE)
+    return f"Waiting for {describe_driver(live) if live else 'another command'} to finish in {out}."
 
 
 def _renew(folder: Path) -> None:

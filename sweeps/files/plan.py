@@ -64,7 +64,7 @@ class Plan:
         return points
 
     def crown_the_settled(self, folder: ResultsFolder) -> None:
-        for search in (search for search in self.searches if search.followers):
+        for search in (s for s in self.searches if s.followers and s.name not in self.winners):
             asked = search.asked(folder)
             trials = ([measured(folder, run_id) for run_id in trial["run_ids"]] for trial in asked)
             if len(asked) >= search.trials and all(
@@ -130,7 +130,7 @@ class Plan:
 
     def measuring_of(self, folder: ResultsFolder, run: RunJob) -> list[MeasureJob]:
         """The jobs that would complete a finished run's metrics."""
-        use_plugins(self.sweep.plugins)  # Another sweep of this command may have other revisions.
+        use_plugins(self.sweep.plugins)
         jobs = (
             lacking_measures(job, folder, self.metrics) for job in self.variants.get(run.id, [run])
         )

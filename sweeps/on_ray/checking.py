@@ -7,13 +7,13 @@ import ray
 from .cluster import Request, check_nodes, describe_node, live_nodes, on_node
 
 
-def try_nodes() -> dict[str, Any]:
+def try_nodes(replay: bool) -> dict[str, Any]:
     """The trials of one node of each kind, by its description."""
 
     def ask() -> Any:
         from cnicgan.execution.checking import try_devices
 
-        return try_devices()
+        return try_devices(replay)
 
     check_nodes(Request(cpus=1, gpus=0))
     kinds = {}

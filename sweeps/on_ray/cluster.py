@@ -46,7 +46,7 @@ class Request:
 
 def request_for(options: Options, threads: int, launchable: list[Resources]) -> Request:
     nodes = [node["Resources"] for node in live_nodes()]
-    gpus = options.gpus_per_run
+    gpus = options.gpu_share
     if gpus is None:
         gpus = float(any(node.get("GPU") for node in nodes + launchable))
     request = Request(options.cpus_per_run or threads, gpus)
@@ -55,7 +55,7 @@ def request_for(options: Options, threads: int, launchable: list[Resources]) -> 
         can_add = "".join(f", and can add ({describe_node(node)})" for node in launchable)
         raise InputError(
             f"no node has the {request} that a run asks for. The cluster has {has}{can_add}. "
-            "Lower --cpus-per-run or --gpus-per-run."
+            "Lower --cpus-per-run or --gpus-per-run. Without a GPU, leave out --runs-per-card."
         )
     return request
 

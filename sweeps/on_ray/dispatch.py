@@ -3,9 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import ray
 from ray import tune
@@ -21,65 +21,54 @@ from ..progress.monitor import Monitor
 from ..scheduling.agenda import Agenda
 from ..scheduling.signals import StopRequest
 from .autoscaler import launchable_nodes
-from .card import Cards
 from .cluster import Request, check_nodes, code_identity, gpu_trouble_on_every_node, request_for
 from .store_actor import RemoteStore
-from .surroundings import Surroundings
-from .trainable import Run
+from .trainable import Run, Surroundings
 
 POLL_SECONDS = 1.0
 COUNT_NODES_SECONDS = 5.0
 SAVE_SECONDS = 8.0
-# A trial that only follows a card takes no core, but Tune wants it to ask for something.
-FOLLOWER_BYTES = 1 << 20
 
 
-class Steering(Protocol):
-    """The driver, as the dispatcher sees it."""
+@dataclass(frozen=True)
+class Work:
+    """What the driver gives the dispatcher to do."""
 
+    agenda: Agenda
     datasets: dict[str, Dataset]
-
-    def steer(self, agenda: Agenda) -> None:
-        """About once a second, and before the end. It may add to the agenda."""
-
-    def follow(self, job: Job, update: Update) -> None: ...
+    threads: int
+    steer: Callable[[], None]
+    """Called about once a second, and before the end. It may add to the agenda."""
+    follow: Callable[[Job, Update], None]
+    """Called at each point of a run's curves."""
 
 
 def run_on_ray(
-    agenda: Agenda,
+    work: Work,
     store: RemoteStore,
-    steering: Steering,
     options: Options,
-    threads: int,
     monitor: Monitor,
     stop: StopRequest,
     scratch: Path,
 ) -> None:
     launchable = launchable_nodes() if options.address else []
-    if options.gpus_per_run is None and (trouble := gpu_trouble_on_every_node()):
+    if options.gpu_share is None and (trouble := gpu_trouble_on_every_node()):
         monitor.say_once(f"Ray counts a GPU, but {trouble}. The runs take the CPU.")
         options = replace(options, gpus_per_run=0)
-    request = request_for(options, threads, [node for node, _ in launchable])
+    request = request_for(options, work.threads, [node for node, _ in launchable])
+    if request.gpus and options.gpu_share is None:
+        monitor.say("Each run gets a whole GPU. To put four on each, give --runs-per-card 4.")
     if options.address:
         check_nodes(request)
-        store.check_sees(agenda.folder)
+        store.check_sees(work.agenda.folder)
     surroundings = Surroundings(
-        store, code_identity(), request.gpus > 0, options.checkpoint_seconds
+        store, code_identity(), request.gpus > 0, options.checkpoint_seconds, options.replay
     )
-    shares = options.runs_per_card or (request.gpus and options.gpus_per_run is None)
-    cards = Cards(surroundings, request, options.runs_per_card) if shares else None
     slots_to_come = sum(request.slots(node) * count for node, count in launchable)
-    dispatcher = Dispatcher(
-        agenda, store, request, slots_to_come, options, monitor, stop, steering, cards
-    )
-    resources: dict[str, float] = (
-        {"cpu": 0, "memory": FOLLOWER_BYTES}
-        if cards
-        else {"cpu": request.cpus, "gpu": request.gpus}
-    )
+    dispatcher = Dispatcher(work, store, request, slots_to_come, options, monitor, stop)
     trainable = tune.with_parameters(Run, surroundings=surroundings)
     tune.Tuner(
-        tune.with_resources(trainable, resources),
+        tune.with_resources(trainable, {"cpu": request.cpus, "gpu": request.gpus}),
         tune_config=tune.TuneConfig(
             search_alg=_Searcher(dispatcher),
             num_samples=-1,
@@ -108,22 +97,18 @@ class Dispatcher:
 
     def __init__(
         self,
-        agenda: Agenda,
+        work: Work,
         store: RemoteStore,
         request: Request,
         slots_to_come: int,
         options: Options,
         monitor: Monitor,
         stop: StopRequest,
-        steering: Steering,
-        cards: Cards | None,
     ) -> None:
-        self.steering, self.cards, self.handles = steering, cards, dict[tuple[str, str], Any]()
-        self.held: list[Job] = []
-        """Those that wait for a card to themselves."""
-        self.agenda, self.store, self.request = agenda, store, request
+        self.work, self.agenda, self.store, self.request = work, work.agenda, store, request
         self.slots_to_come, self.options = slots_to_come, options
         self.monitor, self.stop = monitor, stop
+        self.dataset_refs: dict[str, ray.ObjectRef] = {}
         self.in_flight: dict[str, Job] = {}
         self.training: set[str] = set()
         self.frozen: set[str] = set()
@@ -134,51 +119,27 @@ class Dispatcher:
     def next_config(self, trial_id: str) -> Any:
         if self.stop:
             return tune.search.Searcher.FINISHED
-        if len(self.in_flight) < self.limit and (job := self._next()):
+        if len(self.in_flight) < self.limit and (job := self.agenda.next()):
             self.in_flight[trial_id] = job
-            if (key := ("dataset", job.dataset.fingerprint)) not in self.handles:
-                self.handles[key] = ray.put(self.steering.datasets[key[1]])
+            if (fingerprint := job.dataset.fingerprint) not in self.dataset_refs:
+                self.dataset_refs[fingerprint] = ray.put(self.work.datasets[fingerprint])
                 self.polled = 0
-            return {"job": job, "on_a_card": bool(self.cards)}
+            return {"job": job}
         if self.agenda.finished:
-            self._steer()
+            self._guarded(self.work.steer)
         return tune.search.Searcher.FINISHED if self.agenda.finished else None
-
-    def _next(self) -> Job | None:
-        if not (cards := self.cards):
-            return self.agenda.next()
-        if not (self.held or cards.has_room(None, self.places)):
-            return None
-        job = self.held.pop() if self.held else self.agenda.next()
-        if job and not cards.has_room(job.id, self.places):
-            self.held.append(job)
-        elif job:
-            cards.place(job.id, self.slots)
-            self._settle(cards)  # At once: a job whose card died before the poll would get none.
-            self.polled = 0
-            return job
-        return None
-
-    def _settle(self, cards: Cards) -> None:
-        self.handles |= {
-            ("card", job_id): card for job_id, card in cards.settle(self.slots).items()
-        }
 
     def on_result(self, trial_id: str, result: dict[str, Any]) -> bool:
         """Returns whether the trial ends here."""
         job, update = self.in_flight[trial_id], result["update"]
         state = update.state
-        if self.cards:
-            self.cards.learn(result.get("capacity"))
         if state == "running":
-            self._guarded(self.steering.follow, job, update)
+            self._guarded(self.work.follow, job, update)
             if not self.agenda.should_prune(job, update.findings["curves"]):
                 return False
             state = "pruned"
         if result["trouble"]:
             self._give_up(result["trouble"])
-        if self._leave(job, has_died=False) and state == "lost":  # They may have taken its memory.
-            state = "displaced"
         self._end(trial_id, state, update.findings)
         return True
 
@@ -189,8 +150,6 @@ class Dispatcher:
             if job_id in self.frozen:
                 self.frozen.remove(job_id)
                 cause = f"its worker gave no sign of life for {self.options.silent_seconds:g} s"
-            if self._leave(self.in_flight[trial.trial_id], has_died=True) and not self.stop:
-                state = "displaced"
             self._end(trial.trial_id, state, {"error": cause})
 
     def on_turn(self) -> None:
@@ -205,12 +164,10 @@ class Dispatcher:
 
     def poll(self) -> None:
         self.polled = time.monotonic()
-        if self.cards:
-            self._settle(self.cards)
         job_ids = [job.id for job in self.in_flight.values()]
         cancelled = self.agenda.cancelled.intersection(job_ids)
         running, warnings = self.store.call(
-            "poll", job_ids, bool(self.stop), cancelled, self.handles
+            "poll", job_ids, bool(self.stop), cancelled, self.dataset_refs
         )
         self.training = {progress["id"] for progress in running}
         self.agenda.folder.warnings += warnings
@@ -222,7 +179,7 @@ class Dispatcher:
             self.monitor.say_once("Stopping: saving the runs in progress.")
             return
         self._guarded(self.monitor.show, running)
-        self._steer()
+        self._guarded(self.work.steer)
 
     @property
     def all_saved(self) -> bool:
@@ -233,19 +190,10 @@ class Dispatcher:
 
     def _end(self, trial_id: str, state: str, findings: dict[str, Any]) -> None:
         job = self.in_flight.pop(trial_id)
-        if state == "displaced" and self.cards:
-            self.cards.suspects.add(job.id)
         if state != "stopped":
             self._guarded(self.agenda.end, job, state, findings)
         elif job.id in self.agenda.cancelled and not self.stop:
             self._guarded(self.agenda.end, job, "cancelled", findings)
-
-    def _leave(self, job: Job, has_died: bool) -> bool:
-        self.handles.pop(("card", job.id), None)
-        return bool(self.cards and self.cards.leave(job, has_died))
-
-    def _steer(self) -> None:
-        self._guarded(self.steering.steer, self.agenda)
 
     def _guarded(self, act: Callable[..., object], *arguments: Any) -> None:
         try:
@@ -259,14 +207,12 @@ class Dispatcher:
 
     def _count_slots(self) -> None:
         self.counted = time.monotonic()
-        self.slots = slots = self.request.slots_now()
+        slots = self.request.slots_now()
         if not slots:
             self.monitor.say_once(f"Waiting for the cluster to add a node with {self.request}.")
         # Trials beyond the slots wait in Ray's queue, which is what an autoscaler acts on.
         wanted = max(slots + bool(self.options.address), self.slots_to_come)
-        self.places = wanted
-        most = math.inf if self.cards else wanted  # Cards say for themselves when they are full.
-        self.limit = min(most, self.options.max_concurrent or most)
+        self.limit = min(wanted, self.options.max_concurrent or wanted)
 
 
 def _cause_of_loss(trial: Trial) -> str:

@@ -11,14 +11,14 @@ import site
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import joblib
 import psutil
 
-from cnicgan.errors import InputError
+from cnicgan.errors import InputError, RunError
 
 from .janitor import start_janitor
 
@@ -38,6 +38,8 @@ ALWAYS = {
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Makes Ray bind to 127.0.0.1, on Linux too.
     "RAY_AUTH_MODE": "token",
+    # Ray reads it once, so a command that starts Ray again after a pause needs the same one.
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
     "AWS_EC2_METADATA_DISABLED": "true",
     "RAY_worker_niceness": "0",
     # Workers that are started ahead lack our runtime environment, and so would never be used.
@@ -49,14 +51,24 @@ PRIVATE = {
     "RAY_raylet_report_resources_period_milliseconds": "1000",
     "RAY_memory_monitor_refresh_ms": "1000",
 }
+# For a busy machine, unless the user has set them. Ray's other limits are fixed, so we try again.
+PATIENCE = {
+    "RAY_gcs_server_port_wait_time_s": "120",
+    "RAY_worker_register_timeout_seconds": "600",
+    "RAY_agent_register_timeout_ms": "600000",
+    "RAY_health_check_failure_threshold": "30",
+}
+START_TRIES = 4
 HELPERS = {"monitor.py", "log_monitor.py", "dashboard.py"}
 # Ray's sockets lie about 70 bytes below its folder, and a socket's path may have 107.
 MAX_TEMP_DIR_BYTES = 20
 
 
-def connect(address: str | None) -> AbstractContextManager[Path]:
+def connect(
+    address: str | None, say: Callable[[str], None] = print
+) -> AbstractContextManager[Path]:
     """Yields a scratch folder that lasts as long as the connection."""
-    return _join(address) if address else _start_private()
+    return _join(address) if address else _start_private(say)
 
 
 def check_address(address: str) -> None:
@@ -76,18 +88,36 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def _start_private() -> Iterator[Path]:
-    token, home = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}, str(Path.home())
-    with _scratch() as scratch, _environment(ALWAYS | PRIVATE | token), ExitStack() as afterwards:
+def _start_private(say: Callable[[str], None]) -> Iterator[Path]:
+    patience = {name: os.environ.get(name, value) for name, value in PATIENCE.items()}
+    with _scratch() as scratch, _environment(ALWAYS | PRIVATE | patience), ExitStack() as janitor:
         # With this file in its home, Ray does not ask the clouds' metadata services where it is.
         (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
         import ray
 
         others = _descendants()
         try:
-            # Python finds what `pip install --user` has installed through the home, too.
-            moved = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
-            with _environment(moved), _signals_held():
+            with _signals_held():
+                _init_patiently(scratch, others, say)
+                rays = [child for child in _descendants() if child not in others]
+                janitor.enter_context(start_janitor(scratch, rays))
+            yield scratch
+        finally:
+            _end_helpers(others)
+            ray.shutdown()
+
+
+def _init_patiently(
+    scratch: Path, others: list[psutil.Process], say: Callable[[str], None]
+) -> None:
+    import ray
+
+    home = str(Path.home())
+    # Python finds what `pip install --user` has installed through the home, too.
+    moved = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
+    for tries in range(1, START_TRIES + 1):
+        try:
+            with _environment(moved):
                 ray.init(
                     address="local",
                     include_dashboard=False,
@@ -97,12 +127,19 @@ def _start_private() -> Iterator[Path]:
                     logging_level=logging.WARNING,
                     _temp_dir=str(scratch),
                 )
-                rays = [child for child in _descendants() if child not in others]
-                afterwards.enter_context(start_janitor(scratch, rays))
-            yield scratch
-        finally:
-            _end_helpers(others)
+            return
+        except Exception as error:  # Ray raises a plain Exception when it times out.
             ray.shutdown()
+            for child in _descendants():
+                with suppress(psutil.Error):
+                    if child not in others:
+                        child.kill()
+            if tries == START_TRIES:
+                raise RunError(
+                    f"Ray did not start in {tries} tries, perhaps because the machine is busy. "
+                    f"Run the same command again. Ray says: {' '.join(str(error).split())}"
+                ) from None
+            say("Ray is slow to start. Trying again.")
 
 
 def _end_helpers(others: list[psutil.Process]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import ray
 
+from cnicgan.data.loading import Dataset
 from cnicgan.errors import CniCganError, InputError
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
@@ -21,8 +22,7 @@ class StoreActor(ResultsFolder):
         super().__init__(path, owner=True)
         self.progress: dict[str, Document] = {}
         self.stopping, self.cancelled = False, set[str]()
-        self.handles: dict[tuple[str, str], Any] = {}
-        """Of each data set, and of the card that each job is on."""
+        self.dataset_refs: dict[str, ray.ObjectRef] = {}
         self.workers: dict[str, tuple[Any, int]] = {}
         """For each job, its worker, and the checks since that last gave a sign of life."""
 
@@ -45,14 +45,15 @@ class StoreActor(ResultsFolder):
         self.progress[progress["id"]] = progress
         return self.stopping or progress["id"] in self.cancelled
 
-    def handle(self, kind: str, name: str) -> list[Any]:
-        return [self.handles[kind, name]] if (kind, name) in self.handles else []
+    def dataset_ref(self, fingerprint: str) -> list[ray.ObjectRef]:
+        """In a list, which is empty until the driver has sent it."""
+        return [self.dataset_refs[fingerprint]] if fingerprint in self.dataset_refs else []
 
     def poll(
-        self, in_flight: list[str], stopping: bool, cancelled: set[str], handles: dict
+        self, in_flight: list[str], stopping: bool, cancelled: set[str], dataset_refs: dict
     ) -> tuple[list[Document], list[str]]:
         """From the driver. The answer is the progress of those jobs, and any warnings."""
-        self.stopping, self.cancelled, self.handles = stopping, cancelled, handles
+        self.stopping, self.cancelled, self.dataset_refs = stopping, cancelled, dataset_refs
         self.progress = {job: self.progress[job] for job in in_flight if job in self.progress}
         return list(self.progress.values()), self.take_warnings()
 
@@ -83,11 +84,11 @@ class RemoteStore:
         except ray.exceptions.RayTaskError as error:
             raise (error.cause if isinstance(error.cause, CniCganError) else error) from None
 
-    def wait_for(self, kind: str, name: str) -> Any:
-        """A store that was restarted has it again within a second."""
-        while not (found := self.call("handle", kind, name)):
-            time.sleep(0.1)
-        return found[0]
+    def dataset(self, fingerprint: str) -> Dataset:
+        """From Ray's object store, so that each node holds one copy, and only if it uses it."""
+        while not (found := self.call("dataset_ref", fingerprint)):
+            time.sleep(0.1)  # A store that was restarted has it again within a second.
+        return ray.get(found[0])
 
     def arrays(self, folder: str, name: str) -> bytes | None:
         return self.call("arrays", folder, name)

@@ -4,47 +4,56 @@ import gc
 import os
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray import tune
 
 from cnicgan.errors import CniCganError
-from cnicgan.execution.checkpointing import Update
+from cnicgan.execution.checkpointing import Update, work
 from cnicgan.planning.jobs import Job
 
-from .surroundings import BEAT_SECONDS, Surroundings
+from .cluster import check_this_node
+from .store_actor import RemoteStore
+
+BEAT_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all workers of a sweep have in common."""
+
+    store: RemoteStore
+    code_identity: str
+    use_gpu: bool
+    checkpoint_seconds: float
+    replay: bool
 
 
 class Run(tune.Trainable):
-    """Each step trains to the next point of the curves. Checkpoints go to the store, not Tune.
-
-    With `on_a_card`, the worker of that card trains, and this one only follows it.
-    """
+    """Each step trains to the next point of the curves. Checkpoints go to the store, not Tune."""
 
     def setup(self, config: dict[str, Any], surroundings: Surroundings) -> None:  # type: ignore[override]
-        self.surroundings, self.capacity = surroundings, None
-        gc.set_threshold(
-            100_000
-        )  # Collecting is a large part of the time that torch takes to load.
+        self.surroundings = surroundings
+        # Collecting is a large part of the time that torch takes to load.
+        gc.set_threshold(100_000)
         if not surroundings.use_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all visible.
-        self.job_id, self.ended = config["job"].id, threading.Event()
-        self.me = ray.get_runtime_context().current_actor
-        if not config["on_a_card"]:
-            threading.Thread(target=self._beat, daemon=True).start()
+        self.ended, self.me = threading.Event(), ray.get_runtime_context().current_actor
         self.reset_config(config)
+        threading.Thread(target=self._beat, daemon=True).start()
 
     def cleanup(self) -> None:
         self.ended.set()
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.job_id = (job := new_config["job"]).id
-        if new_config["on_a_card"]:
-            self.updates = self._follow(job)
-        else:  # Only a job that has given a sign of life can be missed.
-            self.surroundings.store.actor.beat.remote(job.id, self.me)
-            self.updates = self.surroundings.work(job)
+        # Only a job that has given a sign of life can be missed.
+        self.surroundings.store.actor.beat.remote(job.id, self.me)
+        self.updates = self._work(job)
+        if self.surroundings.use_gpu:
+            gc.collect()  # The last job's tensors must leave the card before this one's arrive.
         return True
 
     def step(self) -> dict[str, Any]:
@@ -52,23 +61,19 @@ class Run(tune.Trainable):
             update = next(self.updates)
         except CniCganError as error:
             return {"done": True, "update": Update("stopped"), "trouble": error}
-        if update.spoiled:
+        if update.needs_new_process:
             # Tune does not reuse the actor of a trial that raised, and the job counts as lost.
             raise RuntimeError(" ".join(update.findings["error"].split()))
-        done = update.state != "running"
-        return {"done": done, "update": update, "trouble": None, "capacity": self.capacity}
+        return {"done": update.state != "running", "update": update, "trouble": None}
+
+    def _work(self, job: Job) -> Iterator[Update]:
+        given = self.surroundings
+        check_this_node(given.code_identity)
+        store, device = RemoteStore(given.store.actor), "auto" if given.use_gpu else "cpu"
+        dataset, seconds = store.dataset(job.dataset.fingerprint), given.checkpoint_seconds
+        yield from work(job, dataset, store, device, store.report, seconds, given.replay)
 
     def _beat(self) -> None:
-        """From a thread of its own, so that a long step is not taken for a frozen process."""
+        """From a separate thread, so that a long step is not taken for a frozen process."""
         while not self.ended.wait(BEAT_SECONDS):
             self.surroundings.store.actor.beat.remote(self.job_id, self.me)
-
-    def _follow(self, job: Job) -> Iterator[Update]:
-        card = self.surroundings.store.wait_for("card", job.id)
-        ray.get(card.start.remote(job))
-        self.surroundings.store.actor.beat.remote(job.id, card)
-        while True:
-            update, self.capacity = ray.get(card.next_update.remote(job.id))
-            if isinstance(update, CniCganError):
-                raise update
-            yield update

@@ -19,6 +19,7 @@ from .trackers import Trackers
 
 # The page waits this many times as long as it took, so it costs under 2% of one core.
 PAGE_PAUSE, LEAST_PAGE_SECONDS = 60, 10.0
+PAGE = "report/index.html"
 
 
 class Following:
@@ -27,7 +28,6 @@ class Following:
     ) -> None:
         self.monitor, self.folder, self.trackers = monitor, monitor.folder, trackers
         self.renew_page, self.renewing = renew_page, Thread()
-        self.has_page = False
         self.page_is_due = time.monotonic() + LEAST_PAGE_SECONDS
         self.unsent: dict[str, tuple[Job, str]] = {}
         """Runs that have ended, until they have been measured."""
@@ -41,6 +41,7 @@ class Following:
             job, curves, warning_signs({"curves": curves, "data": vars(job.dataset)})
         )
         self.trackers.send(self._named(job) | {"curves": curves})
+        self._pass_on_warnings()
 
     def ended(self, job: Job, state: str, findings: Document) -> None:
         self.monitor.announce(job, state, findings)
@@ -57,26 +58,38 @@ class Following:
             record = (self.trackers.names and measured(self.folder, run_id)) or {}
             self.trackers.send({"curves": []} | record | self._named(job) | {"status": state})
 
-    def turn(self) -> None:
-        if self.renew_page and time.monotonic() > self.page_is_due and not self.renewing.is_alive():
-            self.renewing = Thread(target=self._renew, args=[self.renew_page], daemon=True)
+    def open_page(self) -> None:
+        """Write the page before the first run, and say where it is."""
+        self._renew()
+        # That was mostly imports, and so says nothing of how long later renewals take.
+        self.page_is_due = time.monotonic() + LEAST_PAGE_SECONDS
+        self.monitor.say(f"Follow it in a browser: {(self.folder.path / PAGE).as_uri()}")
+
+    def renew_page_if_due(self) -> None:
+        if time.monotonic() > self.page_is_due and not self.renewing.is_alive():
+            self.renewing = Thread(target=self._renew, daemon=True)
             self.renewing.start()
 
-    def close(self, seconds: float) -> None:
+    def flush(self, seconds: float) -> None:
         self.send_ended()
-        self.trackers.close(seconds)
+        self.trackers.flush(seconds)
+        self._pass_on_warnings()
         if self.renewing.is_alive():
             self.renewing.join(seconds)
 
-    def _renew(self, renew: Callable[[Path], object]) -> None:
-        started, is_first, self.has_page = time.thread_time(), not self.has_page, True
+    def _renew(self) -> None:
+        started = time.thread_time()
         try:
-            renew(self.folder.path)
+            if self.renew_page:
+                self.renew_page(self.folder.path)
         except Exception as error:  # The runs matter more.
             self.folder.warnings.append(f"the report's page could not be renewed: {error}")
-        # The first time is mostly imports, which the last report would have had to make.
-        spent = 0 if is_first else time.thread_time() - started
+        spent = time.thread_time() - started
         self.page_is_due = time.monotonic() + max(LEAST_PAGE_SECONDS, PAGE_PAUSE * spent)
+
+    def _pass_on_warnings(self) -> None:
+        while self.trackers.warnings:
+            self.folder.warnings.append(self.trackers.warnings.popleft())
 
     def _named(self, job: Job) -> Document:
         title = self.monitor.titles.get(job.id, job.title)

@@ -1,10 +1,10 @@
 """Decides which job is next, and what follows from each one's end. It knows no Ray or Optuna."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Protocol
 
-from cnicgan.execution.runner import least_work, stages
+from cnicgan.execution.runner import least_work
 from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.records import record_of
@@ -37,8 +37,9 @@ class Agenda:
         self.sources: deque[Source] = deque()
         self.paused: list[Source] = []
         self.startable: deque[Job] = deque()
+        self.runs: dict[str, RunJob] = {}
         self.askers: dict[str, list[Source]] = {}
-        """For each run that has not been told of, who wants its result."""
+        """For each of those runs, the sources that are still to be told of its result."""
         self.training: dict[Key, list[RunJob]] = {}
         """For each run under way, those that need only its weights."""
         self.waiting: dict[str, list[Job]] = defaultdict(list)
@@ -49,18 +50,16 @@ class Agenda:
         self.available: set[str] = set()
         self.broken: dict[str, str] = {}
         self.tries: Counter[tuple[str, int]] = Counter()
-        self.urgent_sources: list[Source] = []
-        self.urgent: set[str] = set()
+        self.is_cancelled: Callable[[RunJob, Source], bool] = lambda job, source: False
         self.cancelled: set[str] = set()
 
     @property
     def finished(self) -> bool:
         return not (self.sources or self.paused or self.askers or self.waiting or self.measuring)
 
-    def add(self, source: Source, first: bool = False) -> None:
+    def add(self, source: Source) -> None:
         if source not in self.sources:
             self.sources.append(source)
-        self.urgent_sources += [source] * first
 
     def is_busy_with(self, source: Source) -> bool:
         waits = source in self.sources or source in self.paused
@@ -68,27 +67,20 @@ class Agenda:
 
     def next(self) -> Job | None:
         """A job that can start now."""
-        while not (urgent := self._first_urgent()) and (
-            asked := [source for source in self.urgent_sources if source in self.sources]
-        ):
-            self._ask(asked[0])
         while not self.startable and self.sources:
             self._ask(self.sources[0])
-        if job := urgent or next(iter(self.startable), None):
-            del self.startable[next(n for n, own in enumerate(self.startable) if own is job)]
-        return job
+        return self.startable.popleft() if self.startable else None
 
     def should_prune(self, job: Job, curves: list[Document]) -> bool:
         askers = self.askers.get(job.id)
         return bool(askers) and all(asker.should_prune(job, curves) for asker in askers or ())
 
     def end(self, job: Job, state: str, findings: Document) -> None:
-        """`state` is `done`, `pruned`, `failed`, `cancelled`, `lost`, or `displaced`: lost through
-        no fault that is known to be its own. A run that is done has its record."""
-        if state in ("lost", "displaced"):
+        """`state` is `done`, `pruned`, `failed`, `cancelled`, or `lost` and worth another try."""
+        if state == "lost":
             if job.id in self.cancelled:
                 state = "cancelled"
-            elif state == "displaced" or self._count_try(job) < MAX_TRIES:
+            elif self._count_try(job) < MAX_TRIES:
                 self.announce(job, "retrying", findings)
                 self.startable.appendleft(job)
                 return
@@ -97,14 +89,16 @@ class Agenda:
                 findings = findings | {"error": f"{findings['error']} (tried {MAX_TRIES} times)"}
         self._end(job, state, findings)
 
-    def cancel(self, run_ids: Collection[str], sources: Collection[Source] = ()) -> None:
-        """Those in flight are the caller's to stop. The `sources` are asked for no more."""
-        self.cancelled.update(run_ids)
-        self.sources = deque(source for source in self.sources if source not in sources)
-        self.paused = [source for source in self.paused if source not in sources]
-        self.cancelled.update(
-            i for i, askers in self.askers.items() if all(asker in sources for asker in askers)
-        )
+    def stop_asking(self, source: Source) -> None:
+        self.sources = deque(other for other in self.sources if other is not source)
+        self.paused = [other for other in self.paused if other is not source]
+
+    def cancel(self, is_cancelled: Callable[[RunJob, Source], bool]) -> None:
+        """It also holds for the runs to come. The caller must stop those that are in flight."""
+        self.is_cancelled = is_cancelled
+        for run_id, askers in self.askers.items():
+            if any(is_cancelled(self.runs[run_id], asker) for asker in askers):
+                self.cancelled.add(run_id)
         queued = [*self.startable, *(job for jobs in self.waiting.values() for job in jobs)]
         for job in {job.id: job for job in queued if job.id in self.cancelled}.values():
             self._withdraw(job)
@@ -116,13 +110,6 @@ class Agenda:
             self.available.add(job.needs[0].id)  # Were the run lacking, it would be trained again.
             self._prepare(job)
 
-    def _first_urgent(self) -> Job | None:
-        return (
-            next((job for job in self.startable if job.id in self.urgent), None)
-            if self.urgent
-            else None
-        )
-
     def _ask(self, source: Source) -> None:
         self.sources.remove(source)
         if job := source.ask():
@@ -132,12 +119,14 @@ class Agenda:
             (self.paused if blocked else self.sources).append(source)
 
     def _withdraw(self, job: Job) -> None:
-        """With the shared work that has not started, and that nothing else waits for."""
+        """Take the job out of the queue, with the unstarted shared work that only it needs."""
         self.startable = deque(other for other in self.startable if other.id != job.id)
         for need in job.needs:
             if need.id in self.waiting:
-                self.waiting[need.id] = [own for own in self.waiting[need.id] if own.id != job.id]
-                is_queued = any(own.id == need.id for own in self.startable) or any(
+                self.waiting[need.id] = [
+                    other for other in self.waiting[need.id] if other.id != job.id
+                ]
+                is_queued = any(queued.id == need.id for queued in self.startable) or any(
                     first.id in self.waiting for first in need.needs
                 )
                 if is_queued and not self.waiting[need.id]:
@@ -160,12 +149,13 @@ class Agenda:
         self.paused.clear()
 
     def _admit(self, job: RunJob, source: Source) -> None:
-        if source in self.urgent_sources:
-            self.urgent.update(stage.id for stage in stages(job))
+        if self.is_cancelled(job, source):
+            self.cancelled.add(job.id)
+        self.runs[job.id] = job
         is_new = job.id not in self.askers
         self.askers.setdefault(job.id, []).append(source)
         if is_new and (record := self.folder.record(job.id)) and record["status"] == "done":
-            self._complete(job, record)  # Another sweep of this command has just made it.
+            self._complete(job, record)  # Another source has just had it made.
         elif is_new:
             self._begin(job)
         elif job.id in self.untold:
@@ -215,22 +205,20 @@ class Agenda:
         self.announce(job, state, findings)
         self.twins.add(record)
         self._complete(job, record)
-        for twin in self.training.pop(training_of(job)):
-            self._begin(twin)
+        for same_training in self.training.pop(training_of(job)):
+            self._begin(same_training)
 
     def _complete(self, job: RunJob, record: Document) -> None:
         self.untold[job.id] = job, record
-        for measuring in [
-            own for source in self.askers[job.id] for own in source.measuring_of(job)
-        ]:
-            if job.id in self.urgent:
-                self.urgent.update(stage.id for stage in stages(measuring))
+        lacking = [found for source in self.askers[job.id] for found in source.measuring_of(job)]
+        for measuring in lacking:
             self.measure(measuring)
         if job.id not in self.measuring:
             self._tell(job.id)
 
     def _tell(self, run_id: str) -> None:
         if ended := self.untold.pop(run_id, None):
+            del self.runs[run_id]
             for source in self.askers.pop(run_id):
                 source.tell(*ended)
 

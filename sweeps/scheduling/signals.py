@@ -16,6 +16,7 @@ LAST_RESORT_SECONDS = 18
 class StopRequest:
     def __init__(self) -> None:
         self.time: float | None = None
+        self.is_signalled = False
 
     def __bool__(self) -> bool:
         return self.time is not None
@@ -33,7 +34,8 @@ def stop_on_signals(last_words: Callable[[], None]) -> Iterator[StopRequest]:
             os._exit(Interrupted.exit_status)
 
     def handle(number: int, frame: object) -> None:
-        if not request:
+        if not request.is_signalled:
+            request.is_signalled = True
             request.make()
             timer.start()
 

@@ -16,10 +16,6 @@ def test_the_check_passes_here_and_notices_other_losses_and_an_inexact_resume(mo
     assert checking._try("compact", "cpu", "float32", losses)[0].trouble == "a resumed run differs"
 
 
-def test_a_card_is_sized_on_images_as_large_as_cifar_10s():
-    assert checking.runs_to_a_card("compact", "cpu") == 1
-
-
 @pytest.mark.slow
 def test_the_command_tries_every_recipe_on_ray(start):
     assert start("check").wait().count("resumes exactly") >= len(BUILT_IN_RECIPES)

@@ -67,14 +67,6 @@ def test_a_request_that_no_node_meets_says_what_there_is(cluster, run, tmp_path)
     assert "no node has the 2 CPU, 0 GPU" in output and "2 × (1 CPU, 0 GPU)" in output
 
 
-@pytest.mark.slow
-def test_no_run_waits_for_a_card_that_the_cluster_lacks(cluster, run, tmp_path):
-    write_sweep(tmp_path / "sweep.yaml", grid={"seed": [0, 1, 2]})
-    cluster.start_head()
-    cluster.add_worker()
-    assert "3 of 3 runs done" in run("--runs-per-card", "2").wait()
-
-
 SEES_GPUS = """
 import os
 from cnicgan import Method, register
@@ -96,8 +88,8 @@ def test_an_autoscaling_cluster_is_waited_for_and_gpus_go_only_where_asked(clust
     assert "can add (1 CPU, 1 GPU)" in run("--cpus-per-run", "2").wait(2)
     output = run().wait(1)
     assert "Waiting for the cluster to add a node with 1 CPU, 1 GPU" in output
-    assert "sees [0]" in output
-    assert "sees [0]" in run("--gpus-per-run", "0.25").wait(1)
+    assert "sees [0]" in output and "give --runs-per-card" in output
+    assert "sees [0]" in run("--runs-per-card", "4").wait(1)
     assert "sees []" in run("--gpus-per-run", "0").wait(1)
 
 

@@ -39,7 +39,6 @@ def training_worker(command):
     return command.until(lambda: titled(command.processes(), "Trainable.train"))[0]
 
 
-@pytest.mark.slow
 def test_a_killed_driver_then_a_killed_worker(start, folder, long_sweep):
     first = start(*RUN)
     first.until(lambda: checkpoints(folder))
@@ -163,15 +162,15 @@ def test_a_full_disk_is_a_clear_error_and_harms_nothing(start, small_disk, long_
     assert numbers(small_disk) == long_sweep.numbers
 
 
-SPOILED_FOR_GOOD = """
+CUDA_ERROR_IN_FIRST_WORKER = """
 import os
 from pathlib import Path
 
 from cnicgan import Method, register
 
 @register
-class Spoiling(Method):
-    name = "spoiling"
+class Faulting(Method):
+    name = "faulting"
 
     def label_noise(self, config, classes):
         first = Path(os.environ["FIRST_WORKER"])
@@ -185,9 +184,12 @@ class Spoiling(Method):
 
 @pytest.mark.slow
 def test_a_worker_with_a_lasting_gpu_error_is_retired(start, tmp_path):
-    (tmp_path / "own.py").write_text(SPOILED_FOR_GOOD)
+    (tmp_path / "faulting.py").write_text(CUDA_ERROR_IN_FIRST_WORKER)
     write_sweep(
-        tmp_path / "sweep.yaml", {"method": "spoiling"}, grid={"seed": [0, 1]}, plugins="own.py"
+        tmp_path / "sweep.yaml",
+        {"method": "faulting"},
+        grid={"seed": [0, 1]},
+        plugins="faulting.py",
     )
     output = start(
         *RUN, "--max-concurrent", "1", env={"FIRST_WORKER": str(tmp_path / "pid")}
@@ -216,6 +218,42 @@ def test_a_gpu_that_only_ray_counts_is_left_alone(start, tmp_path):
     write_sweep(tmp_path / "sweep.yaml", {"method": "pu"})
     output = start(*RUN, env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}).wait()
     assert "Ray counts a GPU, but" in output and "was given a GPU" not in output
+
+
+@pytest.mark.slow
+def test_runs_per_card_is_a_share_of_a_gpu_with_a_process_for_each_run(start, tmp_path):
+    endless = {"method": "pu", "pretrain.steps": 10**6}
+    write_sweep(tmp_path / "sweep.yaml", endless, grid={"seed": [0, 1, 2, 3]})
+    options = ("--runs-per-card", "3", "--cpus-per-run", "0.25")
+    command = start(*RUN, *options, env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'})
+    command.until(lambda: len(list(tmp_path.glob("results/shared/*/checkpoint*"))) >= 3)
+    assert len(titled(command.processes(), "Trainable")) == 3
+
+
+SLOW_AGENT = """
+import os, sys, time
+
+if any(word.endswith("dashboard/agent.py") for word in sys.orig_argv):
+    if not os.path.exists(mark := os.environ["SLOW_ONCE"]):
+        open(mark, "w").close()
+        time.sleep(600)
+"""
+
+
+@pytest.mark.slow
+def test_a_ray_that_is_too_slow_to_start_is_tried_again(start, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SLOW_AGENT)
+    write_sweep(tmp_path / "sweep.yaml", {"method": "pu"})
+    command = start(*RUN, env={"PYTHONPATH": str(tmp_path), "SLOW_ONCE": str(tmp_path / "mark")})
+    assert "Ray is slow to start" in command.wait()
+    wait_for(lambda: not command.processes(), seconds=10)
+
+
+def test_a_ray_that_never_starts_in_time_ends_with_a_message(start, tmp_path):
+    write_sweep(tmp_path / "sweep.yaml", {"method": "pu"})
+    command = start(*RUN, env={"RAY_gcs_server_port_wait_time_s": "0"})
+    assert "error: Ray did not start in 4 tries" in command.wait(1)
+    wait_for(lambda: not command.processes(), seconds=10)
 
 
 @pytest.mark.slow

@@ -1,35 +1,31 @@
-"""One sweep in the hands of a driver, which may have several."""
+"""A sweep in progress: what it still lacks, its Optuna studies, and what follows each search."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cnicgan.data.loading import Dataset
-from cnicgan.planning.jobs import MeasureJob
+from cnicgan.planning.jobs import MeasureJob, RunJob
 from cnicgan.planning.twins import Twins
-from cnicgan.storage.formats import Document
 
 from .files.plan import Plan
 from .progress.monitor import Monitor
-from .scheduling.agenda import Agenda
+from .scheduling.agenda import Agenda, Source
+from .scheduling.cancellations import Cancellations
 
 if TYPE_CHECKING:
     from .on_optuna.grid import GridStudy
     from .on_optuna.search import SearchStudy
 
 
-class Undertaking:
-    """Everything that can refuse does so here, before the first run."""
+class ActiveSweep:
+    """Whatever could refuse the sweep does so when this is made, before the first run."""
 
-    def __init__(
-        self, plan: Plan, command: str, monitor: Monitor, twins: Twins | None = None
-    ) -> None:
-        """With `twins`, it joins other sweeps, whose runs the monitor expects already."""
+    def __init__(self, plan: Plan, command: str, monitor: Monitor) -> None:
         self.plan, self.command, self.monitor = plan, command, monitor
         self.folder = folder = monitor.folder
         plan.take_free_names(folder)
         self.records = folder.records()
-        plan.recognise(twins or Twins(self.records.values()))
+        plan.recognise(Twins(self.records.values()))
         plan.crown_the_settled(folder)
         jobs = {job.id: job for job in plan.jobs_so_far(folder)}
         for run_id in jobs:
@@ -49,21 +45,14 @@ class Undertaking:
         self.datasets: dict[str, Dataset] = {
             key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
         }
-        plan.write_manifests(folder, command)
-
-        expected = plan.runs.keys() & monitor.titles.keys()
-        done, to_do = plan.tally(folder, statuses | dict.fromkeys(expected, "done"))
-        monitor.expect(done - len(expected), to_do, plan.shared_to_do(folder, statuses))
+        monitor.expect(self.done, self.to_do, plan.shared_to_do(folder, statuses))
         monitor.titles |= plan.titles
+
         self.grid: GridStudy | None = None
         self.searches: list[SearchStudy] = []
         self.tuning: list[SearchStudy] = []
         """The arms' searches that have no winner yet."""
-        self.first = False
-
-    @property
-    def opening(self) -> str:
-        return f"{self.plan.sweep.name}: {self.done} runs done, {self.to_do.total()} to do"
+        self.has_cancelled_search = False
 
     def make_studies(self) -> None:
         from .on_optuna.grid import GridStudy
@@ -78,21 +67,19 @@ class Undertaking:
             s for s in self.searches if s.search.followers and s.search.name not in plan.winners
         ]
 
-    def begin(self, agenda: Agenda, first: bool = False) -> None:
-        self.first = first
-        agenda.cancelled -= self.plan.runs.keys()
+    def begin(self, agenda: Agenda) -> None:
         for source in filter(None, [self.grid, *self.searches]):
-            agenda.add(source, first)
+            agenda.add(source)
         for job in self.measuring:
             agenda.measure(job)
 
-    def advance(self, agenda: Agenda) -> None:
+    def train_winners(self, agenda: Agenda) -> None:
         """Once an arm's search has ended, its winner is trained on the grid's seeds."""
         for study in [study for study in self.tuning if not agenda.is_busy_with(study)]:
             self.tuning.remove(study)
             search, asked = study.search, study.search.asked(self.folder)
             if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
-                continue  # A later command ends it.
+                continue  # A later command finishes those trials, and then chooses.
             known, points = set(self.monitor.titles), self.plan.crown(search, self.folder)
             if not (points and self.grid):
                 self.monitor.say(f"warning: no trial of {search.point.arm} has a score.", "yellow")
@@ -106,7 +93,7 @@ class Undertaking:
             self.plan.write_manifests(self.folder, self.command)
             self.monitor.titles |= self.plan.titles
             self.grid.add(points, self.folder.record)
-            agenda.add(self.grid, self.first)
+            agenda.add(self.grid)
             new = {point.job.id for point in points} - known
             done = {i for i in new if (self.folder.record(i) or {}).get("status") == "done"}
             self.monitor.total -= len(points) - len(new)
@@ -115,29 +102,34 @@ class Undertaking:
                 for job in self.plan.measuring_of(self.folder, point.job):
                     agenda.measure(job)
 
-    def stop_searching(self, keys: list[str]) -> list["SearchStudy"]:
-        stopped = [study for study in self.searches if study.search.key in keys]
-        self.tuning = [study for study in self.tuning if study not in stopped]
-        return stopped
+    def cancel(self, agenda: Agenda, cancellations: Cancellations) -> None:
+        """Cancel the matching runs that there are, and those that the searches make from now on."""
+        name = self.plan.sweep.name
 
-    def is_over(self, agenda: Agenda) -> bool:
-        sources = filter(None, [self.grid, *self.searches])
-        is_measuring = any(job.needs[0].id in agenda.measuring for job in self.measuring)
-        return not (self.tuning or is_measuring or any(map(agenda.is_busy_with, sources)))
+        def is_cancelled(job: RunJob, source: Source) -> bool:
+            if job.id in cancellations.run_ids:
+                return True
+            if not (self.searches and cancellations.selections):
+                return False
+            search = next((study.search for study in self.searches if study is source), None)
+            point = search.point if search else self.plan.runs[job.id]
+            return cancellations.cover(name, point.arm, job.given)
+
+        for study in filter(agenda.is_busy_with, self.searches):
+            search, point = study.search, study.search.point
+            fixed = {n: value for n, value in point.job.given.items() if n not in search.space}
+            # A trial's score takes all of its seeds, so without one of them the search is blind.
+            if any(cancellations.cover(name, point.arm, fixed | {"seed": s}) for s in search.seeds):
+                agenda.stop_asking(study)
+                self.tuning = [other for other in self.tuning if other is not study]
+                self.has_cancelled_search = True
+        agenda.cancel(is_cancelled)
 
     def export(self) -> Path | None:
         """Returns the sweep file of the winners, if there is one."""
         from .on_optuna.export import export_studies
 
         return export_studies(self.folder, self.plan, self.grid, self.searches)
-
-    def tally(self) -> Document:
-        statuses = self.folder.statuses()
-        ended = Counter(statuses.get(job.id) for job in self.plan.jobs_so_far(self.folder))
-        unmeasured = any(
-            self.plan.measuring_of(self.folder, p.job) for p in self.plan.runs.values()
-        )
-        return {"done": ended["done"], "failed": ended["failed"], "unmeasured": unmeasured}
 
 
 def _short(value: object) -> str:

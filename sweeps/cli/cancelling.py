@@ -1,0 +1,60 @@
+"""`cnicgan cancel`: stops some runs of a sweep that is running."""
+
+from pathlib import Path
+
+from cnicgan.errors import InputError
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
+from cnicgan.storage.lock import live_state
+from cnicgan.storage.manifests import current_manifests
+from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
+
+from ..scheduling.cancellations import request_cancellation
+from .output import confirms, say
+
+
+def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
+    if not selection:
+        raise InputError("say which runs, with --where KEY=VALUE or --sweep NAME.")
+    live = live_state(folder := ResultsFolder.existing(path))
+    if not (live and live["driver"].get("takes_requests")):
+        raise InputError(f"no sweep is running in {path}.")
+    manifests, statuses = current_manifests(folder), folder.statuses()
+    runs = [run for manifest in manifests for run in planned_facts(manifest)]
+    open_searches = [
+        (facts_of_plan(manifest, search) | search["space"], search)
+        for manifest in manifests
+        for search in manifest["searches"]
+        if len(search["asked"]) < search["trials"] or search["to_follow"]
+    ]
+    selection.spell([*runs, *(facts for facts, _ in open_searches)])
+    chosen = {
+        r["run_id"]: r for r in runs if selection.admits(r) and statuses.get(r["run_id"]) != "done"
+    }
+    searches = [
+        (facts["sweep"], facts.get("arm", ""))
+        for facts, search in open_searches
+        if _may_make_a_match(facts, search, selection)
+    ]
+    if not (chosen or searches):
+        say("No run that is still to do matches. Nothing was cancelled.")
+        return
+    for run_id, run in chosen.items():
+        place = f"{Path(run['dataset']).name} {run['method']} seed {run['seed']}"
+        say("  ".join(filter(None, [run_id, run["sweep"], run.get("arm"), place])))
+    what = f"{len(chosen)} runs"
+    if searches:
+        what += f", and the matching runs that {len(searches)} searches have yet to make"
+    if not (confirmed or confirms(f"Cancel {what}?")):
+        say("Nothing was cancelled.")
+        return
+    request_cancellation(folder, chosen, searches, selection)
+    say(f"Cancelled {what}. They keep their checkpoints, and `cnicgan run` takes them up again.")
+
+
+def _may_make_a_match(facts: Document, search: Document, selection: Selection) -> bool:
+    """Its runs differ in what it samples and in their seed, and an arm's winner has no hold-out."""
+    undecided = {*search["space"], "seed", "holdout"}
+    decided = Selection()
+    decided.wanted = {n: values for n, values in selection.wanted.items() if n not in undecided}
+    return decided.admits(facts)
