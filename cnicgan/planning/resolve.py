@@ -10,7 +10,7 @@ from ..config import Settings, check_layers
 from ..data.catalog import DatasetInfo, class_numbers
 from ..data.split import largest_unlabeled_size, one_in
 from ..errors import InputError, blame
-from ..parts.contracts import ClassifierNetwork, GenerativeModel, Method
+from ..parts.contracts import ClassifierNetwork, GenerativeModel, Method, Objective
 from ..parts.registry import SELECTORS, find, is_built_in, parts_of, revise
 from . import recipes
 from .datasets import data_key
@@ -104,6 +104,9 @@ class Resolver:
         # Whoever chooses another `pretrain.balanced` has taken charge of this.
         if lopsided.get("pretrain.balanced") == (lopsided | given).get("pretrain.balanced"):
             settings |= {name: value for name, value in lopsided.items() if name not in given}
+        objective = find(Objective, settings["classifier.estimator"])
+        suited = objective.default_settings(settings, find(Method, settings["method"]))
+        settings |= {name: value for name, value in suited.items() if name not in given}
         _check_estimate(settings)
         _check_encoder(settings, dataset)
         _check_label_noise(find(Method, settings["method"]))
@@ -111,7 +114,7 @@ class Resolver:
         check_layers("oracle", config.oracle.widths, config.oracle.strides)
         for part in parts_of(settings):
             part.check(config)
-        usual = defaults | lopsided | {"unlabeled_size": largest}
+        usual = defaults | lopsided | suited | {"unlabeled_size": largest}
         shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
         departures = {key: shown[key] for key in given if shown[key] != usual[key]}
         return Resolved(
