@@ -7,6 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/installed
 	$(BIN)/cnicgan run demo
 
+# The page's tests need `chromium` on the PATH, and the tables' tests `pdflatex`.
 test: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -1,4 +1,4 @@
-"""Steps a second of several runs on one device: in one worker, or eagerly in a process each.
+"""Steps a second of 1, 4 and 8 processes on one device, eagerly and with replay.
 
 python benchmarks/card.py [--device cpu] [--set KEY=VALUE]...
 """
@@ -12,8 +12,6 @@ import torch
 
 from cnicgan.data.catalog import data_folder
 from cnicgan.execution.checking import Brief
-from cnicgan.execution.checkpointing import Update
-from cnicgan.execution.sharing import SharedDevice
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import single_run
 
@@ -25,44 +23,34 @@ ENDLESS = [
 WARM_STEPS, SECONDS = 40, 5
 
 
-def speed(seeds, device, overrides, eager=False, barrier=None):
-    def steps(job, dataset):
-        task = Brief(dataset, device).begun(job)
-        task.replay = None if eager else task.replay
-        while True:
-            task.advance()
-            yield Update("stepped", task=task)
-
-    card, dataset = SharedDevice(device == "cuda"), None
-    card.capacity = len(seeds)
-    for seed in seeds:
-        plan = make_plan(single_run([*ENDLESS, *overrides, f"seed={seed}"]), data_folder())
-        job = plan.points[0].job
-        card.add(job, steps(job, dataset := dataset or plan.sources.load(job.dataset)))
+def speed(seed, device, overrides, replay, barrier):
+    plan = make_plan(single_run([*ENDLESS, *overrides, f"seed={seed}"]), data_folder())
+    job = plan.points[0].job
+    task = Brief(plan.sources.load(job.dataset), device).begun(job)
+    if replay:
+        task.replay_steps()
     for _ in range(WARM_STEPS):
-        list(card.round())
-    if barrier:
-        barrier.wait()
-    started, rounds = time.perf_counter(), 0
+        task.advance()
+    barrier.wait()
+    started = time.perf_counter()
     while time.perf_counter() - started < SECONDS:
-        list(card.round())
-        rounds += 1
+        task.advance()
     torch.get_device_module(device).synchronize()
-    return rounds * len(seeds) / (time.perf_counter() - started)
+    steps_a_second = (task.notes.step - WARM_STEPS) / (time.perf_counter() - started)
+    if task.replay:
+        task.replay.close()
+    return steps_a_second
 
 
 def compare(device, overrides):
     context, cores = multiprocessing.get_context("spawn"), len(os.sched_getaffinity(0))
-    for count in (n for n in (1, 4, 16) if n == 1 or n <= 2 * cores):
+    for count in (n for n in (1, 4, 8) if n <= cores):
         with context.Manager() as manager, context.Pool(count) as pool:
-            barrier = manager.Barrier(count)
-            each = [([seed], device, overrides, True, barrier) for seed in range(count)]
-            apart = sum(pool.starmap(speed, each, chunksize=1))
-            together = pool.apply(speed, (range(count), device, overrides))
-        print(
-            f"{count} runs: {together:.1f} steps a second in one worker, {apart:.1f} in eager "
-            f"processes, {together / apart:.2f}×"
-        )
+            barrier, totals = manager.Barrier(count), []
+            for replay in (False, True):
+                each = [(seed, device, overrides, replay, barrier) for seed in range(count)]
+                totals.append(sum(pool.starmap(speed, each, chunksize=1)))
+        print("{} runs: {:.1f} steps a second eagerly, {:.1f} with replay".format(count, *totals))
 
 
 if __name__ == "__main__":

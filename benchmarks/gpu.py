@@ -3,8 +3,9 @@
     python benchmarks/gpu.py [--device cpu] [--set KEY=VALUE]...
     python benchmarks/gpu.py --pack 3.12
 
-It makes the trials of `cnicgan check`, runs the CUDA tests, times the step against plain PyTorch, and
-times a card that is full of runs. It needs no Ray. A part that fails does not stop the next.
+It makes the trials of `cnicgan check`, eagerly and with replay, runs the CUDA tests, times the step
+against plain PyTorch, and times several processes on one card. It needs no Ray. A part that fails does
+not stop the next.
 
 `--pack` is for a machine with the usual scientific packages and that version of Python, but without
 a network. It puts the project, its rarer dependencies and MNIST into benchmarks/packed, which the
@@ -29,7 +30,7 @@ PACKED = ROOT / "benchmarks/packed"
 RARER_DEPENDENCIES = ["platformdirs", "pydantic", "ruamel.yaml"]
 CHECK = """
 from cnicgan.execution.checking import try_devices
-print(*(trials := try_devices()), sep="\\n")
+print(*(trials := try_devices() + try_devices(replay=True)), sep="\\n")
 raise SystemExit(any(trial.trouble for trial in trials))
 """
 
@@ -69,10 +70,10 @@ def measure(place, device, overrides):
     step = ["benchmarks/step.py", *chosen, *as_options(overrides)]
     card = ["benchmarks/card.py", *chosen, *as_options(overrides)]
     parts = [
-        ("each recipe", 90, lambda end: run_together([["-c", CHECK]], end)),
+        ("each recipe", 150, lambda end: run_together([["-c", CHECK]], end)),
         ("the CUDA tests", 90, lambda end: run_together([tests], end)),
         ("the step", 180, lambda end: run_together([step], end)),
-        ("runs to a card", 220, lambda end: run_together([card], end)),
+        ("runs to a card", 160, lambda end: run_together([card], end)),
     ]
     deadline, troubles = time.monotonic(), []
     for name, seconds, part in parts:

@@ -118,7 +118,7 @@ class Command:
         self.mark = uuid.uuid4().hex
         self.log = cwd / f"{self.mark}.log"
         # Without SPT_NOENV, Ray's renaming of its workers wipes the environment that marks them.
-        own = {
+        for_tests = {
             "CNICGAN_TEST_MARK": self.mark,
             "SPT_NOENV": "1",
             "CNICGAN_CHECKPOINT_SECONDS": "0.5",
@@ -128,7 +128,7 @@ class Command:
             self.process = subprocess.Popen(
                 [*prefix, Path(sys.executable).with_name(program), *map(str, arguments)],
                 cwd=cwd,
-                env=os.environ | own | (env or {}),
+                env=os.environ | for_tests | (env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -95,8 +95,8 @@ class Cluster:
 
     def _start(self, options, env=None, prefix=()):
         arguments = ["start", *NODE_OPTIONS, *options]
-        own = self.env | {"PYTHONUNBUFFERED": "1"} | (env or {})
-        self.nodes.append(node := Command(arguments, self.home, own, prefix, program="ray"))
+        variables = self.env | {"PYTHONUNBUFFERED": "1"} | (env or {})
+        self.nodes.append(node := Command(arguments, self.home, variables, prefix, program="ray"))
         node.until(lambda: "Ray runtime started" in node.output)
         return node
 

@@ -116,7 +116,7 @@ class Week(RuleBasedStateMachine):
                     for seeds in ([0], [1], [0, 1])
                     if {(d, c, steps, s) for steps in (2, 3) for s in seeds} <= keys
                 ]
-                assert not row.seeds or any(np.isclose(row.mean, np.mean(own)) for own in gains)
+                assert not row.seeds or any(np.isclose(row.mean, np.mean(gain)) for gain in gains)
 
     @precondition(lambda self: self.present)
     @rule(place=st.integers(0, 9))

@@ -57,7 +57,7 @@ def work(
     task = None
     try:
         task = _resume(job, dataset, store, device)
-        if replay and task.steps and task.hardware.device.type == "cuda":
+        if replay and task.steps and task.hardware.is_gpu:
             task.replay_steps()
         reported, saved = 0.0, time.monotonic()
         while True:

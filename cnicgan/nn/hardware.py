@@ -22,13 +22,17 @@ class Hardware:
     device: torch.device
     precision: str = "float32"
 
+    @property
+    def is_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
     def autocast(self) -> torch.autocast:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
         # A graph cannot capture the cache of cast weights.
         return torch.autocast(kind, torch.bfloat16, self.precision == "bfloat16", kind == "cpu")
 
     def clock(self) -> float:
-        """Seconds of work. The process's own time would leave out a card's."""
+        """Seconds of work: CPU time, or on a GPU the time that has passed, once the card is idle."""
         if self.device.type != "cuda":
             return time.process_time()
         torch.cuda.current_stream().synchronize()
@@ -43,7 +47,7 @@ class Hardware:
         return np.array(value, np.float32 if self.device.type == "cuda" else np.float64)
 
     def seed(self, seed: int) -> None:
-        """For dropout and any other draw of torch's own."""
+        """For dropout and whatever else torch draws."""
         torch.default_generator.manual_seed(seed)
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)

@@ -1,4 +1,4 @@
-"""Finds the finished run that was trained just as a planned one would be."""
+"""Finds finished runs that were trained just as a planned one would be, so that it reuses them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,11 +15,13 @@ Key = tuple[Any, ...]
 
 
 def training_of(job: RunJob) -> Key:
-    """The same for runs that differ only in how they are scored."""
+    """A key that is the same for runs that differ only in how they are scored."""
     return _key(job.trains_with, job.settings, job.dataset.fingerprint)
 
 
 class Twins:
+    """The finished runs of a folder, by the settings that they were trained with."""
+
     def __init__(self, records: Iterable[Document]) -> None:
         self.records: dict[str, Document] = {}
         self.indexes: dict[tuple[str, ...], dict[Key, list[Document]]] = {}
@@ -33,21 +35,21 @@ class Twins:
                 self._index(names, record)
 
     def as_stored(self, job: RunJob) -> RunJob:
-        """Under a finished run's id, if they differ only in settings that are switched off."""
-        for twin, _ in () if job.id in self.records else self._of(job):
-            assert job.resolved and twin.resolved
-            anew = replace(twin.resolved, usual=job.resolved.usual)
+        """The job, under a finished run's id if they differ only in settings that have no effect."""
+        for match, _ in () if job.id in self.records else self._trained_like(job):
+            assert job.resolved and match.resolved
+            anew = replace(match.resolved, usual=job.resolved.usual)
             if run_job(anew, job.plugins, job.borrowed_estimate).id == job.id:
-                return replace(twin, resolved=job.resolved)
+                return replace(match, resolved=job.resolved)
         return job
 
     def rescorings(self, job: RunJob) -> Iterator[RescoreJob]:
         """The ways to make the run without training it. The first need of each has the weights."""
-        for twin, record in self._of(job):
-            needing = replace(job, needs=(replace(twin, needs=()), *job.needs))
+        for match, record in self._trained_like(job):
+            needing = replace(job, needs=(replace(match, needs=()), *job.needs))
             yield RescoreJob(**vars(needing), finished=record)
 
-    def _of(self, job: RunJob) -> Iterator[tuple[RunJob, Document]]:
+    def _trained_like(self, job: RunJob) -> Iterator[tuple[RunJob, Document]]:
         if job.trains_with not in self.indexes:
             self.indexes[job.trains_with] = defaultdict(list)
             for record in self.records.values():
@@ -63,9 +65,9 @@ class Twins:
             settings = job.given | theirs
             usual = job.resolved.usual | theirs
             resolved = replace(job.resolved, settings=settings, usual=usual)
-            twin = run_job(resolved, job.plugins, job.borrowed_estimate)
-            if twin.id == record["run_id"] != job.id:
-                yield twin, record
+            match = run_job(resolved, job.plugins, job.borrowed_estimate)
+            if match.id == record["run_id"] != job.id:
+                yield match, record
 
     def _index(self, names: tuple[str, ...], record: Document) -> None:
         key = _key(names, record["settings"], record["data"]["fingerprint"])

@@ -1,4 +1,4 @@
-"""One driver at a time owns a results folder. Anyone may read it meanwhile."""
+"""One command at a time may write to a results folder. Anyone may read it meanwhile."""
 
 import os
 import socket

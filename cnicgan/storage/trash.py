@@ -65,7 +65,7 @@ class Trash:
                 _move(file, inside / file.relative_to(self.folder), self.folder)
 
     def copy(self, what: str, files: Iterable[Path]) -> None:
-        """Before the files are replaced, which must leave them whole at any moment."""
+        """Keep copies of files that are about to be replaced, and must stay in place until then."""
         names = [file.relative_to(self.folder) for file in files]
         if present := [name for name in names if (self.folder / name).is_file()]:
             inside = self._begin(what, names, is_incidental=False)
@@ -74,7 +74,10 @@ class Trash:
                     shutil.copyfile(self.folder / name, partial)
 
     def last(self) -> Removal | None:
-        """What was only in the way comes last, so that each `restore` goes further back."""
+        """The newest removal that the user asked for, so that each `restore` goes further back.
+
+        Files that were only in the way of something come after all of those.
+        """
         removals = sorted(self.removals, key=lambda removal: not removal.note["is_incidental"])
         return removals[-1] if removals else None
 

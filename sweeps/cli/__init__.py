@@ -34,8 +34,10 @@ from .arguments import (
     Yes,
 )
 from .output import plain_notices, say
+from .overview import GroupedCommands
 
 app = typer.Typer(
+    cls=GroupedCommands,
     help="CNI-CGAN: a classifier and a conditional GAN train each other, from a few labelled "
     "positives and many unlabeled images. Start with `cnicgan run demo`.",
     epilog="Exit status: 0 all done, 1 some run failed or was cancelled, 2 bad input, 130 interrupted.",

@@ -63,7 +63,7 @@ def estimate_line(
 def _lacking(
     plan: Plan, folder: ResultsFolder, statuses: dict[str, str]
 ) -> Iterator[tuple[Job, int]]:
-    """Each job with how many like it there are. A search's trials are taken to be like its point."""
+    """Each job, and how many there are like it. A search's grid point stands for its trials."""
     runs = (point.job for run_id, point in plan.runs.items() if statuses.get(run_id) != "done")
     shared = {stage.id: stage for run in runs for stage in stages(run)}
     for search in plan.searches:
@@ -86,8 +86,10 @@ def _lacking(
 
 def _likeness(job: Job) -> tuple:
     """Jobs that differ only in their problem take as long as each other."""
-    own = ((name, value) for name, value in job.settings.items() if not is_among(name, PROBLEM))
-    return job.kind, job.dataset.fingerprint, job.settings.get("method"), *sorted(own)
+    of_method = (
+        (name, value) for name, value in job.settings.items() if not is_among(name, PROBLEM)
+    )
+    return job.kind, job.dataset.fingerprint, job.settings.get("method"), *sorted(of_method)
 
 
 def _finished(folder: ResultsFolder, statuses: dict[str, str]) -> dict[tuple, list[Known]]:
@@ -119,9 +121,9 @@ def _size(files: Iterable) -> float | None:
 
 def _like(job: Job, known: list[Known]) -> tuple[float, float | None] | None:
     """From the records whose settings are nearest, in proportion to the number of steps."""
-    length, own = LENGTHS[job.kind], _likeness(job)[3:]
+    length, wanted = LENGTHS[job.kind], _likeness(job)[3:]
     distances = [
-        sum(frozen(settings.get(name, value)) != value for name, value in own if name != length)
+        sum(frozen(settings.get(name, value)) != value for name, value in wanted if name != length)
         for settings, *_ in known
     ]
     least = min(distances, default=0)

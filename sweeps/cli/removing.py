@@ -77,7 +77,8 @@ def _name(typed: str, manifests: Manifests, folder: ResultsFolder) -> str:
     known, file = sorted({manifest["name"] for manifest in manifests.values()}), expanded(typed)
     if typed in known:
         return typed
-    for manifest in run_from(file, manifests.values(), folder.path):
+    newest_first = sorted(manifests.values(), key=lambda manifest: -manifest["written"])
+    for manifest in run_from(file, newest_first, folder.path):
         return manifest["name"]
     if file.suffix or len(file.parts) > 1:
         raise InputError(f"{typed} has not been run here. The sweeps, by name: {', '.join(known)}.")
@@ -85,7 +86,7 @@ def _name(typed: str, manifests: Manifests, folder: ResultsFolder) -> str:
 
 
 def _outdated(manifests: Manifests, folder: ResultsFolder) -> Manifests:
-    """Those whose very command has been run again, on the same data."""
+    """The manifests whose command has since been run again, on the same data."""
 
     def data_of(manifest: Document) -> dict[str, set[str]]:
         found = defaultdict(set)
@@ -107,7 +108,7 @@ def _outdated(manifests: Manifests, folder: ResultsFolder) -> Manifests:
         )
         for file in earlier:
             # Runs on data that has been overwritten could never be made again.
-            if all(own <= now[n] for n, own in data_of(manifests[file]).items() if n in names):
+            if all(then <= now[n] for n, then in data_of(manifests[file]).items() if n in names):
                 outdated[file] = manifests[file]
     return outdated
 
@@ -122,7 +123,7 @@ def _title(record: Document | None) -> str:
 
 
 def _files_of_runs(folder: ResultsFolder, runs: set[str]) -> Iterator[Path]:
-    """What a user has put beside them stays."""
+    """Only the files that we wrote. What a user has put beside them stays."""
     for run_id in sorted(runs):
         yield from (folder.place(run_id) / name for name in RUN_FILES)
     for curves in folder.path.glob(f"tensorboard/*-{AN_ID}"):

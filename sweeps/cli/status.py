@@ -40,8 +40,12 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
             counts["to do"] += counts.pop("pruned", 0)
         counts["to do"] += unsampled
         if counts.total():
-            own = {"name": manifest["name"], "command": manifest["command"], "runs": counts.total()}
-            sweeps.append(own | {state.replace(" ", "_"): counts[state] for state in STATES})
+            heading = {
+                "name": manifest["name"],
+                "command": manifest["command"],
+                "runs": counts.total(),
+            }
+            sweeps.append(heading | {state.replace(" ", "_"): counts[state] for state in STATES})
     wanted = (lambda run_id: run_id in chosen) if selection else (lambda run_id: True)
     failed = (folder.record(i) for i, state in states.items() if state == "failed" and wanted(i))
     halted = (f for f in folder.path.glob(f"runs/{AN_ID}/{CHECKPOINT}") if wanted(f.parent.name))
@@ -103,15 +107,17 @@ def _selected(
     """As `planned_runs` for each manifest. Records are read only for what no manifest states."""
     runs = [list(planned_facts(manifest)) for manifest in manifests]
     searches = [[facts_of_plan(m, search) for search in m["searches"]] for m in manifests]
-    for run in (run for own in runs for run in own if not selection.wanted.keys() <= run.keys()):
+    for run in (
+        run for group in runs for run in group if not selection.wanted.keys() <= run.keys()
+    ):
         run |= (folder.record(run["run_id"]) or {}).get("settings", {}) | run
-    selection.spell(run for own in runs + searches for run in own)
-    for manifest, own, facts in zip(manifests, runs, searches, strict=True):
+    selection.spell(run for group in runs + searches for run in group)
+    for manifest, planned, facts in zip(manifests, runs, searches, strict=True):
         kept = [
             s for s, one in zip(manifest["searches"], facts, strict=True) if selection.admits(one)
         ]
         unsampled = planned_runs({"points": [], "searches": kept})[1]
-        yield {run["run_id"] for run in own if selection.admits(run)}, unsampled
+        yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled
 
 
 def _reached(checkpoint: Path) -> Document | None:

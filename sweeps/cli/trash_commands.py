@@ -27,15 +27,19 @@ def restore(
     ] = None,
 ) -> None:
     """Bring back what was last removed or replaced."""
-    from cnicgan.storage.folder import is_results_folder
+    from cnicgan.storage.folder import ResultsFolder, is_results_folder
+
+    from .restoring import rename_namesakes
 
     with _held(folder := expanded(folder)) as trash:
         removal = trash.last() if number is None else dict(enumerate(trash.removals, 1)).get(number)
         if removal is None:
             what = "nothing" if number is None else f"no number {number}"
             raise InputError(f"the trash of {folder} has {what} to restore.")
-        what, displaced = removal.note["what"], trash.restore(removal)
-        say(f"Restored {what}." + " What was in its place is in the trash now." * displaced)
+        for name, free in rename_namesakes(ResultsFolder(folder), removal):
+            say(f"Another sweep is called {name} by now, so this one comes back as {free}.")
+        what, had_successors = removal.note["what"], trash.restore(removal)
+        say(f"Restored {what}." + " What was in its place is in the trash now." * had_successors)
         if is_results_folder(folder):
             from cnicgan_analysis.results import Results
 

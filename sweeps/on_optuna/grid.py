@@ -41,7 +41,9 @@ class GridStudy:
         to_come = [plan.point(given, s.point.arm) for s in plan.searches for given in s.followers]
         params = list(map(self._params, plan.points + to_come))
         names = params[0] if params else ()
-        self.distributions = {name: _distribution({own[name] for own in params}) for name in names}
+        self.distributions = {
+            name: _distribution({point[name] for point in params}) for name in names
+        }
         self.study = optuna.create_study(
             study_name=plan.sweep.name,
             direction="maximize",

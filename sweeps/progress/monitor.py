@@ -28,7 +28,7 @@ class Monitor:
         self.console, self.folder, self.total = console, folder, 0
         self.ended, self.unfinished, self.titles = Counter[str](), Counter[Sort](), dict[str, str]()
         self.curves: dict[str, Document] = {}
-        """Of the runs that have begun, with the settings and any warning."""
+        """For each run that has begun: its curves, its settings and any warning."""
         self.durations: dict[Sort, list[float]] = defaultdict(list)
         self.said: set[str] = set()
         self.live = Live(

@@ -26,14 +26,17 @@ class Source(Protocol):
     def should_prune(self, job: Job, curves: list[Document]) -> bool: ...
     def measuring_of(self, run: RunJob) -> list[MeasureJob]: ...
     def tell(self, job: Job, record: Document) -> None:
-        """Once the run has ended, and has been measured."""
+        """Called once the run has ended, and has been measured."""
 
 
 class Agenda:
     def __init__(
-        self, folder: ResultsFolder, announce: Callable[[Job, str, Document], None], twins: Twins
+        self,
+        folder: ResultsFolder,
+        announce: Callable[[Job, str, Document], None],
+        finished_runs: Twins,
     ) -> None:
-        self.folder, self.announce, self.twins = folder, announce, twins
+        self.folder, self.announce, self.finished_runs = folder, announce, finished_runs
         self.sources: deque[Source] = deque()
         self.paused: list[Source] = []
         self.startable: deque[Job] = deque()
@@ -41,7 +44,7 @@ class Agenda:
         self.askers: dict[str, list[Source]] = {}
         """For each of those runs, the sources that are still to be told of its result."""
         self.training: dict[Key, list[RunJob]] = {}
-        """For each run under way, those that need only its weights."""
+        """For each run under way, the runs that wait to score its weights in another way."""
         self.waiting: dict[str, list[Job]] = defaultdict(list)
         """For each shared job that has not ended, the jobs that need it."""
         self.measuring: dict[str, set[str]] = {}
@@ -170,7 +173,7 @@ class Agenda:
         if job.id in self.cancelled:
             self._end_run(job, "cancelled", {})
         else:
-            self._prepare(least_work(job, self.twins, self.folder))
+            self._prepare(least_work(job, self.finished_runs, self.folder))
 
     def _prepare(self, job: Job) -> None:
         """Put the shared work that the job lacks before it, and so on for that work."""
@@ -203,7 +206,7 @@ class Agenda:
         if state in ("pruned", "failed"):
             self.folder.save_record(record)
         self.announce(job, state, findings)
-        self.twins.add(record)
+        self.finished_runs.add(record)
         self._complete(job, record)
         for same_training in self.training.pop(training_of(job)):
             self._begin(same_training)

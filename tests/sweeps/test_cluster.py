@@ -1,6 +1,9 @@
 import importlib.metadata
+import os
+import re
 import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -119,6 +122,27 @@ def test_nothing_at_the_address_is_a_quick_error(cli):
         status, output = cli("run", "demo", "--address", f"127.0.0.1:{unused.getsockname()[1]}")
     assert status == 2
     assert "no Ray cluster answers" in output
+
+
+def test_the_manuals_slurm_script_counts_the_gpus_inside_each_step(tmp_path):
+    """With stand-ins. The batch script has all four GPUs of its node, and a step has one."""
+    stand_ins = {
+        "ray": 'echo "$@" >> started',
+        "srun": 'while [[ $1 == --* ]]; do shift; done; SLURM_GPUS_ON_NODE=1 "$@"',
+        "openssl": "echo secret",
+        "cnicgan": "",
+    }
+    for name, body in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    manual = (ROOT / "docs/clusters.md").read_text(encoding="utf-8")
+    script = re.search(r"```sh\n(#!/bin/bash.*?)```", manual, re.DOTALL)[1]
+    job = {"SLURM_GPUS_ON_NODE": "4", "SLURM_CPUS_PER_TASK": "16", "SLURM_MEM_PER_NODE": "32768"}
+    job["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    subprocess.run(["bash", "-c", script], cwd=tmp_path, env=job, check=True, capture_output=True)
+    head, worker = (tmp_path / "started").read_text().splitlines()
+    assert "--head" in head and "--num-gpus=4" in head.split()
+    assert {"--num-gpus=1", "--num-cpus=16", "--block"} <= set(worker.split())
 
 
 def test_the_launcher_file_fits_rays_schema_and_overrides_its_defaults():

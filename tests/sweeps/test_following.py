@@ -2,9 +2,10 @@
 
 import json
 import re
+import threading
 
 import pytest
-from helpers import TINY, as_options, records, write_sweep
+from helpers import TINY, as_options, records, wait_for, write_sweep
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cnicgan.evaluation.signs import warning_signs
@@ -39,6 +40,84 @@ def test_a_tracker_that_fails_fails_no_run(cli, monkeypatch, tmp_path):
     monkeypatch.setitem(trackers.KINDS, "json", lambda: json.loads("no server"))
     status, output = cli(*TRAIN, "--track", "json")
     assert status == 0 and "json has failed" in output and len(records(tmp_path / "results")) == 1
+
+
+def test_a_run_that_a_tracker_refuses_slowly_holds_up_no_other_and_is_not_tried_at_each_point(
+    monkeypatch,
+):
+    received, refuse = [], threading.Event()
+
+    class Service:
+        def send(self, run):
+            received.append((run["run_id"], run.get("status")))
+            if run["run_id"] == "deleted":
+                refuse.wait()
+                raise RuntimeError("this id was deleted")
+
+    monkeypatch.setitem(trackers.KINDS, "json", Service)
+    sending = trackers.Trackers(["json"])
+    for run in ({"run_id": "deleted"}, {"run_id": "deleted"}, {"run_id": "b", "status": "done"}):
+        sending.send(run)
+    wait_for(lambda: ("b", "done") in received, seconds=10)
+    refuse.set()
+    sending.flush(10)
+    sending.send({"run_id": "deleted"})
+    sending.send({"run_id": "deleted", "status": "done"})
+    sending.flush(10)
+    assert [status for run_id, status in received if run_id == "deleted"] == [None, "done"]
+    assert "this id was deleted" in sending.warnings[0]
+
+
+def send_at_once(name, metrics):
+    """Four runs, each with a point while it trains and then its end."""
+    sending = trackers.Trackers([name])
+    for ending in (
+        {"curves": CURVES[:1]},
+        {"curves": CURVES, "metrics": metrics, "status": "done"},
+    ):
+        for run_id in "abcd":
+            sending.send({"run_id": run_id, "title": run_id, "settings": {"seed": 0}} | ending)
+    sending.flush(120)
+    assert list(sending.warnings) == []
+
+
+@pytest.mark.slow
+def test_mlflow_takes_runs_at_once_and_metrics_of_any_name(monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    monkeypatch.chdir(tmp_path)
+    mlflow = pytest.importorskip("mlflow")
+    names = [
+        "a//b",
+        "a/",
+        "/a",
+        "a/./b",
+        "../a",
+        "...",
+        "a?",
+        "a!",
+        "a\n",
+        "ü" * 300,
+        "ü" * 301,
+        "",
+    ]
+    send_at_once("mlflow", dict.fromkeys(names, 0.5))
+    client = mlflow.MlflowClient()
+    runs = client.search_runs([client.get_experiment_by_name("cnicgan").experiment_id])
+    found = [(run.info.status, len(run.data.metrics)) for run in runs]
+    assert found == [("FINISHED", len(names) + 1)] * 4
+
+
+@pytest.mark.slow
+def test_wandb_takes_runs_at_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    monkeypatch.chdir(tmp_path)
+    wandb = pytest.importorskip("wandb")
+    send_at_once("wandb", {"macro_f1": 0.5})
+    wandb.teardown()
+    files = list(tmp_path.glob("wandb/offline-run-*/run-?.wandb"))
+    assert [b"final/macro_f1" in file.read_bytes() for file in files] == [True] * 4
 
 
 @pytest.mark.slow

@@ -60,6 +60,30 @@ def test_restore_brings_back_each_removal_in_turn_until_the_trash_is_emptied(
     assert cli("restore", "results")[0] == 2 and len(records(results)) == 2
 
 
+@pytest.mark.parametrize("successor", ["a/idea.yaml", "b/idea.yaml"])
+def test_a_restored_sweep_and_the_one_that_took_its_name_are_both_there(
+    cli, pretend, tmp_path, successor
+):
+    removed = pretend("a/idea.yaml", grid={"seed": [0, 1]})
+    cli("remove", "results", "idea", "--yes")
+    later = pretend(successor, grid={"seed": [2, 3, 4]})
+    assert "comes back as idea (2)" in cli("restore", "results")[1]
+    said = cli("status", "results")[1]
+    assert "idea: 3 runs: 3 done" in said and "idea (2): 2 runs: 2 done" in said
+    assert cli("remove", "results", successor, "--yes")[0] == 0
+    assert records(tmp_path / "results").keys() == removed != later
+
+
+def test_a_restored_sweep_keeps_its_name_if_it_was_only_run_again_or_outdated(cli, pretend):
+    for removal, steps in (("idea", 5), ("--unneeded", 6)):
+        pretend("idea.yaml", base={"steps": 5})
+        pretend("idea.yaml", base={"steps": steps})
+        assert "Removed" in cli("remove", "results", removal, "--yes")[1]
+        pretend("idea.yaml", base={"steps": steps})
+        assert cli("restore", "results")[0] == 0
+        assert cli("status", "results")[1].count("idea") == 1
+
+
 def test_a_file_is_told_from_its_namesake(cli, pretend, tmp_path):
     kept = pretend("a/idea.yaml", grid={"seed": [0]})
     (tmp_path / "b").mkdir()

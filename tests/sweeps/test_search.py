@@ -22,6 +22,17 @@ def asked(folder):
     return {file.stem for file in folder.glob("searches/*/*.json")}
 
 
+def test_a_small_search_on_ray_names_its_best_trial(start, tmp_path):
+    search = {"trials": 3, "objective": "proxy_auc", "space": {"pretrain.steps": [2, 10, 30]}}
+    write_sweep(tmp_path / "tune.yaml", {"method": "pu"}, search=search)
+    assert "3 of 3 runs done" in start("run", "tune.yaml").wait()
+    trials = records(tmp_path / "results").values()
+    scores = {r["settings"]["pretrain.steps"]: r["metrics"]["proxy_auc"] for r in trials}
+    assert scores.keys() == {2, 10, 30}
+    winner = load_sweep(str(tmp_path / "results/winners/tune-best.yaml")).base
+    assert scores[winner["pretrain.steps"]] == max(scores.values())
+
+
 @pytest.mark.slow
 def test_a_search_on_ray_prunes_resumes_grows_and_names_a_winner(start, cli, tmp_path):
     base = {"steps": 40, "pretrain.steps": 60, "evaluation.curve_points": 8}
@@ -187,7 +198,7 @@ def test_a_trial_that_an_earlier_search_pruned_is_finished_under_several_seeds(t
     curves = [{"step": 5, "proxy_accuracy": 0.99}]
     first.folder.save_record(record_of(job, "pruned", {"curves": curves}))
     jobs = list(iter((second := study(seeds=[0, 1])).ask, None))
-    assert job.id in [own.id for own in jobs]
-    for own in jobs:
-        tell(second, own, 0.5)
+    assert job.id in [other.id for other in jobs]
+    for run in jobs:
+        tell(second, run, 0.5)
     assert second.study.best_value == 0.5
