@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError, choose, is_out_of_memory, notify
+from ..randomness import globals_restored, seed_globals
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Hardware:
         return np.array(value, np.float32 if self.device.type == "cuda" else np.float64)
 
     def seed(self, seed: int) -> None:
-        """For dropout and whatever else torch draws."""
+        """For dropout and any other draw from a global generator."""
+        seed_globals(seed)
         torch.default_generator.manual_seed(seed)
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
@@ -69,9 +71,8 @@ def callers_torch_restored() -> Iterator[None]:
     warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
     tf32 = torch.backends.cudnn.allow_tf32
     try:
-        with torch.random.fork_rng(
-            [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-        ):
+        cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+        with torch.random.fork_rng(cards), globals_restored():
             yield
     finally:
         torch.set_num_threads(threads)

@@ -77,6 +77,7 @@ from cnicgan import Method, register
 @register
 class Telltale(Method):
     name = "telltale"
+    ignores = ["CUDA_VISIBLE_DEVICES"]
 
     def label_noise(self, config, classes):
         raise ValueError(f"sees [{os.environ.get('CUDA_VISIBLE_DEVICES')}]")

@@ -105,6 +105,7 @@ from cnicgan import Method, register
 @register
 class Hog(Method):
     name = "hog"
+    ignores = ["ENOUGH_MEMORY"]
 
     def label_noise(self, config, classes):
         if not os.environ.get("ENOUGH_MEMORY"):
@@ -171,6 +172,7 @@ from cnicgan import Method, register
 @register
 class Faulting(Method):
     name = "faulting"
+    ignores = ["FIRST_WORKER", os.environ["FIRST_WORKER"]]
 
     def label_noise(self, config, classes):
         first = Path(os.environ["FIRST_WORKER"])
