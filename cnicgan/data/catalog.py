@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import platformdirs
 
 from ..errors import InputError, choose
-from ..names import UNLABELED, expanded
+from ..names import NEGATIVE, UNLABELED, expanded
 from .scale import Scale
 
 
@@ -32,11 +34,38 @@ class DatasetInfo:
     reshaped: bool = False
     """Some images were not square, so the fingerprint shows how they were made so."""
     numbers: tuple[int, ...] = ()
-    """The source's own for its classes, where those are not their places."""
+    """The source's numbers for its classes, where those are not their places."""
+    # The rest is only for the summary, and earlier records lack it.
+    test_counts: tuple[int, ...] = field(default=(), compare=False)
+    test_split: str = field(default="", compare=False)
+    """Where the test set comes from. Without one, it is a fifth of each class."""
+    unused: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def contents(self) -> str:
-        return ", ".join(map("{} {:,}".format, self.class_names, self.class_counts))
+        """What was taken for what, as `plan`, `train` and `fit` print it."""
+        *labelled, last = self.class_counts
+        found = _counted(self.class_names, (*labelled, last - self.known_negatives))
+        found += f", {NEGATIVE} {self.known_negatives:,}" * bool(self.known_negatives)
+        colour = "colour" if self.channels == 3 else "grey"
+        lines = [f"{found}. Working at {self.side}×{self.side}, in {colour}."]
+        if self.partly_labelled:
+            lines.append(
+                f"P is taken from the {sum(labelled):,} labelled images, and U from the "
+                f"{last:,} others."
+            )
+        else:
+            lines.append(f"P and U are drawn from these {self.size:,} images.")
+        if any(self.test_counts):
+            names = [NEGATIVE if name == UNLABELED else name for name in self.class_names]
+            lines.append(
+                f"Test set: {sum(self.test_counts):,} images, from "
+                f"{self.test_split or 'a fifth of each class'} ({_counted(names, self.test_counts)})."
+            )
+        else:
+            lines.append("Test set: none.")
+        lines += [f"Not used: {'; '.join(self.unused)}."] * bool(self.unused)
+        return "\n  ".join(lines)
 
     @property
     def size(self) -> int:
@@ -46,6 +75,10 @@ class DatasetInfo:
     def partly_labelled(self) -> bool:
         """Its last class is U itself, whose labels nobody knows."""
         return self.class_names[-1] == UNLABELED
+
+
+def _counted(names: Sequence[str], counts: Sequence[int]) -> str:
+    return ", ".join(map("{} {:,}".format, names, counts))
 
 
 DIGITS = tuple("0123456789")
@@ -160,26 +193,30 @@ def jpeg_files(info: DatasetInfo, folder: Path, part: str) -> list[list[Path]]:
     return classes
 
 
-def _is_number(text: str) -> bool:
-    return text.removeprefix("-").isdecimal()
+def _whole_number(text: str) -> int | None:
+    """Pandas writes 1 as 1.0 in a column that has gaps."""
+    found = re.fullmatch(r"([+-]?\d{1,30})(\.0)?", text)
+    return int(found[1]) if found else None
 
 
 def class_numbers(classes: tuple[int | str, ...], dataset: DatasetInfo) -> tuple[int, ...]:
-    """A number is a class's name if any class has a number for its name, and otherwise its place."""
+    """The exact name comes first. Next, a number is a class's name if any class has a whole
+    number for its name, and otherwise its place."""
     names, numbers = dataset.class_names, set()
-    numbered = {int(name): place for place, name in enumerate(names) if _is_number(name)}
-    numbered = numbered or {
-        n: place for place, n in enumerate(dataset.numbers or range(len(names)))
-    }
+    numbered = {p: n for p, name in enumerate(names) if (n := _whole_number(name)) is not None}
+    numbered = numbered or dict(enumerate(dataset.numbers or range(len(names))))
     for given in map(str, classes):
-        if given in names or not _is_number(given):
+        if given in names or "." in given or (number := _whole_number(given)) is None:
             numbers.add(names.index(choose(given, names, f"class of {dataset.name}")))
-        elif int(given) in numbered:
-            numbers.add(numbered[int(given)])
-        else:
-            raise InputError(
-                f"{dataset.name} has classes {min(numbered)} to {max(numbered)}, and no {given}."
-            )
+            continue
+        places = [place for place in numbered if numbered[place] == number]
+        if not places:
+            least, most = min(numbered.values()), max(numbered.values())
+            raise InputError(f"{dataset.name} has classes {least} to {most}, and no {given}.")
+        if places[1:]:
+            alike = " or ".join(names[place] for place in places)
+            raise InputError(f"{given} could be the class {alike}. Spell it exactly.")
+        numbers.add(places[0])
     if dataset.partly_labelled and len(names) - 1 in numbers:
         raise InputError(f"{names[-1]} is U, and cannot be a positive class.")
     if not 0 < len(numbers) < len(names):

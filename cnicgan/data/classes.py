@@ -33,27 +33,34 @@ def class_name(label: Any) -> str:
     return UNLABELED if name.casefold() in (UNLABELED, "unlabelled") else name
 
 
-def meaning(name: str) -> float | str:
-    """The same for two spellings of one label."""
+def _as_number(name: str) -> float | None:
     with suppress(ValueError):
-        if math.isfinite(number := float(name)):
+        if "_" not in name and math.isfinite(number := float(name)):  # Python reads 1_1 as 11.
             return number
+    return None
+
+
+def meaning(name: str) -> float | str:
+    """The same for two spellings of one label, such as `1` and `1.0`. `1.10` is not `1.1`."""
+    if (number := _as_number(name)) is not None and number.is_integer():
+        return number
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def names_of(labels: Iterable[Hashable], marker: Any = None) -> dict[Hashable, str | None]:
     """For each label its class, `MISSING` or `MARKED`. `marker` is the setting `unlabeled`."""
     names = {label: "" if label is None else class_name(label) for label in labels}
-    missing = {"", UNLABELED}
-    marking = (
-        None if marker is False else meaning(class_name(NO_LABEL if marker is None else marker))
-    )
+    missing, marked = {"", UNLABELED}, set()
     if marker is not False:
         missing |= _missing_for_pandas(frozenset(names.values()))
+        typed = class_name(NO_LABEL if marker is None else marker)
+        marked = {name for name in names.values() if meaning(name) == meaning(typed)}
+        if typed in marked and typed != str(NO_LABEL):
+            marked = {typed}
     found: dict[Hashable, str | None] = {}
     for label, name in names.items():
         is_missing = name in missing or label != label  # The second finds NaN.
-        found[label] = MARKED if meaning(name) == marking else MISSING if is_missing else name
+        found[label] = MARKED if name in marked else MISSING if is_missing else name
     return found
 
 
@@ -61,7 +68,7 @@ def matched(name: str, classes: Iterable[str]) -> str | None:
     """The class that a label of the test set spells."""
     if name in (classes := list(classes)):
         return name
-    alike = [own for own in classes if meaning(own) == meaning(name)]
+    alike = [known for known in classes if meaning(known) == meaning(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -70,7 +77,7 @@ def refuse_markers(
 ) -> None:
     """`counts` are of the training images, by class. Folders' names are not `by_value`."""
     classes = [name for name in counts if name != UNLABELED]
-    numbers = {name: value for name in classes if isinstance(value := meaning(name), float)}
+    numbers = {name: value for name in classes if (value := _as_number(name)) is not None}
     is_pu = UNLABELED in counts
     for name in classes if len(classes) > 1 else ():
         rest = [value for other, value in numbers.items() if other != name]
@@ -108,7 +115,7 @@ def sorted_out(
     by_value: bool = True,
     expected: Iterable[str] = (),
 ) -> Layout:
-    """`order` is the source's own for its classes. The `expected` ones count also without images."""
+    """`order` is the source's order of classes. The `expected` ones count also without images."""
     expected, warnings = list(expected), list(warnings)
     names = names_of({*(one.label for one in listed), *expected}, marker)
     if (
@@ -129,7 +136,7 @@ def sorted_out(
     _check_count(place, classes)
 
     strange = sorted(
-        n for n, own in in_test.items() if not own and n.casefold() != NEGATIVE * is_pu
+        n for n, known in in_test.items() if not known and n.casefold() != NEGATIVE * is_pu
     )
     if strange and (untested or not is_pu):
         lacking = f", and none of the class {min(untested)!r}" if untested else ""

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, plain
 from .catalog import DatasetInfo
 from .label_table import list_labelled
-from .layout import has_class_folders, list_folder, subfolders
-from .listing import NOTHING_SAID, Entry, Layout, Said
-from .loading import Dataset, describe_arrays, working_side
+from .layout import TOP, has_class_folders, list_folder, subfolders
+from .listing import NOTHING_SAID, Entry, Layout, Said, Unused
+from .loading import Dataset, describe_arrays, with_summary, working_side
 from .pictures import (
     FIRST_PAGE,
     Header,
@@ -43,6 +43,7 @@ class ImageFolder:
     files: list[ImageSource]
     """Of the training images, and then of the test images."""
     warnings: list[str]
+    layout: Layout
 
 
 def read_folder(
@@ -55,14 +56,20 @@ def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
     """Without folders for its classes, a folder may have tables beside its images, as on the hub."""
     places = () if table else (folder, *subfolders(folder))
     tables = [table] if table else [p / n for p in places for n in TABLES if (p / n).is_file()]
-    if table or (tables and not has_class_folders(folder, said)):
+    # Splits that are no folders are in a column.
+    in_column = set(map(plain, said.splits or ())) - {plain(p.name) for p in places} - {TOP}
+    if table or (tables and (in_column or not has_class_folders(folder, said))):
         return list_labelled(folder, tables, said)
-    by_folders = list_folder(folder, said)
-    as_written = Said(unlabeled=False, splits=False)
-    try:
-        by_tables = list_labelled(folder, tables, as_written).entries if tables else []
-    except InputError:  # They have no classes, but captions, say.
-        by_tables = []
+    by_tables, unused = (
+        list[Entry](),
+        [Unused(f"the table {t.relative_to(folder)}") for t in tables],
+    )
+    with suppress(InputError):  # They may have no classes, but captions, say.
+        if tables:
+            as_written = list_labelled(folder, tables, Said(unlabeled=False, splits=False))
+            by_tables = as_written.entries
+            unused += [column for column in as_written.unused if column.may_be_split]
+    by_folders = list_folder(folder, said, *unused)
     classes = {entry.file: entry.class_name for entry in by_folders.entries}
     pairs = {(classes[e.file], e.class_name) for e in by_tables if e.file in classes}
     if len(pairs) > len(dict(pairs)):
@@ -75,7 +82,7 @@ def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
 
 def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:
     """Without a `side`, that of the typical image, up to the largest working size."""
-    folder, names, entries, warnings, numbers = layout
+    entries = layout.entries
     headers = _headers(entries)
     typical_side = statistics.median_low(
         [header.shorter_side for header in headers.values()] or [0]
@@ -83,7 +90,7 @@ def read_images(layout: Layout, side: int | None = None, fit: str = "squash") ->
     scale = measure_scale(file for file, header in headers.items() if header.is_deep)
     images, skipped = _decode(entries, side or working_side(typical_side), scale, fit)
     train, test, labels, known, found = sides_of(layout, images, skipped, by_pixels=True)
-    warnings = [*warnings, *sorted(skipped.values()), *found]
+    warnings = [*layout.warnings, *sorted(skipped.values()), *found]
     warnings += about([file for file, header in headers.items() if header.has_pages], FIRST_PAGE)
     images = _reordered(images, train + test)
     if all((image == image[..., :1]).all() for image in images):
@@ -92,9 +99,9 @@ def read_images(layout: Layout, side: int | None = None, fit: str = "squash") ->
     dataset = Dataset(images[:cut], labels[:cut], images[cut:], labels[cut:], known_negatives=known)
     files = [entries[i].file for i in train + test]
     reshaped = not all(headers[file].is_square for file in files if file in headers)
-    info = describe_arrays(str(folder), names, dataset)
-    info = replace(info, scale=scale, reshaped=reshaped, numbers=numbers)
-    return ImageFolder(info, dataset, files, warnings)
+    info = describe_arrays(str(layout.folder), layout.class_names, dataset)
+    info = replace(info, scale=scale, reshaped=reshaped, numbers=layout.numbers)
+    return ImageFolder(with_summary(info, dataset, layout), dataset, files, warnings, layout)
 
 
 def _headers(entries: list[Entry]) -> dict[ImageSource, Header]:
@@ -138,7 +145,7 @@ def _reordered(images: np.ndarray, order: list[int]) -> np.ndarray:
     """`images[order]`, but in place: a copy of a folder at the limit would be 2.5 GB more."""
     position, occupant = list(range(len(images))), list(range(len(images)))
     for target, wanted in enumerate(order):
-        source, displaced = position[wanted], occupant[target]
+        source, moved = position[wanted], occupant[target]
         images[[target, source]] = images[[source, target]]
-        position[displaced], occupant[source] = source, displaced
+        position[moved], occupant[source] = source, moved
     return images[: len(order)]

@@ -11,10 +11,17 @@ from typing import NamedTuple
 
 from ..errors import InputError, blame, plain
 from ..names import NEGATIVE, UNLABELED, inert
-from .classes import MARKED, class_name, meaning, names_of, sorted_out
-from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
+from .classes import MARKED, class_name, names_of, sorted_out
+from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import walk
-from .splits import Chosen, choose_splits, role_of
+from .splits import (
+    NO_SPLITS,
+    accounted_for,
+    choose_splits,
+    role_of,
+    splits_in_columns,
+    unused_column,
+)
 
 LABEL_COLUMNS = ("label", "labels", "class", "classname", "category")
 ROWS_LOOKED_AT, DELIMITERS = 200, ",;\t|"
@@ -31,25 +38,29 @@ class Row(NamedTuple):
 
 def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAID) -> Layout:
     """Every image in the folder, at any depth. One that has no label in a table is unlabeled."""
-    own = {(table.name, table.resolve()) for table in tables}
-    names = {name for name, _ in own}
-    found = (f for f in walk(folder) if f.name not in names or (f.name, f.resolve()) not in own)
+    real = {(table.name, table.resolve()) for table in tables}
+    names = {name for name, _ in real}
+    found = (f for f in walk(folder) if f.name not in names or (f.name, f.resolve()) not in real)
     files = within_limit(folder, found)
     finder, labels, splits = _Finder(folder, files), dict[Path, str](), dict[Path, str]()
-    spellings = dict[float | str, str]()
+    spellings, unused = _Spellings(), list[Unused]()
     for table in tables:
         # One of several tables speaks of the images beside it.
         near = "/".join(table.parent.relative_to(folder).parts) if tables[1:] else ""
         with blame(str(table)):
-            rows = _rows(table, finder)
+            rows, unused_columns = _rows(table, finder, said)
+            unused += unused_columns
             meant = names_of({row.label for row in rows}, said.unlabeled)
+            spellings.refuse_doubt(
+                {str(n) for n, name in meant.items() if name not in (None, MARKED)}
+            )
             for line, path, typed, split in rows:
                 with blame(f"line {line}"):
                     file = finder.find(f"{near}/{path}")
                     splits |= {file: split} if split else {}
                     if meant[typed] is None:
                         continue
-                    label = spellings.setdefault(_spelling(typed), typed)
+                    label = spellings.first_of(typed)
                     if meant[typed] == MARKED:
                         labels.setdefault(file, label)
                     elif (known := labels.get(file, label)) != label and meant.get(known) != MARKED:
@@ -59,35 +70,66 @@ def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAI
             if not {str(name).casefold() for name in meant.values() if name} - {NEGATIVE, MARKED}:
                 raise InputError("no image has a class. It takes rows such as `cats/1.jpg,cat`.")
 
-    meant = names_of(spellings.values(), said.unlabeled)
-    splits = splits or _splits_by_folder(folder, files, said)
-    labelled = {splits.get(file) for file, label in labels.items() if meant[label] != MARKED}
-    chosen = Chosen({}, [])
+    meant = names_of(set(labels.values()), said.unlabeled)
+    classes = {file: label for file, label in labels.items() if meant[label] != MARKED}
+    splits, chosen = splits or _splits_by_folder(folder, files, classes, said), NO_SPLITS
     if splits and said.splits is not False:
+        labelled = set(map(splits.get, classes))
         chosen = choose_splits(folder, set(splits.values()), labelled.__contains__, said)
+    elif said.splits:
+        raise InputError(
+            f"splits: {folder} has no folders, and its table no column, with {' and '.join(said.splits)}."
+        )
     read = [f for f in files if not chosen.in_test or splits.get(f, "") in (*chosen.in_test, "")]
     listed = [Listed(f, labels.get(f), chosen.in_test.get(splits.get(f, ""), False)) for f in read]
-    return sorted_out(folder, listed, said.unlabeled, chosen.warnings)
+    layout = sorted_out(folder, listed, said.unlabeled, spellings.warnings)
+    layout = layout._replace(negatives_in=tables[0])
+    return accounted_for(layout, chosen, unused + chosen.unused(), said)
 
 
-def _spelling(label: str) -> float | str:
-    """People type `Cat` beside `cat`. `1.1` and `1.10` may be two classes."""
-    return (
-        unicodedata.normalize("NFKC", label).casefold()
-        if "." in label.removesuffix(".0")
-        else meaning(label)
-    )
+class _Spellings:
+    """People type `Cat` beside `cat`. Labels that differ in more than that are different classes."""
+
+    def __init__(self) -> None:
+        self.first: dict[str, str] = {}
+        self.merged: dict[str, str] = {}
+
+    def first_of(self, typed: str) -> str:
+        first = self.first.setdefault(unicodedata.normalize("NFKC", typed).casefold(), typed)
+        if class_name(first) != class_name(typed):
+            self.merged[typed] = first
+        return first
+
+    @staticmethod
+    def refuse_doubt(labels: set[str]) -> None:
+        """Tables that were joined may have both, and so may a list of versions."""
+        for label in sorted(labels):
+            if label.isdecimal() and f"{label}.0" in labels:
+                raise InputError(
+                    f"the labels {label} and {label}.0 could be one class or two. Spell them "
+                    "alike, or rename one."
+                )
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"the label {typed} is taken as {first}" for typed, first in self.merged.items()]
 
 
-def _splits_by_folder(folder: Path, files: list[Path], said: Said) -> dict[Path, str]:
+def _splits_by_folder(
+    folder: Path, files: list[Path], classes: dict[Path, str], said: Said
+) -> dict[Path, str]:
     """Beside a test set, all that is in no other split's folder is trained on."""
     tops = {file: (*file.parts[len(folder.parts) : -1], "")[0] for file in files}
-    if said.splits:
-        return {file: top for file, top in tops.items() if top}
+    by_name = {file: top for file, top in tops.items() if top}
+    if said.splits and plain(said.splits[0]) in map(plain, set(by_name.values())):
+        return by_name
     trains = any(role_of(top) == "train" for top in set(tops.values()))
     roles = {top: role_of(top, exactly=not trains) for top in set(tops.values())}
     if set(roles.values()) <= {None, "train"}:
-        return {}
+        # Beside `train`, a folder with the same classes may be the test set.
+        trained = {label for file, label in classes.items() if roles[tops[file]]}
+        others = {label for file, label in classes.items() if tops[file] and not roles[tops[file]]}
+        return by_name if trained & others else {}
     return {
         file: top if roles[top] not in (None, "train") else "train" for file, top in tops.items()
     }
@@ -129,7 +171,7 @@ def _parts(path: str) -> list[str]:
     return [part for part in tidy.split("/") if part not in ("", ".")]
 
 
-def _rows(table: Path, finder: _Finder) -> list[Row]:
+def _rows(table: Path, finder: _Finder, said: Said) -> tuple[list[Row], list[Unused]]:
     """The header may be missing, lie below a title, or come again."""
     lines = (
         _parquet_lines(table) if table.suffix.casefold() == ".parquet" else _lines(table, finder)
@@ -152,14 +194,22 @@ def _rows(table: Path, finder: _Finder) -> list[Row]:
     columns = list(zip(*(cells for _, cells in body), strict=True))
     names = [plain(cell) for cell in header] + [""] * (width - len(header))
     path = _path_column(columns, names, finder)
-    split = next((n for n, own in enumerate(columns) if _has_splits(own, names[n])), None)
-    label = _label_column(columns, names, {path, split})
-    return [
-        Row(
-            line, cells[path], " ".join(cells[label].split()), "" if split is None else cells[split]
-        )
-        for line, cells in body
+    titles = [*header, *[""] * (width - len(header))]
+    titles = [t if t and titles.count(t) == 1 else f"{t}#{n + 1}" for n, t in enumerate(titles)]
+    others = {titles[n]: columns[n] for n in range(width) if n != path}
+    unnamed = {title: cells for title, cells in others.items() if plain(title) not in LABEL_COLUMNS}
+    title, splits = splits_in_columns(unnamed, said) or ("", [""] * len(body))
+    # A column of splits that `splits: false` dismisses is no column of classes either.
+    not_labels = title or (splits_in_columns(unnamed, NOTHING_SAID) or [""])[0]
+    label = _label_column(
+        columns, names, {path, *(n for n, t in enumerate(titles) if t == not_labels)}
+    )
+    rows = [
+        Row(line, cells[path], " ".join(cells[label].split()), split)
+        for (line, cells), split in zip(body, splits, strict=True)
     ]
+    unused = (t for t, cells in others.items() if t not in (title, titles[label]) and any(cells))
+    return rows, [unused_column(title, others[title]) for title in unused]
 
 
 def _headings(cells: list[str]) -> bool:
@@ -175,20 +225,20 @@ def _path_column(columns: list[tuple[str, ...]], names: list[str], finder: _Find
     if "path" in names:
         return names.index("path")
     samples = {
-        n: own[:: -(-len(own) // ROWS_LOOKED_AT)]
-        for n, own in enumerate(columns)
+        n: cells[:: -(-len(cells) // ROWS_LOOKED_AT)]
+        for n, cells in enumerate(columns)
         if names[n] not in LABEL_COLUMNS
     }
-    files = {n: [finder.candidates(cell)[:1] for cell in own] for n, own in samples.items()}
+    files = {n: [finder.candidates(cell)[:1] for cell in cells] for n, cells in samples.items()}
     merits = {
         n: (
             sum(
                 bool(found) and _has_extension(cell)
-                for cell, found in zip(own, files[n], strict=True)
+                for cell, found in zip(cells, files[n], strict=True)
             ),
             len({file for found in files[n] for file in found}),
         )
-        for n, own in samples.items()
+        for n, cells in samples.items()
     }
     best, *rivals = (n for n in merits if merits[n] == max(merits.values()))
     if any(files[n] != files[best] for n in rivals):
@@ -196,14 +246,8 @@ def _path_column(columns: list[tuple[str, ...]], names: list[str], finder: _Find
     return best
 
 
-def _has_splits(cells: tuple[str, ...], name: str) -> bool:
-    roles = {role_of(cell, exactly=True) for cell in set(cells) - {""}}
-    by_values = len(roles) > 1 and None not in roles and name not in LABEL_COLUMNS
-    return name == "split" or by_values
-
-
-def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[int | None]) -> int:
-    free = [n for n, own in enumerate(columns) if n not in taken and any(own)]
+def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[int]) -> int:
+    free = [n for n, cells in enumerate(columns) if n not in taken and any(cells)]
     named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
     if len(found := [n for n in named if names[n] == "label"] or named or free) != 1:
         raise InputError(f"which of its columns has the classes is not clear. {NAME_THEM}")
@@ -230,7 +274,7 @@ def _lines(table: Path, finder: _Finder) -> list[Line]:
     lines = _split(text, delimiter := max(DELIMITERS, key=fit))
     for line, cells in lines:
         swallowed = (part for cell in cells for part in cell.split("\n")[1:])
-        if any(finder.candidates(own) for part in swallowed for own in part.split(delimiter)):
+        if any(finder.candidates(cell) for part in swallowed for cell in part.split(delimiter)):
             raise InputError(
                 f'line {line}: a quote (") swallows the rows after it. Close or remove it.'
             )

@@ -2,69 +2,168 @@
 
 FOLDER/<class>/*                               labelled; a fifth becomes the test set
 FOLDER/<class>/*  and  FOLDER/unlabeled/*      partly labelled; other/* has known negatives
-FOLDER/train/…  and  FOLDER/test/…             either of those, with a test set of its own
+FOLDER/train/…  and  FOLDER/test/…             either of those, with a test set
+FOLDER/<class>/*  and  FOLDER/test/<class>/*   the same, without a folder for the training set
 """
 
 import itertools
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..names import NEGATIVE, UNLABELED
-from .classes import MISSING, class_name, marker_question, names_of, sorted_out
-from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
-from .pictures import visible, walk
-from .splits import choose_splits, role_of
+from .classes import MARKED, MISSING, class_name, marker_question, names_of, sorted_out
+from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
+from .pictures import TooLargeError, UnreadableImageError, read_header, visible, walk
+from .splits import NO_SPLITS, Chosen, accounted_for, choose_splits, role_of
+
+TOP = "."
+"""The name of the split whose classes lie in the data set's folder itself."""
+MOST_MISPLACED_NAMED = 3
 
 
-def list_folder(folder: Path, said: Said = NOTHING_SAID) -> Layout:
-    places, warnings = _class_folders(folder, said)
+class ClassFolders(NamedTuple):
+    places: list[tuple[Path, bool]]
+    """Each with whether it is for the test."""
+    chosen: Chosen
+    unused: list[Unused]
+    warnings: list[str]
+
+
+def list_folder(folder: Path, said: Said = NOTHING_SAID, *also_unused: Unused) -> Layout:
+    places, chosen, unused, warnings = _class_folders(folder, said)
     labels = names_of({place.name for place, _ in places}, said.unlabeled)
     # A script may have named a folder after a missing value. A person may have meant it.
     for name, meant in labels.items() if said.unlabeled is None else ():
         if meant is MISSING and class_name(name) != UNLABELED:
             raise InputError(marker_question(str(name), "pandas takes it for a missing value"))
+    trained = [place for place, in_test in places if not in_test]
+    labelled = [place for place in trained if labels[place.name] not in (MISSING, MARKED)]
+    if said.splits is None:
+        _refuse_test_sets(labelled, chosen)
     root = (folder.resolve(),)
     found = (
         Listed(file, place.name, in_test)
         for place, in_test in places
         for file in walk(place, (*root, place.parent.resolve()))
     )
-    expected = [place.name for place, in_test in places if not in_test]
-    listed = within_limit(folder, found)
-    return sorted_out(folder, listed, said.unlabeled, warnings, by_value=False, expected=expected)
+    listed, expected = within_limit(folder, found), [place.name for place in trained]
+    layout = sorted_out(folder, listed, said.unlabeled, warnings, by_value=False, expected=expected)
+    layout = _with_places_for_labels(layout, labelled, set(trained) - set(labelled))
+    return accounted_for(layout, chosen, [*unused, *also_unused], said)
 
 
 def has_class_folders(folder: Path, said: Said) -> bool:
-    places = {place for place, _ in _class_folders(folder, said)[0]}
-    are_splits = any(role_of(place.name) == "train" for place in places) and all(
-        map(role_of, (p.name for p in places))
-    )
-    return len({place.name for place in places}) > 1 and not are_splits
+    names = {place.name for place, _ in _class_folders(folder, said).places}
+    are_splits = any(role_of(name) == "train" for name in names) and all(map(role_of, names))
+    return len(names) > 1 and not are_splits
+
+
+def has_images(folder: Path) -> bool:
+    for file in walk(folder):
+        with suppress(UnreadableImageError):
+            with suppress(TooLargeError):
+                read_header(file)
+            return True
+    return False
 
 
 def subfolders(folder: Path) -> list[Path]:
     return [entry for entry in visible(folder) if entry.is_dir()]
 
 
-def _class_folders(folder: Path, said: Said) -> tuple[list[tuple[Path, bool]], list[str]]:
-    """Each with whether it is for the test, and warnings about what is left out."""
+def _class_folders(folder: Path, said: Said) -> ClassFolders:
     tops = {top.name: _unwrapped(top) for top in subfolders(folder)}
-    places, warnings = [(entry, False) for entry in visible(folder)], list[str]()
-    if said.splits or (said.splits is None and _are_splits(tops)):
-        chosen = choose_splits(folder, tops, lambda name: _has_classes(tops[name]), said)
-        places, warnings = [], chosen.warnings
+    if said.splits is False:
+        splits = {}
+    elif said.splits:
+        splits = tops if said.splits[0] != TOP else _beside_classes(folder, tops, *said.splits)
+    else:
+        splits = tops if _are_splits(tops) else _beside_classes(folder, tops)
+    entries, chosen, unused = [(entry, False) for entry in visible(folder)], NO_SPLITS, []
+    if splits or said.splits:
+        if TOP in splits and not said.splits:
+            said = said._replace(splits=_top_and_test(folder, splits))
+        chosen = choose_splits(folder, splits, lambda name: _has_classes(splits[name]), said)
+        for name, one in zip(chosen.skipped, chosen.unused("folder"), strict=True):
+            unused.append(one._replace(may_be_split=one.may_be_split and has_images(splits[name])))
+        # What lies beside the splits is of the top one, or else it is reported below.
+        entries = [
+            (entry, False)
+            for entry, _ in entries
+            if entry.name not in splits and (TOP in splits or not entry.is_dir())
+        ]
         for name, in_test in chosen.in_test.items():
-            inside = [folder / name] if class_name(name) == UNLABELED else visible(tops[name])
-            places += [(entry, in_test) for entry in inside]
-    kept = []
-    for place, in_test in places:
+            if name != TOP:
+                inside = [folder / name] if class_name(name) == UNLABELED else visible(splits[name])
+                entries += [(entry, in_test) for entry in inside]
+    places, warnings = [], []
+    for place, in_test in entries:
         if not place.is_dir():
             warnings.append(f"skipped {place}: it is in no class's folder")
         elif in_test and class_name(place.name) == UNLABELED:
             warnings.append(f"skipped {place}: a test needs labels. Negatives go in {NEGATIVE}")
+            unused.append(Unused(f"the folder {place.relative_to(folder)}"))
         else:
-            kept.append((place, in_test))
-    return kept, warnings
+            places.append((place, in_test))
+    return ClassFolders(places, chosen, unused, warnings)
+
+
+def _beside_classes(folder: Path, tops: dict[str, Path], *named: str) -> dict[str, Path]:
+    """A folder that holds the classes beside it once more is a split, whatever it is called."""
+    classes = {name: class_name(name).casefold() for name in tops if class_name(name) != UNLABELED}
+
+    def is_split(name: str) -> bool:
+        inside = {class_name(place.name).casefold() for place in subfolders(tops[name])}
+        return bool(inside & (set(classes.values()) - {classes[name], NEGATIVE}))
+
+    splits = {name: tops[name] for name in classes if name in named or is_split(name)}
+    return {TOP: folder} | splits if splits or named else {}
+
+
+def _top_and_test(folder: Path, splits: dict[str, Path]) -> tuple[str, str]:
+    others = [name for name in splits if name != TOP]
+    for name in (name for name in others if role_of(name) in (None, "train")):
+        raise InputError(
+            f"{folder / name} holds classes that also lie beside it, so it could be a split. If it "
+            f"is the test set, give the setting splits=[{TOP},{name}]. If it is a class, give "
+            "splits=false."
+        )
+    chosen = choose_splits(folder, ["train", *others], lambda name: True, NOTHING_SAID)
+    return TOP, list(chosen.in_test)[1]
+
+
+def _refuse_test_sets(classes: list[Path], chosen: Chosen) -> None:
+    """Such as `test/*.png` or `cats/val/*.png`, which would be trained on."""
+    for place in (place for top in classes for place in (top, *subfolders(top))):
+        if role_of(place.name, exactly=True) not in (None, "train"):
+            named = [name for name in chosen.in_test if class_name(name) != UNLABELED]
+            dismissal = f"[{','.join(named)}]" if named else "false"
+            raise InputError(
+                f"{place} would be trained on, but could be a split. If it is the test set, lay it "
+                f"out as test/<class>/*. If not, give the setting splits={dismissal}."
+            )
+
+
+def _with_places_for_labels(layout: Layout, labelled: list[Path], heaps: set[Path]) -> Layout:
+    """A folder for a class that is made inside `unlabeled` labels nothing."""
+    places = {NEGATIVE: labelled[0].with_name(NEGATIVE)}
+    places |= {class_name(place.name).casefold(): place for place in labelled}
+    folders = {entry.file.parent for entry in layout.entries if isinstance(entry.file, Path)}
+    folders |= {parent for folder in folders for parent in folder.parents}
+    in_heaps = (folder for folder in folders if heaps.intersection(folder.parents))
+    misplaced = sorted(one for one in in_heaps if class_name(one.name).casefold() in places)
+    warnings = [
+        f"{place} lies among the unlabeled images, so it labels nothing. To label its images, "
+        f"move them to {places[class_name(place.name).casefold()]}."
+        for place in misplaced[:MOST_MISPLACED_NAMED]
+    ]
+    return layout._replace(
+        warnings=layout.warnings + warnings,
+        negatives_in=places[NEGATIVE],
+        misplaced=tuple(misplaced),
+    )
 
 
 def _unwrapped(folder: Path) -> Path:

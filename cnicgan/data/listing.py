@@ -35,6 +35,15 @@ class Entry(NamedTuple):
     in_test: bool
 
 
+class Unused(NamedTuple):
+    """A column, an array or a folder that is there, and is not read."""
+
+    title: str
+    may_be_split: bool = False
+    splits: tuple[str, ...] = ()
+    """What the setting `splits` would be if it were one."""
+
+
 class Layout(NamedTuple):
     """What `classes` makes of a listing."""
 
@@ -44,7 +53,13 @@ class Layout(NamedTuple):
     entries: list[Entry]
     warnings: list[str]
     numbers: tuple[int, ...] = ()
-    """The source's own for its classes, where those are not their places."""
+    """The source's numbers for its classes, where those are not their places."""
+    test_split: str = ""
+    unused: tuple[Unused, ...] = ()
+    negatives_in: Path | None = None
+    """The folder, or the table, where the user can put known negatives."""
+    misplaced: tuple[Path, ...] = ()
+    """Folders among the unlabeled images that have the name of a class."""
 
 
 def within_limit(folder: Path, found: Iterable[Item]) -> list[Item]:

@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from PIL import Image
 
 from ..errors import InputError
 from .catalog import DatasetInfo, jpeg_files
+from .listing import Layout
 from .pictures import squares_of
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 64
@@ -66,6 +67,16 @@ def describe_arrays(name: str, class_names: tuple[str, ...], dataset: Dataset) -
     negatives = len(dataset.known_negatives)
     return DatasetInfo(
         name, class_names, counts, fingerprint, side, channels, known_negatives=negatives
+    )
+
+
+def with_summary(info: DatasetInfo, dataset: Dataset, layout: Layout) -> DatasetInfo:
+    tested = np.bincount(dataset.test_labels, minlength=len(info.class_names))
+    return replace(
+        info,
+        test_counts=tuple(tested.tolist()),
+        test_split=layout.test_split * any(entry.in_test for entry in layout.entries),
+        unused=tuple(one.title.encode(errors="replace").decode() for one in layout.unused),
     )
 
 

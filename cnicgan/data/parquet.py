@@ -3,16 +3,17 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from .classes import MARKED, MISSING, class_name, names_of, sorted_out
-from .listing import NOTHING_SAID, Layout, Listed, Said, within_limit
+from .layout import has_images, subfolders
+from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import Embedded
-from .splits import choose_splits, role_of
+from .splits import accounted_for, choose_splits, role_of, splits_in_columns, unused_column
 
 # The first of these that a file has is its label column.
 LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "target")
@@ -33,20 +34,36 @@ def parquet_files(place: Path) -> list[Path]:
 def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
     splits, declared = _splits(place, said), list[str]()
 
-    def has_labels(split: str) -> bool:
-        labels = {label for file in splits[split] for _, label in _rows(file, [], images=False)}
-        return bool(set(names_of(labels, said.unlabeled).values()) - {MISSING, MARKED})
+    def are_classes(labels: Iterable[Hashable]) -> bool:
+        return bool(set(names_of(set(labels), said.unlabeled).values()) - {MISSING, MARKED})
 
-    chosen = choose_splits(place, splits, has_labels, said)
-    found = (
-        Listed(origin, label, in_test)
-        for split, in_test in chosen.in_test.items()
-        for file in splits[split]
-        for origin, label in _rows(file, declared)
-    )
-    layout = sorted_out(
-        place, within_limit(place, found), said.unlabeled, chosen.warnings, declared
-    )
+    def has_labels(split: str) -> bool:
+        files = splits[split]
+        return are_classes(label for file in files for _, label in _rows(file, [], images=False))
+
+    # Where the files are all of one split, a column may tell the splits.
+    by_files = choose_splits(place, splits, has_labels, NOTHING_SAID if len(splits) == 1 else said)
+    files = {file: in_test for split, in_test in by_files.in_test.items() for file in splits[split]}
+    found = (Listed(*row, files[file]) for file in files for row in _rows(file, declared))
+    listed, columns = within_limit(place, found), _other_columns(list(files))
+    if len(splits) == 1 and (in_column := splits_in_columns(columns, said)):
+        rows = list(zip(in_column[1], listed, strict=True))
+        chosen = choose_splits(
+            place,
+            set(in_column[1]) - {""},
+            lambda name: are_classes(one.label for split, one in rows if split == name),
+            said,
+        )
+        read = chosen.in_test | {"": False}
+        listed = [one._replace(in_test=read[split]) for split, one in rows if split in read]
+        del columns[in_column[0]]
+    else:
+        chosen = choose_splits(place, splits, has_labels, said) if len(splits) == 1 else by_files
+    unused = [unused_column(name, cells) for name, cells in columns.items()]
+    unused = [one._replace(splits=one.splits * (len(splits) == 1)) for one in unused]
+    unused += chosen.unused() + _other_folders(place, splits)
+    layout = sorted_out(place, listed, said.unlabeled, (), declared)
+    layout = accounted_for(layout, chosen, unused, said)
     # A class that is declared and has no images leaves a gap in the file's numbers.
     numbers = tuple(declared.index(name) for name in layout.class_names if name in declared)
     return layout._replace(numbers=numbers * (numbers != tuple(range(len(numbers)))))
@@ -59,9 +76,9 @@ def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
         return {"train": files}
     paths = {
         file: [
-            own
+            name
             for part in file.relative_to(place).with_suffix("").parts
-            if (own := SHARD.sub("", part))
+            if (name := SHARD.sub("", part))
         ]
         for file in files
     }
@@ -79,6 +96,32 @@ def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
             f"{place} has the configurations {configurations}. Name the folder of one."
         )
     return splits
+
+
+def _other_columns(files: list[Path]) -> dict[str, list[str]]:
+    """All but the images and the labels. A column of lists or records has no text."""
+    from pyarrow import types
+
+    columns, rows = dict[str, list[str]](), 0
+    for file in files:
+        with _opened(file) as table:
+            schema = table.schema_arrow
+            used = _columns(file, schema)[:2]
+            for column in (column for column in schema if column.name not in used):
+                cells = columns.setdefault(column.name, [""] * rows)
+                if not types.is_nested(column.type):
+                    values = table.read([column.name]).column(0).to_pylist()
+                    cells += ("" if value is None else str(value) for value in values)
+            rows += table.metadata.num_rows
+        for cells in columns.values():
+            cells += [""] * (rows - len(cells))
+    return columns
+
+
+def _other_folders(place: Path, splits: dict[str, list[Path]]) -> list[Unused]:
+    read = {parent for files in splits.values() for file in files for parent in file.parents}
+    others = [top for top in subfolders(place) if top not in read] if place.is_dir() else []
+    return [Unused(f"the folder {top.name}", has_images(top)) for top in others]
 
 
 def _has_images(file: Path) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..data.arrays import open_npz
 from ..data.catalog import DatasetInfo
 from ..data.folders import read_folder, read_images
 from ..data.listing import NOTHING_SAID, Said
 from ..data.loading import Dataset
+from ..data.npz import open_npz
 from ..data.parquet import list_parquet, parquet_files
 from ..data.sources import Opened
 from ..errors import InputError
@@ -29,8 +29,8 @@ class Datasets:
         if (key := data_key(settings)) not in self.opened:
             name, side, fit, said, _ = key
             if source := of_kind(DataSource).get(name):
-                own = group_of(source, settings)
-                self.opened[key] = source.open(name, side, fit, said, self.folder, own)
+                group = group_of(source, settings)
+                self.opened[key] = source.open(name, side, fit, said, self.folder, group)
             else:
                 self.opened[key] = open_path(Path(name), side, fit, said)
         return self.opened[key].info
@@ -46,9 +46,9 @@ class Datasets:
 def data_key(settings: Mapping[str, Any]) -> tuple[Any, ...]:
     """The values of the settings that decide what the data is."""
     source = of_kind(DataSource).get(settings["dataset"])
-    own = group_of(source, settings).model_dump_json() if source and source.group else ""
+    brought = group_of(source, settings).model_dump_json() if source and source.group else ""
     side, fit = settings.get("image_size"), settings.get("image_fit", "squash")
-    return settings["dataset"], side, fit, said_in(settings), own
+    return settings["dataset"], side, fit, said_in(settings), brought
 
 
 def said_in(settings: Mapping[str, Any]) -> Said:

@@ -1,7 +1,7 @@
 """`cnicgan fit` as its user sees it: what was found, and what came of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
@@ -14,11 +14,9 @@ from cnicgan.api.model_folder import ModelFolder
 from cnicgan.api.review import REVIEW
 from cnicgan.api.summary import summary_of
 from cnicgan.config import Settings
-from cnicgan.data.folders import ImageFolder
 from cnicgan.errors import InputError, Interrupted
 from cnicgan.execution.runner import Runner
 from cnicgan.execution.stored_run import LATER, RECORD, StoredRun, read_model
-from cnicgan.names import NEGATIVE
 from cnicgan.planning.jobs import Job, PriorJob
 from cnicgan.storage.folder import SAMPLES, WEIGHTS
 from cnicgan.storage.formats import Document, load_arrays
@@ -53,7 +51,8 @@ def fit_folder(asked: FitRequest) -> None:
     out.check(asked.folder)
     tell([f"Reading {asked.folder}"])
     images = read_own_images(asked.folder, asked.labels, asked.settings)
-    tell([*(f"warning: {warning}" for warning in images.warnings), _contents(images)])
+    tell(f"warning: {warning}" for warning in images.warnings)
+    tell([f"{asked.folder.resolve()}: {images.info.contents}"])
     given = asked.settings | (
         prior_settings(asked.prior, images.info) if asked.prior is not None else {}
     )
@@ -105,20 +104,6 @@ def add_generator(run: StoredRun, folder: Path) -> None:
     with out.held():
         _train(fit, out, "auto", console, Options())
         out.tidy()
-
-
-def _contents(images: ImageFolder) -> str:
-    info, known, tested = (
-        images.info,
-        len(images.dataset.known_negatives),
-        len(images.dataset.test_labels),
-    )
-    counts = replace(
-        info, class_counts=(*info.class_counts[:-1], info.class_counts[-1] - known)
-    ).contents
-    counts += f", {NEGATIVE} {known:,}" * bool(known) + f"; {tested:,} for the test" * bool(tested)
-    colour = "colour" if info.channels == 3 else "grey"
-    return f"Images: {counts}. Working at {info.side}×{info.side}, in {colour}."
 
 
 def _train(

@@ -218,16 +218,15 @@ def split_into(folder, splits, names=("a", "b")):
 @pytest.mark.parametrize(
     ("splits", "tested", "skipped"),
     [
-        (["train", "val", "test"], 16, ["val"]),
+        (["train", "val", "test"], 16, ["the folder val"]),
         (["train", "val"], 18, []),
         (["Training", "Validation"], 18, []),
-        (["train", "test", "docs"], 18, ["docs"]),
     ],
 )
 def test_splits_are_no_classes(tmp_path, splits, tested, skipped):
     found = read_folder(split_into(tmp_path, splits))
-    assert (found.info.contents, len(found.dataset.test_labels)) == ("a 10, b 10", tested)
-    assert [Path(w.partition(":")[0]).name for w in found.warnings] == skipped
+    assert (found.info.class_counts, len(found.dataset.test_labels)) == ((10, 10), tested)
+    assert list(found.info.unused) == skipped
 
 
 def test_a_users_own_p_and_u_are_scored_on_a_test_set_that_is_kept_out(cli, tmp_path):

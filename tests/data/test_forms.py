@@ -14,13 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import save
 from PIL import Image
-from pyarrow.parquet import write_table
+from pyarrow.parquet import read_table, write_table
 
 from cnicgan import InputError, PUClassifier, load_model
 from cnicgan.data.arrays import open_arrays
+from cnicgan.data.catalog import class_numbers
 from cnicgan.data.folders import layout_of, read_images
 from cnicgan.data.listing import Said
 from cnicgan.planning.datasets import open_path
+from cnicgan.planning.settings import parse
 from cnicgan.reading import read_yaml
 
 RELEASED = Path(__file__).parents[1] / "released/format-1"
@@ -61,15 +63,16 @@ def as_table(place, splits):
 def as_npz(place, splits):
     arrays = {}
     for split, labels in splits.items():
-        arrays[f"x_{split}"] = [image(n) for own, n, _ in numbered(splits) if own == split]
+        arrays[f"x_{split}"] = [image(n) for of, n, _ in numbered(splits) if of == split]
         arrays[f"y_{split}"] = labels
+    place.mkdir(exist_ok=True)
     np.savez(place / "data.npz", **arrays)
     return place / "data.npz"
 
 
 def as_parquet(place, splits, names=None):
     for split, labels in splits.items():
-        images = [{"bytes": png(n)} for own, n, _ in numbered(splits) if own == split]
+        images = [{"bytes": png(n)} for of, n, _ in numbered(splits) if of == split]
         notes = {"info": {"features": {"label": {"names": names}}}} if names else {}
         table = pa.table(
             {"image": images, "label": labels}, metadata={"huggingface": json.dumps(notes)}
@@ -99,14 +102,37 @@ def read(path, **said):
     return contents(open_path(path, None, "squash", Said(**said)))
 
 
-@settings(max_examples=25)
+def add_extra(path, name, values):
+    """A column or an array with so many values; or a folder, of images if there are few values."""
+
+    def cells(count):
+        return [f"v{row % values}" for row in range(count)]
+
+    if path.suffix == ".npz":
+        arrays = dict(np.load(path))
+        np.savez(path, **arrays, **{name: cells(len(next(iter(arrays.values()))))})
+    elif (table := path / "metadata.csv").exists():
+        rows = pd.read_csv(table, dtype=str, keep_default_na=False)
+        rows.assign(**{name: cells(len(rows))}).to_csv(table, index=False)
+    elif files := list(path.glob("*.parquet")):
+        for file in files:
+            rows = read_table(file)
+            write_table(rows.append_column(name, [cells(len(rows))]), file)
+    elif values <= 3:
+        save(image(999), path / name / "999.png")
+    else:
+        (path / name).mkdir()
+        (path / name / "notes.txt").write_text("no image")
+
+
+NAMES = ["0", "2", "010", "cat", "Één", "a b", "train", "=x"]
+LIKE_NUMBERS = [[], ["1.1", "1.10"], ["1_11", "11_1"], ["1", "01"], ["0_1", "1"], ["1e1", "10"]]
+
+
+@settings(max_examples=40)
 @given(
-    st.lists(
-        st.sampled_from(["0", "1", "2", "010", "cat", "Één", "a b", "train", "=x"]),
-        min_size=2,
-        max_size=3,
-        unique=True,
-    ),
+    st.lists(st.sampled_from(NAMES), min_size=2, max_size=3, unique=True),
+    st.sampled_from(LIKE_NUMBERS),
     st.sampled_from([None, "-1", "NA", "nan", "255", "-2", "unlabeled", "?"]),
     st.sampled_from(
         [
@@ -117,13 +143,15 @@ def read(path, **said):
             ("train",),
         ]
     ),
+    st.none() | st.tuples(st.sampled_from(["fold", "Kamera", "is_ok"]), st.sampled_from([2, 3, 9])),
     st.booleans(),
     st.randoms(use_true_random=False),
 )
 def test_every_form_gives_the_same_data_or_names_what_is_unclear(
-    classes, marker, splits, says, random
+    classes, like_numbers, marker, splits, extra, says, random
 ):
-    labels = {split: random.sample(own := classes * 5, len(own)) for split in splits}
+    classes = classes[len(like_numbers) :] + like_numbers
+    labels = {split: random.sample(classes * 5, 5 * len(classes)) for split in splits}
     labels[splits[0]] += [marker] * 20 * bool(marker)
     said = {"unlabeled": marker, "splits": splits} if says else {}
     expected, found = [{}, {}], []
@@ -131,14 +159,25 @@ def test_every_form_gives_the_same_data_or_names_what_is_unclear(
         expected[split != splits[0]][number] = "unlabeled" if label == marker else label
     for form in FORMS:
         with tempfile.TemporaryDirectory() as place:
+            path = form(Path(place), labels)
+            if extra:
+                add_extra(path, *extra)
             try:
-                found.append(read(form(Path(place), labels), **said))
+                opened = open_path(path, None, "squash", Said(**said))
             except InputError as error:
                 assert not says and ("unlabeled=" in str(error) or "splits" in str(error))
+                continue
+            found.append(contents(opened))
+            if extra:
+                assert extra[0] in opened.info.contents.partition("Not used")[2]
+                assert says or (extra[1] > 3 and form is not as_npz)
+            for name in like_numbers:
+                typed = parse(read_yaml(f"positive_classes: [{name}]"))["positive_classes"]
+                assert opened.info.class_names[class_numbers(typed, opened.info)[0]] == name
     if says:
         x, y = (
             [
-                np.array([pick(n, label) for own, n, label in numbered(labels) if own == split])
+                np.array([pick(n, label) for of, n, label in numbered(labels) if of == split])
                 for split in splits
             ]
             for pick in (lambda n, _: image(n), lambda _, label: label)
@@ -202,7 +241,15 @@ def test_the_estimator_takes_labels_as_the_readers_do():
 
 
 @pytest.mark.parametrize(
-    "names", [["001", "002", "003"], ["001", "002", "rest"], ["1.5", "true", "x"]]
+    "names",
+    [
+        ["001", "002", "003"],
+        ["001", "002", "rest"],
+        ["1.5", "true", "x"],
+        ["1.1", "1.10", "x"],
+        ["0_1", "0_2", "x"],
+        ["true", "True", "x"],
+    ],
 )
 def test_a_class_is_chosen_by_its_name_as_it_was_typed(tmp_path, names):
     path = as_folders(tmp_path, {"": names * 5})
@@ -259,9 +306,12 @@ def test_a_table_that_leaves_doubt_is_refused(labelled_by, text, cause):
 @every_form
 def test_a_split_is_never_merged_into_the_training_set(tmp_path, form):
     splits = {"train": ["a", "b"], "validation": ["a", "b"], "test": ["a", "b"]}
-    if form is not as_table:
-        splits["extra"] = ["a", "b"]
-    assert [sorted(side) for side in read(form(tmp_path, splits))] == [[0, 1], [4, 5]]
+    assert [sorted(side) for side in read(form(tmp_path / "a", splits))] == [[0, 1], [4, 5]]
+    if form is not as_table:  # A table's other folders are its training set.
+        path = form(tmp_path / "b", splits | {"extra": ["a", "b"]})
+        with pytest.raises(InputError, match=r"extra.* could hold a split.*splits=\[train,test\]"):
+            read(path)
+        assert [sorted(side) for side in read(path, splits=("train", "test"))] == [[0, 1], [4, 5]]
 
 
 @every_form
