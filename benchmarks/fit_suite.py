@@ -3,7 +3,7 @@
     python benchmarks/fit_suite.py CACHE [--half tuning] [--encoder NAME] [--size N] [--source NAME]
 
 Each task is drawn three times. The score is macro F1 over the positive classes, on the unlabeled
-images. It is also taken with copies, and with the first class absent from U.
+images. It is also taken with copies, with turned copies, and with the first class absent from U.
 CACHE is a folder for the images and their features, which take some minutes the first time.
 """
 
@@ -15,11 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from fit_tasks import TASKS, burst_of, pool_of
+from fit_tasks import TASKS, burst_of, pool_of, turns_of
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 
+from cnicgan.data.pictures import read_square
+from cnicgan.encoded.copies import THUMBNAIL_SIDE, same_pictures
 from cnicgan.encoded.encoder import DEFAULT_ENCODER, load_encoder
 from cnicgan.encoded.features import FeatureCache, content_of
 from cnicgan.encoded.fitting import fit_kernel_classifier
@@ -32,6 +34,8 @@ SEEDS = (100, 101, 102)
 LABELLED_NEXT = 50
 BURSTS = 8
 """So many labelled images of each class come with two more shots."""
+TURNED = 25
+"""So many labelled images of each class come with their quarter turns and their mirror image."""
 # Each rival's best of 0.01 and 1 on standardised features, and of 1 and 30 on unit vectors, on the
 # tuning half.
 ELKAN_NOTO_C, BAGGING_C, BAGS = 0.01, 30, 15
@@ -66,7 +70,7 @@ def against(positives, negatives, strength):
     )
 
 
-def fitted(labelled, unlabeled, negatives=(), shares=None):
+def fitted(labelled, unlabeled, negatives=(), shares=None, pictures=None):
     """What `fit` does once it has the features. Returns its estimates, and its probabilities."""
     positives, labels = (
         np.vstack(labelled),
@@ -78,7 +82,9 @@ def fitted(labelled, unlabeled, negatives=(), shares=None):
         torch.tensor(np.reshape(rows, (-1, size)), dtype=torch.float32)
         for rows in (positives, unlabeled, negatives)
     )
-    found = fit_kernel_classifier(classifier, p, labels, u, n, stream(0, "spies"), *given)
+    found = fit_kernel_classifier(
+        classifier, p, labels, u, n, stream(0, "spies"), *given, pictures=pictures
+    )
     return found.classes, classifier(u).softmax(1).numpy()
 
 
@@ -91,7 +97,14 @@ def after_labelling(chosen, labelled, unlabeled, truth):
     return predicted
 
 
-def trial(labelled, unlabeled, truth, random, relabel):
+def pictures_of(files):
+    """Which of the labelled files, given by class, `fit` takes for turns of one picture."""
+    thumbnails = np.stack([read_square(file, THUMBNAIL_SIDE) for file in itertools.chain(*files)])
+    labels = np.repeat(range(len(files)), list(map(len, files)))
+    return same_pictures(thumbnails, labels, only_turned=True)
+
+
+def trial(labelled, pictures, unlabeled, truth, random, relabel):
     """A row of scores, and whether each stated range holds."""
     classes = len(labelled)
 
@@ -101,16 +114,16 @@ def trial(labelled, unlabeled, truth, random, relabel):
         )
 
     shares = np.bincount(truth)[:classes] / len(truth)
-    estimates, chances = fitted(labelled, unlabeled)
+    estimates, chances = fitted(labelled, unlabeled, pictures=pictures)
     predicted, sure = chances.argmax(1), chances.max(1) > 0.99
     row = {
         "fit": f1(predicted),
         "fit, true shares": f1(fitted(labelled, unlabeled, shares=shares)[1].argmax(1)),
     }
     for name, rival in {"Elkan–Noto": elkan_noto, "bagging": bagging}.items():
-        scores = [rival(own, unlabeled, random) for own in labelled]
+        scores = [rival(rows, unlabeled, random) for rows in labelled]
         row[name] = f1(np.argmax([*scores, np.full(len(truth), 0.5)], 0))
-    row["π / true π"] = sum(own.share[0] for own in estimates) / shares.sum()
+    row["π / true π"] = sum(one.share[0] for one in estimates) / shares.sum()
 
     # Three ways to spend the same effort on labelling more.
     finds, ordered = np.flatnonzero(predicted < classes), np.sort(chances)
@@ -141,26 +154,40 @@ def album_trial(labelled, bursts, unlabeled, truth):
         "copied from U": (labelled, np.vstack([unlabeled, *labelled]), np.append(truth, labels)),
         "with bursts": (list(map(np.vstack, zip(labelled, bursts, strict=True))), unlabeled, truth),
     }
-    for name, (positives, heap, own) in albums.items():
+    for name, (positives, heap, classes_in_heap) in albums.items():
         estimates, chances = fitted(positives, heap)
         predicted = chances.argmax(1)
         row[name] = f1_score(truth, predicted[:size], labels=range(classes), average="macro")
-        ranges += [r | {"of": f"{r['of']}, {name}"} for r in ranges_of(estimates, predicted, own)]
+        ranges += [
+            r | {"of": f"{r['of']}, {name}"}
+            for r in ranges_of(estimates, predicted, classes_in_heap)
+        ]
     estimates, chances = fitted(labelled, unlabeled[truth != 0])
     row["absent: said so"] = estimates[0].share[0] == 0
     row["absent: finds"] = np.sum(chances.argmax(1) == 0)
     return row, ranges
 
 
+def turned_trial(labelled, pictures, unlabeled, truth):
+    """`labelled` has the turned copies too. They are looked for, and then taken as new images."""
+    classes, row = len(labelled), {}
+    for name, known in {"turns not looked for": None, "with turns": pictures}.items():
+        estimates, chances = fitted(labelled, unlabeled, pictures=known)
+        predicted = chances.argmax(1)
+        row[name] = f1_score(truth, predicted, labels=range(classes), average="macro")
+        row[f"π / true π, {name}"] = sum(e.share[0] for e in estimates) / np.mean(truth < classes)
+    return row, [r | {"of": f"{r['of']}, {name}"} for r in ranges_of(estimates, predicted, truth)]
+
+
 def ranges_of(estimates, predicted, truth):
-    for label, own in enumerate(estimates):
+    for label, estimate in enumerate(estimates):
         hits = np.sum((predicted == label) & (truth == label))
         true = (
             np.mean(truth == label),
             hits / max(1, np.sum(predicted == label)),
             hits / np.sum(truth == label),
         )
-        for name, value, (_, low, high) in zip(own._fields, true, own, strict=True):
+        for name, value, (_, low, high) in zip(estimate._fields, true, estimate, strict=True):
             yield {"of": name, "holds": low - 1e-4 <= value <= high + 1e-4, "width": high - low}
 
 
@@ -186,32 +213,41 @@ def main():
     tasks = [task for task in TASKS[asked.half] if not asked.source or task.source in asked.source]
     pools = {source: pool_of(source, asked.cache) for source in {task.source for task in tasks}}
     draws = [(task, s, *task.draw(pools[task.source], s)) for task in tasks for s in SEEDS]
-    in_bursts = {path for *_, labelled, _ in draws for own in labelled for path in own[:BURSTS]}
+    in_bursts = {path for *_, labelled, _ in draws for files in labelled for path in files[:BURSTS]}
     shots = {path: burst_of(path, asked.cache) for path in in_bursts}
-    features = features_by_file([*itertools.chain(*pools.values(), *shots.values())], cache, file)
+    turned = {path for *_, labelled, _ in draws for files in labelled for path in files[:TURNED]}
+    turns = {path: turns_of(path, asked.cache) for path in turned}
+    drawn = [path for *_, labelled, truth in draws for path in itertools.chain(*labelled, truth)]
+    copies = itertools.chain(*shots.values(), *turns.values())
+    features = features_by_file([*drawn, *copies], cache, file)
+
+    def features_of(files):
+        return np.array([features[path] for path in files])
+
     rows, counts, ranges = [], Counter(), []
-    for task, seed, labelled, truth in draws:
-        *known, unlabeled = (
-            np.array([features[path] for path in own]) for own in (*labelled, truth)
-        )
+    for task, seed, labelled, classes in draws:
+        known, unlabeled = list(map(features_of, labelled)), features_of(classes)
+        truth, random = np.array(list(classes.values())), np.random.default_rng(seed)
+        relabel = asked.half == "reported"
         row, counted, ranged = trial(
-            known,
-            unlabeled,
-            np.array(list(truth.values())),
-            np.random.default_rng(seed),
-            asked.half == "reported",
+            known, pictures_of(labelled), unlabeled, truth, random, relabel
         )
-        bursts = [[features[s] for path in own[:BURSTS] for s in shots[path]] for own in labelled]
-        as_album, more = album_trial(known, bursts, unlabeled, np.array(list(truth.values())))
-        rows.append({"task": task.title, **row, **as_album})
+        bursts = [[s for path in files[:BURSTS] for s in shots[path]] for files in labelled]
+        as_album, of_album = album_trial(known, list(map(features_of, bursts)), unlabeled, truth)
+        more = [files + [t for path in files[:TURNED] for t in turns[path]] for files in labelled]
+        with_turns, of_turns = turned_trial(
+            list(map(features_of, more)), pictures_of(more), unlabeled, truth
+        )
+        rows.append({"task": task.title, **row, **as_album, **with_turns})
         counts.update(counted)
-        ranges += ranged + more
+        ranges += ranged + of_album + of_turns
 
     table = pd.DataFrame(rows).set_index("task")
     means = table.groupby("task", sort=False).mean()
     print(pd.concat([means, table.mean().to_frame("mean").T]).round(3).to_string())
-    near = np.abs(np.log(table["π / true π"])) < np.log(1.5)
-    print(f"π is within a factor of 1.5 in {near.sum()} of {len(near)} draws.")
+    for column in table.filter(like="π / true π"):
+        near = table[column].between(1 / 1.5, 1.5)
+        print(f"{column}: within a factor of 1.5 in {near.sum()} of {len(near)} draws.")
     print(
         "Above 0.99: {sure:,} predictions, and {sure errors:,} of the {errors:,} errors.".format(
             **counts

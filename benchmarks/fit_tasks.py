@@ -17,6 +17,7 @@ CLIP_ART = Path("/usr/share/openclipart/png")
 UNLABELED_IMAGES = 1500
 # Tasks draw from small pools, so that each image is encoded once for all of them.
 POOL_OF_A_CLASS, POOL_OF_A_CLIP_ART_FOLDER, LARGEST_CLIP_ART = 330, 400, 4_000_000
+TURNS = [Image.Transpose[n] for n in ("ROTATE_90", "ROTATE_180", "ROTATE_270", "FLIP_LEFT_RIGHT")]
 
 
 class FitTask(NamedTuple):
@@ -37,14 +38,14 @@ class FitTask(NamedTuple):
         random = np.random.default_rng([seed, zlib.crc32(self.title.encode())])
         files = [pool[index] for index in random.permutation(len(pool))]
         members = [[f for f in files if f"/{name}/" in str(f)] for name in self.shares]
-        number = {file: label for label, own in enumerate(members) for file in own}
-        labelled = [own[: self.labels] for own in members]
+        number = {file: label for label, some in enumerate(members) for file in some}
+        labelled = [some[: self.labels] for some in members]
         if self.source == "clip art":
-            taken = {file for own in labelled for file in own}
+            taken = {file for some in labelled for file in some}
             unlabeled = [file for file in files if file not in taken]
         else:
             counts = (round(share * UNLABELED_IMAGES) for share in self.shares.values())
-            unlabeled = [f for own, n in zip(members, counts, strict=True) for f in own[::-1][:n]]
+            unlabeled = [f for some, n in zip(members, counts, strict=True) for f in some[::-1][:n]]
             unlabeled += [file for file in files if file not in number]
         return labelled, {f: number.get(f, len(members)) for f in unlabeled[:UNLABELED_IMAGES]}
 
@@ -88,6 +89,17 @@ def burst_of(file, scratch):
                 moved = image.convert("RGBA").resize(image.size, box=tuple(box))
             ImageEnhance.Brightness(moved).enhance(light).save(shot, quality=95)
     return shots
+
+
+def turns_of(file, scratch):
+    """Its three quarter turns and its mirror image, compressed anew."""
+    (place := scratch / "turns").mkdir(exist_ok=True)
+    copies = [place / f"{zlib.crc32(file.read_bytes())}-{turn.name}.webp" for turn in TURNS]
+    for copy, turn in zip(copies, TURNS, strict=True):
+        if not copy.exists():
+            with Image.open(file) as image:
+                image.convert("RGBA").transpose(turn).save(copy, quality=95)
+    return copies
 
 
 def pool_of(source, scratch):

@@ -25,10 +25,12 @@ from .config import Settings
 from .data.classes import MARKED, MISSING, NO_LABEL, class_name, matched, names_of, refuse_markers
 from .data.loading import Dataset, describe_arrays, working_side
 from .data.pictures import as_square, with_channels
+from .data.sides import in_two_classes
+from .encoded.copies import THUMBNAIL_SIDE, same_pictures
 from .encoded.encoder import load_encoder
 from .encoded.features import features_of
 from .encoded.inputs import Encoded
-from .errors import InputError, choose
+from .errors import InputError, choose, notify
 from .execution.runner import MemoryStore, Runner
 from .model import Model
 from .names import UNLABELED
@@ -275,6 +277,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         self, pictures: list[Image.Image], targets: np.ndarray, given: Settings
     ) -> Model:
         assert self._shape
+        pictures, targets = _without_contradictions(pictures, targets)
         side = int(given.get("image_size") or working_side(min(self._shape[:2])))
         fit = given.get("image_fit", "squash")
         images = with_channels(
@@ -290,9 +293,26 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
             chosen_job(info, given, encoder),
             features_of(encoder, pictures, fit, self.device),
         )
-        return finished(
-            job, lambda: replace(dataset, encoded=Encoded(encoder, features, features[:0])), runner
-        )
+        labelled, numbers = np.flatnonzero(targets < targets.max()), np.zeros(len(targets), int)
+        thumbnails = np.stack([as_square(pictures[row], THUMBNAIL_SIDE) for row in labelled])
+        numbers[labelled] = same_pictures(thumbnails, targets[labelled], only_turned=True)
+        encoded = Encoded(encoder, features, features[:0], numbers)
+        return finished(job, lambda: replace(dataset, encoded=encoded), runner)
+
+
+def _without_contradictions(
+    pictures: list[Image.Image], targets: np.ndarray
+) -> tuple[list[Image.Image], np.ndarray]:
+    """The greatest of the `targets` marks the unlabeled images."""
+    labelled = np.flatnonzero(targets < targets.max()).tolist()
+    groups = in_two_classes({row: (pictures[row].tobytes(), targets[row]) for row in labelled})
+    kept = np.delete(np.arange(len(targets)), [row for rows in groups for row in rows])
+    if groups:
+        what = f"the rows {groups[0]} of X are one image in two classes"
+        if set(targets[kept]) != set(targets):
+            raise InputError(f"{what}, and one class has no other images.")
+        notify(f"{what}. {len(targets) - len(kept):,} such rows are left out.")
+    return [pictures[row] for row in kept], targets[kept]
 
 
 def _labels(y: ArrayLike) -> np.ndarray:

@@ -23,6 +23,12 @@ def image_shape_of(
 ) -> tuple[ImageShape | None, bool]:
     """With whether the channels come first. None for flat rows that do not look like square images."""
     shape, size = tuple(given or values.shape[1:]), values[0].size
+    # X may have neighbouring axes joined, as (256, 3) has of (16, 16, 3), but in no other order.
+    if values.ndim > 2 and not {1, *np.cumprod(shape)}.issuperset(np.cumprod(values.shape[1:])):
+        raise InputError(
+            f"image_shape is {shape}, but the images of X have the shape {values.shape[1:]}. "
+            "Leave image_shape out, or transpose X."
+        )
     if is_flat := len(shape) == 1:
         channels = 1 if math.isqrt(size) ** 2 == size else 3
         shape = (math.isqrt(size // channels),) * 2 + (channels,)

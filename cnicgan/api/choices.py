@@ -67,6 +67,8 @@ def plain_job(
 def job_like(info: DatasetInfo, settings: Settings, encoder: Encoder) -> RunJob:
     """The job that has these very settings."""
     given = {name: value for name, value in settings.items() if name != "positive_rate"}
+    # Stored classes are places, which would be taken for names among numbered classes.
+    given["positive_classes"] = tuple(info.class_names[n] for n in settings["positive_classes"])
     resolved = Resolver(lambda _: _through(encoder, info))(given | {"dataset": info.name})
     return run_job(replace(resolved, usual=resolved.usual | given))
 

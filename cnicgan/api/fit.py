@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,32 +13,32 @@ import torch
 
 from ..config import Settings
 from ..data.folders import ImageFolder, layout_of, read_images
-from ..encoded.copies import originals_of
+from ..data.pictures import read_square
+from ..encoded.copies import THUMBNAIL_SIDE, originals_of, same_pictures
 from ..encoded.encoder import DEFAULT_ENCODER, Encoder, load_encoder
 from ..encoded.features import FEATURES_FILE, FeatureCache, content_of
 from ..encoded.inputs import Encoded
 from ..errors import InputError, Interrupted
 from ..execution.runner import Runner
 from ..execution.stored_run import LATER, StoredRun, read_model
-from ..names import NEGATIVE, UNLABELED
+from ..names import UNLABELED
 from ..nn.hardware import CPU, callers_torch_restored, set_up
 from ..nn.inference import logits_of
 from ..nn.inputs import inputs_of
 from ..planning.datasets import said_in
 from ..planning.jobs import RunJob, run_job
+from ..storage.atomic import write_atomically
 from ..storage.folder import SAMPLES, WEIGHTS
 from .choices import chosen_job, plain_job, suits_an_encoder, wants_pixels
 from .model_folder import ModelFolder
-from .review import REVIEW, review_page
+from .review import REVIEW, REVIEW_MARK, review_page
+from .summary import TEST_COPIES
 
 NO_ENCODER = "none"
-WITHOUT_AN_ENCODER = (
-    "A small network is trained from scratch instead. On photographs that often does no better "
-    f"than predicting `{NEGATIVE}` for everything. With the internet, fit again with --replace."
-)
-ONLY_ON_PURPOSE = (
-    "The model that is there has an encoder, and stays. Name one with --encoder, or give "
-    f"--encoder {NO_ENCODER} to replace it by a small network that is trained from scratch."
+TWO_WAYS_ON = (
+    "There are two ways on. Download it on a machine with the internet (hf download timm/{name} "
+    "--local-dir encoder), and give that folder as --encoder. Or give --encoder none to train a "
+    "small network from scratch, which does poorly on photographs."
 )
 
 
@@ -60,12 +61,8 @@ class Fit:
         given: Settings,
         encoder_name: str | None = None,
         is_begun: Callable[[RunJob], bool] = lambda job: False,
-        needs_encoder: bool = False,
     ) -> "Fit":
-        """A command whose plain job `is_begun` keeps to that, whatever it would now choose.
-
-        One that `needs_encoder` replaces a model that has one, and does not fall back on none.
-        """
+        """A command whose plain job `is_begun` keeps to that, whatever it would now choose."""
         info, size, notes = images.info, given.get("encoder_size"), list[str]()
         if encoder_name == NO_ENCODER:
             return cls(images, None, plain_job(info, given, None), notes)
@@ -81,14 +78,10 @@ class Fit:
         elif suits_one:
             try:
                 encoder = load_encoder(DEFAULT_ENCODER, size)
-                notes.append(
-                    f"Encoder: {DEFAULT_ENCODER}. --encoder none trains from scratch instead."
-                )
             except InputError as error:
                 cause = str(error).partition(" Give a")[0]
-                if needs_encoder:
-                    raise InputError(f"{cause} {ONLY_ON_PURPOSE}") from None
-                notes.append(f"warning: {cause} {WITHOUT_AN_ENCODER}")
+                raise InputError(f"{cause} {TWO_WAYS_ON.format(name=DEFAULT_ENCODER)}") from None
+            notes.append(f"Encoder: {DEFAULT_ENCODER}. --encoder none trains from scratch instead.")
         return cls(images, encoder, chosen_job(info, given, encoder), notes)
 
     def without_generator(self, given: Settings) -> "Fit":
@@ -101,13 +94,17 @@ class Fit:
         return replace(self, job=job, later=self.job)
 
     def has_uncounted_copies(self, out: ModelFolder) -> bool:
-        """A model that was fitted before copies were looked for is wrong if there are any."""
+        """A model that was fitted before some kind of copy was looked for is wrong if there are any."""
         record = out.record() or {}
-        if "estimates" not in record or "copies" in record:
+        if not self.encoder or TEST_COPIES in record:
             return False
-        self.cache.load([out.path / FEATURES_FILE])
-        known = [self.cache.known[own] for own in self.contents if own in self.cache.known]
-        return bool(known) and len(set(originals_of(torch.tensor(np.stack(known)), 0))) < len(known)
+        self._encode_quietly(out)
+        if "estimates" not in record:
+            return bool(self.is_test_copy.any())
+        groups = [self.pictures]
+        if "copies" not in record:
+            groups.append(originals_of(torch.tensor(self.features), 0))
+        return bool(self.is_test_copy.any()) or any(len(set(one)) < len(one) for one in groups)
 
     @cached_property
     def files(self) -> list[Path]:
@@ -126,13 +123,48 @@ class Fit:
     def features(self) -> np.ndarray:
         return np.stack([self.cache.known[content] for content in self.contents])
 
+    @cached_property
+    def pictures(self) -> np.ndarray:
+        """A number for each training image. A labelled one shares it with its turns and mirrors."""
+        return self._same_pictures(self.images.dataset.train_labels, only_turned=True)
+
+    @cached_property
+    def is_test_copy(self) -> np.ndarray:
+        """For each test image, whether it is a training image that was scaled, compressed or turned."""
+        dataset = self.images.dataset
+        if not len(dataset.test_labels):
+            return np.zeros(0, bool)
+        labels, cut = (
+            np.append(dataset.train_labels, dataset.test_labels),
+            len(dataset.train_labels),
+        )
+        pictures = self._same_pictures(labels, only_turned=False)
+        originals = originals_of(torch.tensor(self.features), 0)
+        return np.isin(originals[cut:], originals[:cut]) | np.isin(pictures[cut:], pictures[:cut])
+
+    def _same_pictures(self, labels: np.ndarray, only_turned: bool) -> np.ndarray:
+        """Of the first files. They are read again, because padding would not turn with an image."""
+        labelled = np.flatnonzero(labels < len(self.images.info.class_names) - 1)
+        read = partial(read_square, side=THUMBNAIL_SIDE, scale=self.images.info.scale)
+        with ThreadPoolExecutor() as pool:
+            thumbnails = np.stack(list(pool.map(read, (self.files[i] for i in labelled))))
+        numbers = len(labels) + np.arange(len(labels))
+        numbers[labelled] = same_pictures(thumbnails, labels[labelled], only_turned)
+        return numbers
+
     def train(self, runner: Runner, out: ModelFolder) -> None:
         """The runner's store is the workplace of `out`."""
         dataset = self.images.dataset
         if self.encoder:
             self._encode(runner, out)
-            features = np.split(self.features, [len(dataset.train_labels)])
-            dataset = replace(dataset, encoded=Encoded(self.encoder, *features))
+            train, test = np.split(self.features, [len(dataset.train_labels)])
+            unseen = ~self.is_test_copy
+            dataset = replace(
+                dataset,
+                test_images=dataset.test_images[unseen],
+                test_labels=dataset.test_labels[unseen],
+                encoded=Encoded(self.encoder, train, test[unseen], self.pictures),
+            )
         runner.store.arrays(self.job.folder, WEIGHTS)  # Damaged ones take their record with them.
         record = runner.store.record(self.job.id)
         if not (record and record["status"] == "done"):
@@ -147,6 +179,8 @@ class Fit:
                 "folder": str(Path(self.images.info.name).resolve()),
                 "labels": labels and str(labels.resolve()),
             }
+        if self.encoder:
+            record[TEST_COPIES] = int(self.is_test_copy.sum())
         run = StoredRun(record, weights)
         others = dict.fromkeys([FEATURES_FILE, REVIEW, SAMPLES], b"")
         if self.encoder:
@@ -156,6 +190,24 @@ class Fit:
         if "generator" in run.networks:
             others[SAMPLES] = (place / SAMPLES).read_bytes()
         out.deliver(run, others)
+
+    def review_again(self, out: ModelFolder) -> None:
+        """The model does not depend on where its images lie, but its page names them."""
+        run, file = StoredRun(*read_model(out.path)), out.path / REVIEW
+        if "classifier" not in run.networks:
+            return
+        if self.encoder:
+            self._encode_quietly(out)
+        page = review_page(run, self.images, self._probabilities(run))
+        stored = file.read_bytes() if file.exists() else REVIEW_MARK
+        if REVIEW_MARK in stored and stored != page:
+            write_atomically(file, page)
+
+    def _encode_quietly(self, out: ModelFolder) -> None:
+        """The model's folder has all the features, unless a file was saved anew."""
+        self.cache.load([out.path / FEATURES_FILE])
+        files = dict(zip(self.contents, self.files, strict=True))
+        self.cache.encode(files, CPU, lambda done, total: None, lambda part: None)
 
     def _encode(self, runner: Runner, out: ModelFolder) -> None:
         def report(done: int, total: int) -> None:

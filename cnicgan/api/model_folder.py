@@ -81,10 +81,10 @@ class ModelFolder:
         """Without its mark, it is a fit's only if it has nothing that this fit would not make."""
         if (self.unfinished / MARK).exists() or not os.path.lexists(self.unfinished):
             return
-        own = {"format.json", LOCK, LIVE, "runs", job.folder, "shared", "damaged"}
+        expected = {"format.json", LOCK, LIVE, "runs", job.folder, "shared", "damaged"}
         found = [*self.unfinished.glob("*"), *self.unfinished.glob("runs/*")]
         names = {f.relative_to(self.unfinished).as_posix() for f in found if f.suffix != PARTIAL}
-        if not (self.unfinished.is_dir() and names <= own):
+        if not (self.unfinished.is_dir() and names <= expected):
             raise InputError(
                 f"{self.path} already has {UNFINISHED}, which is not this fit's. {ANOTHER}"
             )

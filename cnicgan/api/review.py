@@ -24,6 +24,7 @@ MOST_THUMBNAILS = 1500
 
 class Thumbnail(NamedTuple):
     path: str
+    """From the folder of the images."""
     jpeg: str
     caption: str
 
@@ -31,6 +32,8 @@ class Thumbnail(NamedTuple):
 def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> bytes:
     """`chances` are the model's probabilities for the training images."""
     dataset, names, predicted = images.dataset, run.classes, chances.argmax(1)
+    folder, negatives_in = Path(images.layout.folder), images.layout.negatives_in
+    assert negatives_in
     is_unlabeled = dataset.train_labels == len(images.info.class_names) - 1
     is_unlabeled[list(dataset.known_negatives)] = False
     unlabeled, most = (
@@ -42,7 +45,7 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
         file, picture = images.files[index], io.BytesIO()
         square = read_square(file, THUMBNAIL_SIDE, images.info.scale, "pad")
         Image.fromarray(square).save(picture, "JPEG", quality=85)
-        path = str(file).encode(errors="backslashreplace").decode()
+        path = _as_text(Path(str(file)).relative_to(folder))
         return Thumbnail(path, base64.b64encode(picture.getvalue()).decode(), caption)
 
     def guessed(indices: np.ndarray) -> list[Thumbnail]:
@@ -59,18 +62,19 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
         ]
         groups = {"surest": surest, "borderline": borderline}
         groups["next_best"] = [shown(i, f"{name} {chances[i, label]:.0%}") for i in missed]
-        classes.append({"name": name, "count": len(found), **groups})
+        left_off = len(found) - len(surest) - len(borderline)
+        classes.append({"name": name, "count": len(found), "left_off": left_off, **groups})
 
     labels = relabelling(as_config(run.settings, ()), len(images.info.class_names))[
         dataset.train_labels
     ]
     doubted = run.record.get("doubted")
     if doubted is None:  # A network knows its few labels by heart, so it doubts only the worst.
-        own = np.where(labels < len(names) - 1, chances[np.arange(len(labels)), labels], 1)
+        of_label = np.where(labels < len(names) - 1, chances[np.arange(len(labels)), labels], 1)
         doubted = [
-            (index, own[index])
-            for index in np.argsort(own)[:most]
-            if predicted[index] != labels[index] and own[index] < 1
+            (index, of_label[index])
+            for index in np.argsort(of_label)[:most]
+            if predicted[index] != labels[index] and of_label[index] < 1
         ]
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -79,6 +83,9 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
     )
     page = templates.get_template("review.html.jinja").render(
         summary=list(summary_of(run.record)),
+        folder=_as_text(folder.absolute()),
+        negatives_in=_as_text(negatives_in.absolute()),
+        by_table=negatives_in.is_file(),
         classes=classes,
         unlabeled=len(unlabeled),
         doubted=[
@@ -87,3 +94,7 @@ def review_page(run: StoredRun, images: ImageFolder, chances: np.ndarray) -> byt
         ],
     )
     return page.encode()
+
+
+def _as_text(path: Path) -> str:
+    return str(path).encode(errors="backslashreplace").decode()

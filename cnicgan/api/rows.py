@@ -36,7 +36,7 @@ class RowClassifier:
                 prior,
                 shares,
             )
-        self.prior = prior or sum(own.share[0] for own in fitted.classes)
+        self.prior = prior or sum(one.share[0] for one in fitted.classes)
         self.arrays = arrays_of(classifier.state_dict())
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:

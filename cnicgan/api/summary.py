@@ -8,6 +8,8 @@ from ..storage.formats import Document
 from .choices import LEAST_POSITIVES_TO_HOLD_OUT, POSITIVES_FOR_A_GOOD_ESTIMATE
 
 NEARLY_ALL = 0.95
+# In the record of a model on an encoder: how many test images were left out as copies.
+TEST_COPIES = "test_copies"
 
 
 def summary_of(record: Document) -> Iterator[str]:
@@ -22,6 +24,8 @@ def summary_of(record: Document) -> Iterator[str]:
     yield "They are predicted as: " + ", ".join(
         f"{name} {share:.1%}" for name, share in shares.items()
     )
+    if copies := record.get(TEST_COPIES):
+        yield f"warning: {copies:,} test images are copies of training images, and were not scored."
     if "pu_accuracy" in metrics:
         yield f"Accuracy on the test images: {metrics['pu_accuracy']:.1%}."
     for name, share in shares.items():
@@ -38,16 +42,16 @@ def _of_each_class(record: Document) -> Iterator[str]:
         value, low, high = (f"{share:.{digits}%}" for share in estimate)
         return value if low == high else f"{value} ({low} to {high})"
 
-    for name, own in zip(class_names(record), record["estimates"], strict=False):
-        if not own["share"][0]:
+    for name, estimate in zip(class_names(record), record["estimates"], strict=False):
+        if not estimate["share"][0]:
             yield f"  {name}: none was found. The review page shows the nearest misses."
             continue
         yield (
-            f"  {name}: share {ranged(own['share'], 1)}, precision {ranged(own['precision'])}, "
-            f"recall {ranged(own['recall'])}"
+            f"  {name}: share {ranged(estimate['share'], 1)}, precision {ranged(estimate['precision'])}, "
+            f"recall {ranged(estimate['recall'])}"
         )
     if copies := record.get("copies"):
-        yield f"{copies:,} images are copies or near copies of others, and were not counted twice."
+        yield f"{copies:,} images are copies, turns or near copies of others, and were not counted twice."
     yield "These are estimates. They hold if the labelled images are typical of their class."
 
 

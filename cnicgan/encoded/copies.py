@@ -1,18 +1,25 @@
-"""Finds copies and bursts among an encoder's features.
+"""Finds copies and bursts by an encoder's features, and turned or mirrored copies by pixels.
 
-A spy whose twin is still labelled scores far higher than its class does in U, and so every share
+A spy whose copy is still labelled scores far higher than its class does in U, and so every share
 comes out too low. Each group of copies therefore counts as one image.
 """
+
+from functools import reduce
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 # Two images are copies if they are this much closer, in cosine distance, than either is to its
 # 20th neighbour. So a class of images that are all alike is not taken for one burst.
 CLOSER, CLOSER_IN_A_BURST, NEIGHBOUR = 0.2, 0.4, 20
 IDENTICAL, ROWS_AT_ONCE = 1e-5, 1024
+# An encoder tells an image from its turns, so those are compared as thumbnails. The squared distance
+# between copies that were scaled or compressed stays below this share of the 20th neighbour's.
+THUMBNAIL_SIDE, CLOSER_IN_PIXELS = 8, 0.06
 
 
 def originals_of(features: Tensor, labelled: int) -> np.ndarray:
@@ -22,7 +29,7 @@ def originals_of(features: Tensor, labelled: int) -> np.ndarray:
         (1 - rows @ unit.T).topk(min(NEIGHBOUR + 1, len(unit)), largest=False)
         for rows in unit.split(ROWS_AT_ONCE)
     ]
-    distances, neighbours = (torch.cat(own).numpy() for own in zip(*nearest, strict=True))
+    distances, neighbours = (torch.cat(parts).numpy() for parts in zip(*nearest, strict=True))
     # Among few images, the 20th neighbour is one of another class.
     reach = distances[:, min(NEIGHBOUR, len(unit) // NEIGHBOUR)]
     apart = distances / np.minimum(reach[:, None], reach[neighbours]).clip(min=IDENTICAL)
@@ -35,3 +42,49 @@ def originals_of(features: Tensor, labelled: int) -> np.ndarray:
     for row in np.flatnonzero(is_copy.sum(1) > 1):
         originals[row] = originals[neighbours[row, is_copy[row]]].min(initial=row)
     return originals
+
+
+def same_pictures(thumbnails: np.ndarray, labels: np.ndarray, only_turned: bool) -> np.ndarray:
+    """A number for each image, which it shares with its quarter turns and mirrors in its class.
+
+    Unless `only_turned`, it shares it with copies that are the same way up too.
+    """
+    pairs = [np.empty((0, 2), int)]
+    for members in (np.flatnonzero(labels == label) for label in np.unique(labels)):
+        pairs.append(members[_matching_pairs(thumbnails[members], only_turned)])
+    ends = np.concatenate(pairs).T
+    links = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(labels),) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def _matching_pairs(thumbnails: np.ndarray, only_turned: bool) -> np.ndarray:
+    pixels = torch.tensor(thumbnails, dtype=torch.float64)
+    upright, *turns = (
+        side.rot90(turn, (1, 2)).flatten(1)
+        for side in (pixels, pixels.flip(2))
+        for turn in range(4)
+    )
+    batches, neighbour = upright.split(ROWS_AT_ONCE), min(NEIGHBOUR, len(upright) // 2) + 1
+    reach = torch.cat([torch.cdist(rows, upright).kthvalue(neighbour).values for rows in batches])
+    # Rounding leaves a pixel up to one level off, however few images there are to compare with.
+    limits = (CLOSER_IN_PIXELS**0.5 * reach).clamp(min=upright.shape[1] ** 0.5)
+    pairs = []
+    for number, (rows, limit) in enumerate(zip(batches, limits.split(ROWS_AT_ONCE), strict=True)):
+        straight = torch.cdist(rows, upright)
+        turned = reduce(torch.minimum, (torch.cdist(rows, turn) for turn in turns))
+        is_copy = torch.minimum(straight, turned) < torch.minimum(limit[:, None], limits)
+        if only_turned:
+            is_copy &= turned < straight
+        pairs.append(is_copy.nonzero().numpy() + np.array([number * ROWS_AT_ONCE, 0]))
+    return np.concatenate(pairs)
+
+
+def most_like_unlabeled(positives: Tensor, groups: np.ndarray, unlabeled: Tensor) -> np.ndarray:
+    """For each labelled image, the member of its group that lies the way that U's images do."""
+    unit_p, unit_u = (F.normalize(rows - unlabeled.mean(0)) for rows in (positives, unlabeled))
+    nearest = (
+        (rows @ unit_u.T).topk(min(NEIGHBOUR, len(unit_u))) for rows in unit_p.split(ROWS_AT_ONCE)
+    )
+    likeness = torch.cat([found.values.mean(1) for found in nearest]).numpy()
+    best = {groups[row]: row for row in np.argsort(likeness, kind="stable")}
+    return np.array([best[group] for group in groups])

@@ -67,7 +67,7 @@ class Scores(NamedTuple):
         # Above a gap all of the class can be counted, which is far surer.
         edge = np.mean(GAP) if self.overlap < EMPTY else TAIL
         spies, unlabeled = (
-            ((own - self.spies.mean()) / self.deviation - edge) / SOFTNESS for own in self
+            ((scores - self.spies.mean()) / self.deviation - edge) / SOFTNESS for scores in self
         )
         return ndtr(spies), ndtr(unlabeled)
 
@@ -80,13 +80,13 @@ class ClassEstimate(NamedTuple):
     def none_found(self) -> "ClassEstimate":
         return ClassEstimate((0, 0, self.share[2]), (0, 0, 1), (0, 0, 1))
 
-    def with_twins(self, twins: float, rest: float) -> "ClassEstimate":
-        """From the `rest` of U to all of it. The share `twins` are copies of the class's labelled."""
+    def with_copies(self, copied: float, rest: float) -> "ClassEstimate":
+        """From the `rest` of U to all of it. The share `copied` are copies of labelled images."""
         if rest == 1:
             return self
 
-        def rate(own: float, among: float) -> float:
-            return (own * among + twins) / (among + twins) if among + twins else own
+        def rate(value: float, among: float) -> float:
+            return (value * among + copied) / (among + copied) if among + copied else value
 
         def rounded(values: Iterable[float]) -> Range:
             value, low, high = (round(float(value), 4) for value in values)
@@ -99,8 +99,8 @@ class ClassEstimate(NamedTuple):
         )
         predicted = share * recall[0] / precision[0] if precision[0] else 0
         return ClassEstimate(
-            rounded(own + twins for own in (share, least, most)),
-            rounded(rate(own, predicted) for own in precision),
+            rounded(value + copied for value in (share, least, most)),
+            rounded(rate(value, predicted) for value in precision),
             rounded(map(rate, recall, (share, most, least))),
         )
 

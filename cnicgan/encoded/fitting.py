@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..nn.classifiers import Classifier
 from ..training.prior import HIGHEST
-from .copies import originals_of
+from .copies import most_like_unlabeled, originals_of
 from .estimates import ClassEstimate, Scores, calibration, estimate_class, share_of
 from .kernel import KernelFeatures, gaussian_kernel
 
@@ -34,7 +34,7 @@ LEAST_DISTINCT = 8
 class Fitted(NamedTuple):
     classes: list[ClassEstimate]
     spied: np.ndarray
-    """The probability of each labelled image's own class, had it been unlabeled."""
+    """The probability of each labelled image's class, had it been unlabeled."""
     copies: int = 0
     """How many images were taken for copies of others."""
 
@@ -52,12 +52,20 @@ def fit_kernel_classifier(
     random: np.random.Generator,
     prior: float | None = None,
     prior_shares: np.ndarray | None = None,
+    pictures: np.ndarray | None = None,
 ) -> Fitted:
-    """Sets the classifier's weights. What is not given of π and its division is estimated."""
-    backbone, total, labelled = classifier.layers, len(unlabeled), len(labels)
+    """Sets the classifier's weights. What is not given of π and its division is estimated.
+
+    Labelled images that have the same number in `pictures` are turns or mirrors of one.
+    """
+    backbone, total, every = classifier.layers, len(unlabeled), np.arange(len(labels))
     assert isinstance(backbone, KernelFeatures)
     unlabeled = unlabeled[random.permutation(total)[:MOST_UNLABELED]]
-    every = np.arange(labelled + len(unlabeled))
+    upright = every if pictures is None else most_like_unlabeled(positives, pictures, unlabeled)
+    is_upright = upright == every
+    positives, labels = positives[is_upright], labels[is_upright]
+
+    labelled, every = len(labels), np.arange(len(labels) + len(unlabeled))
     # In a table, equal rows are no copies: they tell how common such rows are.
     both = torch.cat([positives, unlabeled])
     originals = every if backbone.is_table else originals_of(both, labelled)
@@ -65,21 +73,24 @@ def fit_kernel_classifier(
     of_p = np.where(labels[of_p] == labels, of_p, every[:labelled])
     if (of_u == every[labelled:]).sum() < LEAST_DISTINCT:
         of_u = every[labelled:]
-    own_p, own_u = of_p == every[:labelled], of_u == every[labelled:]
+    kept_p, kept_u = of_p == every[:labelled], of_u == every[labelled:]
 
     # The copies in U of labelled images are set aside too, but count in the shares of U.
-    twins = np.bincount(labels[of_u[of_u < labelled]], minlength=labels.max() + 1) / len(of_u)
-    rest = 1 - twins.sum()
-    if prior is not None and twins.any():
-        prior = max(prior - twins.sum(), 1 / total) / rest
+    copied = np.bincount(labels[of_u[of_u < labelled]], minlength=labels.max() + 1) / len(of_u)
+    rest = 1 - copied.sum()
+    if prior is not None and copied.any():
+        prior = max(prior - copied.sum(), 1 / total) / rest
         if prior_shares is not None:
-            whole = prior_shares / prior_shares.sum() * (prior * rest + twins.sum())
-            prior_shares = (whole - twins).clip(1 / total)
-    size = round(total * own_u.mean())
-    distinct = positives[own_p], labels[own_p], unlabeled[own_u], negatives
+            whole = prior_shares / prior_shares.sum() * (prior * rest + copied.sum())
+            prior_shares = (whole - copied).clip(1 / total)
+    size = round(total * kept_u.mean())
+    distinct = positives[kept_p], labels[kept_p], unlabeled[kept_u], negatives
     estimates, spied = _fit(classifier, *distinct, size, random, prior, prior_shares)
-    estimates = [own.with_twins(twins[c], rest) for c, own in enumerate(estimates)]
-    return Fitted(estimates, spied[own_p.cumsum()[of_p] - 1], int((~own_p).sum() + (~own_u).sum()))
+    estimates = [one.with_copies(copied[c], rest) for c, one in enumerate(estimates)]
+    spied = spied[kept_p.cumsum()[of_p] - 1][is_upright.cumsum()[upright] - 1]
+    return Fitted(
+        estimates, spied, int(sum(np.sum(~kept) for kept in (is_upright, kept_p, kept_u)))
+    )
 
 
 def _fit(
@@ -103,7 +114,7 @@ def _fit(
     regression = _Regression(rows, labels, len(unlabeled), random)
 
     def shares_of(scores: Sequence[Scores]) -> np.ndarray:
-        found = np.array([share_of(own) for own in scores])
+        found = np.array([share_of(of_class) for of_class in scores])
         weights = found if prior_shares is None else prior_shares
         return weights / weights.sum() * (prior or min(found.sum(), HIGHEST))
 
@@ -115,8 +126,8 @@ def _fit(
     slopes, middles = np.array(list(map(calibration, scores, shares))).T
     # A share that the user has given says that the class is there.
     absent = [
-        own.is_absent and not (prior and (prior_shares is not None or classes == 1))
-        for own in scores
+        of_class.is_absent and not (prior and (prior_shares is not None or classes == 1))
+        for of_class in scores
     ]
     for label in np.flatnonzero(absent).tolist():
         middles[label] = max(middles[label], scores[label].unlabeled.max() + 1 / slopes[label])
@@ -125,15 +136,15 @@ def _fit(
         """The negative class's is zero."""
         return np.pad(slopes * (found - middles), ((0, 0), (0, 1)))
 
-    weights = np.array([own.mean(0) for own in second]).T
+    weights = np.array([by_fold.mean(0) for by_fold in second]).T
     on_kernel = basis @ weights[:-1] * slopes
     bias = logits(weights[-1:])[0] - np.append(centre @ on_kernel, 0)
     head = {"weight": np.pad(on_kernel.T, ((0, 1), (0, 0))), "bias": bias}
     classifier.head.load_state_dict({name: torch.tensor(array) for name, array in head.items()})
 
     as_spies = rows[: len(labels)] @ weights
-    for label, own in enumerate(scores):
-        as_spies[labels == label, label] = own.spies
+    for label, of_class in enumerate(scores):
+        as_spies[labels == label, label] = of_class.spies
     chances, predicted = (
         softmax(logits(as_spies), 1),
         logits(regression.unlabeled @ weights).argmax(1),
@@ -151,7 +162,7 @@ def _fit(
         )
         for c in range(classes)
     ]
-    estimates = [own.none_found() if absent[c] else own for c, own in enumerate(estimates)]
+    estimates = [one.none_found() if absent[c] else one for c, one in enumerate(estimates)]
     return estimates, chances[np.arange(len(labels)), labels]
 
 
@@ -200,14 +211,14 @@ class _Regression:
                 alike = candidates[np.argsort(-(self.rows @ earlier[fold])[candidates])[:count]]
                 promoted, dropped = np.split(alike, [int(PROMOTED * count)])
                 positives = np.concatenate([positives, promoted])
-            own, left_out = (
+            inside, left_out = (
                 self.rows[chosen].T @ self.rows[chosen] for chosen in (positives, dropped)
             )
-            rest = self.gram - own - left_out
+            rest = self.gram - inside - left_out
             # A Gram matrix's last row has the sums of the columns, and ends in the count.
-            own, rest = own / own[-1, -1], rest / rest[-1, -1]
-            penalty = np.diag(np.append(np.full(len(own) - 1, RIDGE), 0))
-            found.append(np.linalg.solve((own + rest) / 2 + penalty, own[-1] - rest[-1]))
+            inside, rest = inside / inside[-1, -1], rest / rest[-1, -1]
+            penalty = np.diag(np.append(np.full(len(inside) - 1, RIDGE), 0))
+            found.append(np.linalg.solve((inside + rest) / 2 + penalty, inside[-1] - rest[-1]))
         return np.array(found)
 
     def scores(self, label: int, weights: np.ndarray) -> Scores:

@@ -18,6 +18,8 @@ class Encoded:
     features: np.ndarray
     """Of the training images, computed once."""
     test_features: np.ndarray
+    pictures: np.ndarray | None = None
+    """A number for each training image. A labelled one shares it with its turns and mirrors."""
 
     def inputs(self, hardware: Hardware, of_test: bool = False) -> "Features":
         return Features(self.encoder, self.test_features if of_test else self.features, hardware)

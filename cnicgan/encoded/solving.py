@@ -28,10 +28,11 @@ def solve(classifier: Classifier, data: PUData, config: RunConfig) -> dict[str, 
         stream(config.seed, "spies"),
         None if config.prior == "estimate" else data.prior,
         None if config.prior_shares == "estimate" else class_shares(replace(data, prior=1))[:-1],
+        None if data.encoded.pictures is None else data.encoded.pictures[data.positives],
     )
     classifier.to(device)
     doubted = [[int(data.positives[i]), round(float(fitted.spied[i]), 4)] for i in fitted.doubted()]
-    estimates = [own._asdict() for own in fitted.classes]
+    estimates = [one._asdict() for one in fitted.classes]
     return _shares(fitted) | {"estimates": estimates, "doubted": doubted, "copies": fitted.copies}
 
 
@@ -40,7 +41,7 @@ def _unknown(data: PUData) -> np.ndarray:
 
 
 def _shares(fitted: Fitted) -> dict[str, Any]:
-    shares = np.array([own.share[0] for own in fitted.classes]).clip(1e-4)
+    shares = np.array([one.share[0] for one in fitted.classes]).clip(1e-4)
     return {
         "prior": round(float(shares.sum()), 4),
         "prior_shares": (shares / shares.sum()).tolist(),

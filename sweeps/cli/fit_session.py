@@ -14,6 +14,7 @@ from cnicgan.api.model_folder import ModelFolder
 from cnicgan.api.review import REVIEW
 from cnicgan.api.summary import summary_of
 from cnicgan.config import Settings
+from cnicgan.data.folders import ImageFolder
 from cnicgan.errors import InputError, Interrupted
 from cnicgan.execution.runner import Runner
 from cnicgan.execution.stored_run import LATER, RECORD, StoredRun, read_model
@@ -61,7 +62,6 @@ def fit_folder(asked: FitRequest) -> None:
         given,
         asked.encoder,
         lambda job: not asked.replace and out.has_begun(job),
-        needs_encoder="encoder" in (out.record() or ()),
     )
     whole = fit.job
     if not (asked.generator or out.has(whole) or (out.unfinished / whole.folder).exists()):
@@ -84,7 +84,11 @@ def fit_folder(asked: FitRequest) -> None:
         # With the finished run still in its workplace, a delivery may have been cut short.
         if not is_there or (out.unfinished / fit.job.folder / RECORD).exists():
             _train(fit, out, asked.device, console, options, asked.labels)
+        else:
+            fit.review_again(out)
         out.tidy()
+        if is_there and asked.replace:
+            tell([_unchanged(images, out)])
         tell(summary_of(read_model(out.path)[0]))
     made = {"Model": out.path, "Review": out.path / REVIEW, "Samples": out.path / SAMPLES}
     tell(f"{what}: {place}" for what, place in made.items() if place.exists())
@@ -104,6 +108,16 @@ def add_generator(run: StoredRun, folder: Path) -> None:
     with out.held():
         _train(fit, out, "auto", console, Options())
         out.tidy()
+
+
+def _unchanged(images: ImageFolder, out: ModelFolder) -> str:
+    unchanged = f"Nothing has changed: {out.path} was fitted to these very labels and settings."
+    for folder in images.layout.misplaced[:1]:
+        raise InputError(
+            f"{unchanged} {folder} labels nothing, because it lies among the unlabeled images. "
+            f"Wrong finds belong in {images.layout.negatives_in}."
+        )
+    return unchanged
 
 
 def _train(

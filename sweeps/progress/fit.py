@@ -48,12 +48,12 @@ class FitProgress:
             self.live.console.print(f"{display.progress_line(shown)}, {left}")
 
     def _time_left(self, progress: Document, step_seconds: float) -> str:
-        key, own = progress["id"], (progress["steps"] - progress["step"]) * step_seconds
+        key, of_stage = progress["id"], (progress["steps"] - progress["step"]) * step_seconds
         later = self.order[self.order.index(key) + 1 :]
         if self.encodes or not later:  # An encoder's stages say nothing of each other's speed.
-            return display.time_left(own) + " of this stage" * bool(later)
+            return display.time_left(of_stage) + " of this stage" * bool(later)
         to_come = sum(_effort(self.stages[other]) for other in later) / _effort(self.stages[key])
-        return display.time_left(own + to_come * progress["steps"] * step_seconds)
+        return display.time_left(of_stage + to_come * progress["steps"] * step_seconds)
 
 
 def _effort(stage: Job) -> float:

@@ -57,7 +57,8 @@ def blobs(shares, labelled, seed=0, size=3000):
     truth = random.choice(classes + 6, size, p=[*shares, *[(1 - sum(shares)) / 6] * 6])
     labels = np.repeat(range(classes), labelled)
     rows = (
-        torch.tensor(random.normal(centres[own]), dtype=torch.float32) for own in (labels, truth)
+        torch.tensor(random.normal(centres[classes]), dtype=torch.float32)
+        for classes in (labels, truth)
     )
     return next(rows), labels, next(rows), truth.clip(max=classes)
 
@@ -75,11 +76,20 @@ def solved(positives, labels, unlabeled, negatives=None, **known):
 def test_each_class_gets_its_own_share_whatever_its_number_of_labels():
     positives, labels, unlabeled, truth = blobs([0.12, 0.02], labelled=[40, 120])
     fitted, chances = solved(positives, labels, unlabeled)
-    for label, own in enumerate(fitted.classes):
-        assert own.share[1] < np.mean(truth == label) < own.share[2] < 3 * own.share[1]
-        assert own.recall[1] <= np.mean(chances[truth == label].argmax(1) == label) <= own.recall[2]
+    for label, estimate in enumerate(fitted.classes):
+        assert (
+            estimate.share[1] < np.mean(truth == label) < estimate.share[2] < 3 * estimate.share[1]
+        )
+        assert (
+            estimate.recall[1]
+            <= np.mean(chances[truth == label].argmax(1) == label)
+            <= estimate.recall[2]
+        )
     assert np.mean(chances.argmax(1) == truth) > 0.95
-    divided = [own.share[0] for own in solved(positives, labels, unlabeled, prior=0.14)[0].classes]
+    divided = [
+        estimate.share[0]
+        for estimate in solved(positives, labels, unlabeled, prior=0.14)[0].classes
+    ]
     assert sum(divided) == pytest.approx(0.14, abs=1e-3) and divided[0] > 3 * divided[1]
 
 
@@ -186,8 +196,8 @@ def test_what_fit_chooses_by_itself(tmp_path, monkeypatch, encoder_folder):
     assert Fit.of(labelled_well, {}).job.settings["recipe"] == "best"
     assert not Fit.of(colour, {"augment.mirror": True}).encoder
     shutil.rmtree(encoder_folder)
-    offline = Fit.of(colour, {})
-    assert not offline.encoder and "trained from scratch instead" in offline.notes[0]
+    with pytest.raises(InputError, match=r"give that folder as --encoder\. Or give --encoder none"):
+        Fit.of(colour, {})
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_fit_neither_trains_twice_nor_replaces_another_model(fitted, cli):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "options", "cause"),
+    ("damage", "options", "cause"),
     [
         (lambda images: shutil.rmtree(images / "unlabeled"), [], "no folder named unlabeled"),
         (lambda images: (images / "two").mkdir(), [], "two has no readable image"),
@@ -83,8 +83,8 @@ def test_fit_neither_trains_twice_nor_replaces_another_model(fitted, cli):
         (lambda images: None, ["--encoder", "no-such-network"], "cannot load the encoder"),
     ],
 )
-def test_fit_refuses_with_the_cause(cli, tmp_path, spoil, options, cause):
-    spoil(partly_labelled(tmp_path / "images"))
+def test_fit_refuses_with_the_cause(cli, tmp_path, damage, options, cause):
+    damage(partly_labelled(tmp_path / "images"))
     status, output = cli("fit", "images", "--out", "model", *options)
     assert status == 2 and cause in output, output
     assert not (tmp_path / "model").exists()

@@ -49,7 +49,7 @@ def test_offline_a_model_on_an_encoder_is_not_replaced_by_one_from_scratch(
     assert cli(*fit, f"--encoder={encoder_folder}")[0] == 0
     monkeypatch.setattr("cnicgan.api.fit.DEFAULT_ENCODER", "no-such-network")
     status, output = cli(*fit, "--replace", "--prior=0.5")
-    assert status == 2 and "has an encoder, and stays" in output
+    assert status == 2 and "two ways on" in output
     assert "encoder" in json.loads((tmp_path / "model/record.json").read_text())
 
 

@@ -185,16 +185,16 @@ def test_a_model_keeps_its_scale_and_a_released_one_its_sixteen_bits(cli, tmp_pa
     assert np.array_equal(floats, model.predict_proba(images))
 
 
-def test_blank_images_stacks_twins_and_torn_files_are_named(tmp_path):
+def test_blank_images_stacks_copies_and_torn_files_are_named(tmp_path):
     partly_labelled(tmp_path)
     icon = np.dstack([np.full((8, 8, 3), 255), 255 * np.eye(8)]).astype(np.uint8)
     save(icon, tmp_path / "zero/icon.png")
     pages = [Image.fromarray(image[..., 0]) for image in digits().test_images[:2]]
     save(pages[0], tmp_path / "zero/stack.tif", save_all=True, append_images=pages[1:])
     (tmp_path / "zero/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
-    shutil.copy(tmp_path / "zero/0.png", tmp_path / "één/twin.png")
+    shutil.copy(tmp_path / "zero/0.png", tmp_path / "één/copy.png")
     said = "\n".join(read_folder(tmp_path).warnings)
-    assert "phone.HEIC: it is no image" in said and "twin.png are one image in two classes" in said
+    assert "phone.HEIC: it is no image" in said and "copy.png are one image in two classes" in said
     assert "stack.tif: only the first page" in said and "icon.png: all of one colour" in said
 
 
@@ -244,12 +244,14 @@ def test_a_users_own_p_and_u_are_scored_on_a_test_set_that_is_kept_out(cli, tmp_
     assert np.isnan(row["validation_accuracy"])  # The labels of U are still unknown.
 
 
-@pytest.mark.parametrize("twin_place", ["train/{}/twins", "test/{}"])
-def test_twins_stay_on_one_side(tmp_path, twin_place):
+@pytest.mark.parametrize("copy_place", ["train/{}/copies", "test/{}"])
+def test_copies_stay_on_one_side(tmp_path, copy_place):
     split_into(tmp_path, ["train"])
     for name in "ab":
-        twins = shutil.ignore_patterns("[0-4].png") if "test" in twin_place else None
-        shutil.copytree(tmp_path / "train" / name, tmp_path / twin_place.format(name), ignore=twins)
+        copies = shutil.ignore_patterns("[0-4].png") if "test" in copy_place else None
+        shutil.copytree(
+            tmp_path / "train" / name, tmp_path / copy_place.format(name), ignore=copies
+        )
     dataset = read_folder(tmp_path).dataset
     train, test = (
         {image.tobytes() for image in s} for s in (dataset.train_images, dataset.test_images)

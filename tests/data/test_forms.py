@@ -369,14 +369,14 @@ def test_floats_keep_their_contrast(tmp_path, kind, low, high, no_data):
     every = np.concatenate([folder.dataset.train_images, folder.dataset.test_images])
     arrays = open_arrays("X", [x, [0, 1] * 5, x[:0], []], (), None).load()
     for images in (every, np.concatenate([arrays.train_images, arrays.test_images])):
-        fits = [np.corrcoef(own[2:].ravel(), truth.ravel())[0, 1] for own in images]
+        fits = [np.corrcoef(one[2:].ravel(), truth.ravel())[0, 1] for one in images]
         assert max(fits) > 0.999 and np.ptp(images[np.argmax(fits), 2:]) > 180
 
 
 def test_rows_with_one_plane_after_the_other_are_not_scrambled():
     random = np.random.default_rng(0)
     small = random.integers(256, size=(40, 2, 2, 3), dtype=np.uint8)
-    images = np.stack([np.asarray(Image.fromarray(own).resize((8, 8))) for own in small])
+    images = np.stack([np.asarray(Image.fromarray(one).resize((8, 8))) for one in small])
     planar, y = images.transpose(0, 3, 1, 2).reshape(40, -1), np.arange(40) % 2 - 1
     quick = {"prior": 0.5, "settings": {"method": "pu", "pretrain.steps": 2}}
     expected = PUClassifier(**quick).fit(images, y).predict_proba(images)

@@ -62,10 +62,10 @@ class Recipe(NamedTuple):
     """Also by data set."""
 
     def over(self, chosen: Settings, dataset: DatasetInfo, like: str, many: bool) -> Settings:
-        own = self.base
+        stated = self.base
         for section in (self.datasets, self.many_labels)[: 1 + many]:
-            own = own | section.get(like, {}) | section.get(dataset.name, {})
-        chosen = for_architecture(chosen, own, dataset) | own
+            stated = stated | section.get(like, {}) | section.get(dataset.name, {})
+        chosen = for_architecture(chosen, stated, dataset) | stated
         if self.epochs:
             batch = chosen.get("gan.batch_size", GanSettings().batch_size)
             chosen["steps"] = max(1, self.epochs * dataset.size // batch)
@@ -90,10 +90,12 @@ def defaults(
         chosen = _for_other_data(chosen, dataset)
         if source := sources.get(dataset.name):
             with blame(f"the defaults of {dataset.name}"):
-                own = parse(source.defaults)
-                if "positive_classes" in own:
-                    own["positive_classes"] = class_numbers(own["positive_classes"], dataset)
-                chosen |= own
+                of_source = parse(source.defaults)
+                if "positive_classes" in of_source:
+                    of_source["positive_classes"] = class_numbers(
+                        of_source["positive_classes"], dataset
+                    )
+                chosen |= of_source
     for layer in (layer for layer in layers if not (layer.built_in or built_in_only)):
         chosen = layer.over(chosen, dataset, like, many)
     return chosen
@@ -127,10 +129,10 @@ def _read(file: Path, within: tuple[Path, ...]) -> list[Recipe]:
         if not (epochs is None or (type(epochs) is int and epochs > 0)):
             raise InputError("epochs: give a whole number of 1 or more.")
         by_dataset = (_by_dataset(sections, name, file) for name in ("datasets", "many_labels"))
-        own = Recipe(file, built_in, epochs, _settings(sections.get("base")), *by_dataset)
+        recipe = Recipe(file, built_in, epochs, _settings(sections.get("base")), *by_dataset)
         if not (extends := sections.get("extends", None if built_in else "compact")):
-            return [own]
-        return [*layers_of(parse_value("recipe", extends, file.parent), (*within, file)), own]
+            return [recipe]
+        return [*layers_of(parse_value("recipe", extends, file.parent), (*within, file)), recipe]
 
 
 def _by_dataset(sections: Mapping[str, Any], name: str, file: Path) -> dict[str, Settings]:
@@ -161,7 +163,7 @@ def _for_other_data(chosen: dict[str, Any], dataset: DatasetInfo) -> dict[str, A
     classes = len(dataset.class_names)
     positives = classes - 1 if dataset.partly_labelled else classes // 2
     few = min(FEW_POSITIVES_PER_CLASS * positives, sum(dataset.class_counts[:positives]))
-    own = {
+    adapted = {
         "positive_classes": tuple(range(positives)),
         "merge_positives": False,
         "positive_rate": max(
@@ -173,10 +175,10 @@ def _for_other_data(chosen: dict[str, Any], dataset: DatasetInfo) -> dict[str, A
         "oracle.mirror": False,
     }
     if dataset.partly_labelled:
-        own |= {"prior": "estimate", "holdout": 0.2}
+        adapted |= {"prior": "estimate", "holdout": 0.2}
     if dataset.side > 40 and "classifier.widths" in chosen:
         # One more halving, so that the last layer still sees the whole image.
-        own["classifier.widths"] = (16, *chosen["classifier.widths"])
-        own["classifier.strides"] = (2, *chosen["classifier.strides"])
-        own["gan.discriminator_widths"] = (16, 32, 64, 64)
-    return chosen | own
+        adapted["classifier.widths"] = (16, *chosen["classifier.widths"])
+        adapted["classifier.strides"] = (2, *chosen["classifier.strides"])
+        adapted["gan.discriminator_widths"] = (16, 32, 64, 64)
+    return chosen | adapted
