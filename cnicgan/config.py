@@ -286,7 +286,7 @@ class RunConfig(Group):
         | Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]
         | None
     ) = added(None)
-    """The split of your data to train on, and the one to test on. With `false` it has none."""
+    """Your data's [training and test split](data.md#splits). With `false` it has none."""
     encoder_size: Annotated[Integer, Field(ge=16, le=1024)] | None = added(None)
     """The side at which the encoder of `fit` or of the estimator sees images."""
     method: str = "cni-cgan"

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -43,19 +44,16 @@ class DatasetInfo:
 
     @property
     def contents(self) -> str:
-        """What was taken for what, as `plan`, `train` and `fit` print it."""
+        return self.summary()
+
+    def summary(self, runs: Iterable[Mapping[str, Any]] = ()) -> str:
+        """What was taken for what, as `plan`, `train` and `fit` print it. `runs` are settings."""
         *labelled, last = self.class_counts
         found = _counted(self.class_names, (*labelled, last - self.known_negatives))
         found += f", {NEGATIVE} {self.known_negatives:,}" * bool(self.known_negatives)
         colour = "colour" if self.channels == 3 else "grey"
         lines = [f"{found}. Working at {self.side}×{self.side}, in {colour}."]
-        if self.partly_labelled:
-            lines.append(
-                f"P is taken from the {sum(labelled):,} labelled images, and U from the "
-                f"{last:,} others."
-            )
-        else:
-            lines.append(f"P and U are drawn from these {self.size:,} images.")
+        lines.append(self._drawn(list(runs)))
         if any(self.test_counts):
             names = [NEGATIVE if name == UNLABELED else name for name in self.class_names]
             lines.append(
@@ -66,6 +64,29 @@ class DatasetInfo:
             lines.append("Test set: none.")
         lines += [f"Not used: {'; '.join(self.unused)}."] * bool(self.unused)
         return "\n  ".join(lines)
+
+    def _drawn(self, runs: list[Mapping[str, Any]]) -> str:
+        *labelled, last = self.class_counts
+        if not (runs or self.partly_labelled):
+            return f"P and U are drawn from these {self.size:,} images."
+        whole = {
+            "positive_classes": range(len(labelled)),
+            "positive_count": sum(labelled),
+            "unlabeled_size": last,
+        }
+
+        def sizes(name: str) -> str:
+            found = sorted({run.get(name, 0) for run in runs or [whole]})
+            return f"{found[0]:,}" + f" to {found[-1]:,}" * (len(found) > 1)
+
+        choices = dict.fromkeys(
+            ", ".join(self.class_names[place] for place in run["positive_classes"])
+            for run in runs or [whole]
+        )
+        return (
+            f"P: {sizes('positive_count')} images of {' or of '.join(choices)}. "
+            f"U: {sizes('unlabeled_size')} images."
+        )
 
     @property
     def size(self) -> int:

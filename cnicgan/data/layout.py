@@ -119,7 +119,13 @@ def _beside_classes(folder: Path, tops: dict[str, Path], *named: str) -> dict[st
         return bool(inside & (set(classes.values()) - {classes[name], NEGATIVE}))
 
     splits = {name: tops[name] for name in classes if name in named or is_split(name)}
-    return {TOP: folder} | splits if splits or named else {}
+    if not (splits or named):
+        return {}
+    return {TOP: folder} | splits | {name: tops[name] for name in tops if _is_for_testing(name)}
+
+
+def _is_for_testing(name: str) -> bool:
+    return role_of(name, exactly=True) not in (None, "train")
 
 
 def _top_and_test(folder: Path, splits: dict[str, Path]) -> tuple[str, str]:
@@ -137,7 +143,7 @@ def _top_and_test(folder: Path, splits: dict[str, Path]) -> tuple[str, str]:
 def _refuse_test_sets(classes: list[Path], chosen: Chosen) -> None:
     """Such as `test/*.png` or `cats/val/*.png`, which would be trained on."""
     for place in (place for top in classes for place in (top, *subfolders(top))):
-        if role_of(place.name, exactly=True) not in (None, "train"):
+        if _is_for_testing(place.name):
             named = [name for name in chosen.in_test if class_name(name) != UNLABELED]
             dismissal = f"[{','.join(named)}]" if named else "false"
             raise InputError(

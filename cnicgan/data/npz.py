@@ -142,6 +142,7 @@ def _chosen_splits(
 
 def _header(stored: NpzFile, key: str) -> tuple[tuple[int, ...], bool]:
     """An array's shape, and whether it is pickled, without reading it."""
+    assert stored.zip
     if f"{key}.npy" not in stored.zip.namelist():
         return (), True
     with stored.zip.open(f"{key}.npy") as opened:

@@ -53,7 +53,6 @@ def fit_folder(asked: FitRequest) -> None:
     tell([f"Reading {asked.folder}"])
     images = read_own_images(asked.folder, asked.labels, asked.settings)
     tell(f"warning: {warning}" for warning in images.warnings)
-    tell([f"{asked.folder.resolve()}: {images.info.contents}"])
     given = asked.settings | (
         prior_settings(asked.prior, images.info) if asked.prior is not None else {}
     )
@@ -66,7 +65,7 @@ def fit_folder(asked: FitRequest) -> None:
     whole = fit.job
     if not (asked.generator or out.has(whole) or (out.unfinished / whole.folder).exists()):
         fit = fit.without_generator(given)
-    tell(fit.notes)
+    tell([f"{asked.folder.resolve()}: {images.info.summary([fit.job.settings])}", *fit.notes])
     out.check_unfinished(fit.job)
     if not out.has_begun(fit.job):
         refuse_a_poor_estimate(fit.job, given)

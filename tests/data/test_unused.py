@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import TINY, as_options
+from helpers import TINY, as_options, job_for
 from pictures import partly_labelled, save
 from pyarrow.parquet import write_table
 from test_forms import as_folders, as_npz, as_table, contents, every_form, image, png, read
@@ -184,9 +184,17 @@ def test_plan_train_and_fit_print_one_summary(cli, tmp_path):
     (tmp_path / "sweep.yaml").write_text("base: {dataset: images}")
     summary = (
         f"{images}: zero 30, één 30, unlabeled 119, other 1. Working at 8×8, in grey. "
-        "P is taken from the 60 labelled images, and U from the 120 others. "
+        "P: 60 images of zero, één. U: 120 images. "
         "Test set: 2 images, from test (zero 1, één 0, other 1). Not used: the folder val."
     )
     for command in ("plan sweep.yaml", "train --set dataset=images", "fit images --out model"):
         status, output = cli(*command.split(), *options)
         assert status == 0 and summary in " ".join(output.split()), output
+
+
+def test_the_summary_says_what_the_runs_draw_from_labelled_data(tmp_path):
+    path = str(as_folders(tmp_path, {"": ["1.1", "1.10", "x"] * 10}))
+    jobs = [job_for(dataset=path, positive_classes=["1.10"], positive_count=n) for n in (2, 5)]
+    summary = jobs[0].dataset.summary(job.settings for job in jobs)
+    assert "P: 2 to 5 images of 1.10. U: 24 images." in summary
+    assert "Test set: 6 images, from a fifth of each class (1.1 2, 1.10 2, x 2)." in summary
