@@ -2,12 +2,19 @@
 
 from .comparisons import compare
 from .figures.against import plot
-from .figures.curves import training_curves
-from .figures.samples import confusion_matrices
 from .latex import as_latex
 from .paper.architecture import figure1
 from .paper.claims import claims
-from .paper.figures import figure2, figure3, figure4, figure5, figure6, figure7
+from .paper.figures import (
+    confusion_matrices,
+    figure2,
+    figure3,
+    figure4,
+    figure5,
+    figure6,
+    figure7,
+    training_curves,
+)
 from .paper.tables import table1, table2
 from .results import load_results
 from .tables import table

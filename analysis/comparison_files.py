@@ -8,20 +8,25 @@ import pandas as pd
 
 from cnicgan.errors import choose
 from cnicgan.names import expanded
+from cnicgan.storage.formats import Document
 from cnicgan.storage.selection import Selection
 
 from .comparisons import across_problems, compare
-from .digits import MISSING, Digits
+from .digits import MISSING, Digits, in_percent
 from .figures.differences import differences
 from .formats import Best
+from .labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .page import Page
+from .remembered import COMPARISON, Requests
 from .results import Results
-from .statistics import CONFIDENCE, LEAST_SEEDS
-from .text import counted, metric_label, setting_label, value_label
-from .writing import write_files
+from .statistics import CONFIDENCE, LEAST_SEEDS, Summary
+from .tables import cell_text
+from .text import counted, metric_label, setting_label
+from .writing import Place
 
 # With fewer, Student's interval is more than half as wide again as it would be with many.
 ENOUGH_SEEDS = 5
+NAME = "compare"
 
 
 def write_comparison(
@@ -34,39 +39,65 @@ def write_comparison(
     selection: Selection,
 ) -> str:
     """Returns the tables as text."""
-    every = list(map(Results, folders))
+    place = Place.of(folders[0], to)
+    page, requests = Page(place.path), place.requests
+    request = {
+        "kind": COMPARISON,
+        "folders": [requests.relative(expanded(folder)) for folder in folders],
+        "where": selection.typed,
+        "options": {
+            "by": by,
+            "baseline": baseline,
+            "metric": metric,
+            "lower_is_better": lower_is_better,
+        },
+    }
+    texts = add_comparison(page, request, requests)
+    place.write(page.files, replacing=(NAME,))
+    requests.remember(request)
+    return "\n".join([*texts, f"Files: {page.place / NAME}.*"])
+
+
+def add_comparison(
+    page: Page, request: Document, source: Requests, known: Results | None = None
+) -> list[str]:
+    """Returns its lines for a terminal. The folder of `known` is not read again."""
+    selection, paths = Selection(where=request["where"]), map(source.absolute, request["folders"])
+    is_whole = known and not (selection or known.selection)
+    read = {known.folder.path.resolve(): known} if known and is_whole else {}
+    every = [read.get(path) or Results(path) for path in paths]
     if selection:
         selection.spell(facts for results in every for facts in results.facts())
         for results in every:
             results.keep(selection)
-    table = compare([results.frame for results in every], by, baseline, metric, lower_is_better)
-    by, page = (
-        choose(by, list(table), "varying setting"),
-        Page(to or expanded(folders[0]) / "report"),
+    table = compare([results.frame for results in every], **request["options"])
+    by = choose(request["options"]["by"], list(table), "setting")
+    digits = Digits.of(
+        table["metric"].iloc[0],
+        [*table["score"], *table["baseline_score"].unique()],
+        [*table["score_std"], *table["baseline_std"].unique()],
     )
-    digits = Digits.of(table["metric"].iloc[0], table["score"], table["score_std"])
-    readable, caption = _for_reading(table, by, digits), _caption(table, by)
-    page.add_table("compare", "", caption, readable, table.drop(columns="by_seed"))
-    texts = [readable.to_string(index=False), caption]
+    shown = {NAME: (_for_reading(table, by, digits), table.drop(columns="by_seed"))}
     if table["problem"].nunique() > 1 and not (overall := across_problems(table, by)).empty:
-        readable, caption = _overall_for_reading(overall, table, by, digits)
-        page.add_table("compare-overall", "", caption, readable, overall)
-        texts += ["", readable.to_string(index=False), caption]
-    page.add_figure("compare", "The figure", "", partial(differences, table, by))
-    texts += [
-        section.caption.strip() for section in page.sections[-1:] if section.png and section.caption
-    ]
-    write_files(page.place, page.files, is_ours=not to, tidy=("compare",))
-    return "\n".join([*texts, f"Files: {page.place / 'compare'}.*"])
+        shown[f"{NAME}-overall"] = _overall_for_reading(overall, table, by, digits), overall
+    texts: list[str] = []
+    for name, (readable, numbers) in shown.items():
+        title = f"By {by}" + ", over all problems" * (name != NAME)
+        page.add_table(name, title, readable, numbers)
+        texts += [""] * bool(texts) + [readable.to_string(index=False), readable.attrs["caption"]]
+    page.add_figure(NAME, f"The differences by {by}", "", partial(differences, table, by))
+    return texts + [s.caption.strip() for s in page.sections[-1:] if s.png and s.caption]
 
 
-def _caption(table: pd.DataFrame, by: str) -> str:
-    base, seeds = value_label(by, table["baseline"].iloc[0]), table["seeds"]
+def _caption(table: pd.DataFrame) -> str:
+    base, seeds = table["baseline_label"].iloc[0], table["seeds"]
     caption = (
         f"{metric_label(table['metric'].iloc[0])}: mean ± standard deviation over seeds, and the "
         f"difference from {base}, paired by seed. Student's intervals hold together at "
         f"{CONFIDENCE:.0%} on each problem (Bonferroni)."
     )
+    if (seeds < table["seeds_planned"]).any():
+        caption += " A cell that lacks seeds gives its (finished/planned) ones, and is never bold."
     if shared := table["shared"].iloc[0]:
         caption += f" The baseline has {shared} throughout."
     if seeds.min() < LEAST_SEEDS:
@@ -83,76 +114,73 @@ def _caption(table: pd.DataFrame, by: str) -> str:
         )
     if table["unlike_starts"].any():
         caption += " Some paired runs began from different copies of their pretrained classifier."
-    return caption
+    return caption + f" {WEAK_ORACLE_NOTE}" * any(table["weak_oracle"])
 
 
 def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
-    """Each problem opens with its baseline. The best mean is marked, but never a ceiling's."""
+    """Each problem opens with its baseline."""
     rows, lower = [], table["lower_is_better"].iloc[0]
-    for problem, own in table.groupby("problem", sort=False):
-        first = own.loc[own["seeds"].idxmax()]
-        base = {
-            by: first["baseline"],
-            "score": first["baseline_score"],
-            "score_std": first["baseline_std"],
-        }
-        base |= {
-            "seeds": first["seeds"],
-            "differs": "",
-            "hidden_labels": "hidden" in value_label(by, first["baseline"]),
-        }
-        lines = [base, *own.to_dict("records")]
-        scores = [line["score"] for line in lines if not line["hidden_labels"]]
-        best = None if pd.isna(lower) or len(scores) < 2 else (min if lower else max)(scores)
-        for line in lines:
-            mean, name = (
-                digits.with_spread(line["score"], line["score_std"]),
-                value_label(by, line[by]),
-            )
-            is_unmarked = line["hidden_labels"] and "hidden labels" not in name
+    for problem, pairs in table.groupby("problem", sort=False):
+        first = pairs.loc[pairs["seeds_planned"].idxmax()].to_dict()
+        lines = [(first, _summary(first, of_baseline=True))]
+        lines += [(pair, _summary(pair)) for pair in pairs.to_dict("records")]
+        means = [summary.mean for _, summary in lines if summary.competes and summary.done]
+        best = None if pd.isna(lower) or len(means) < 2 else (min if lower else max)(means)
+        for pair, summary in lines:
+            is_base, mean = pair is first, cell_text(summary, digits, summary.planned)
             rows.append(
                 {
-                    "Problem": problem if line is base else "",
-                    setting_label(by): name + " [hidden labels]" * bool(is_unmarked),
-                    "Also differs": line["differs"],
-                    "Seeds": line["seeds"],
-                    "Mean": Best(mean)
-                    if line["score"] == best and not line["hidden_labels"]
-                    else mean,
-                    "Difference": MISSING if line is base else digits.number(line["mean"], "+"),
-                    "Interval": MISSING
-                    if line is base
-                    else digits.interval(line["low"], line["high"]),
+                    "Problem": problem if is_base else "",
+                    setting_label(by): pair["baseline_label" if is_base else "label"],
+                    "Also differs": "" if is_base else pair["differs"],
+                    "Seeds": summary.done if is_base else pair["seeds"],
+                    "Mean": Best(mean) if summary.competes and summary.mean == best else mean,
+                    "Difference": MISSING if is_base else digits.number(pair["mean"], "+"),
+                    "Interval": MISSING if is_base else digits.interval(pair["low"], pair["high"]),
                 }
             )
     readable = pd.DataFrame(rows, dtype=object)
     if table["problem"].nunique() == 1:
         readable["Problem"] = table["problem"].iloc[0]
     readable = readable if table["differs"].any() else readable.drop(columns="Also differs")
-    readable.attrs = {"keys": readable.columns.get_loc("Seeds") + 1}
+    readable.attrs = {"keys": readable.columns.get_loc("Seeds") + 1, "caption": _caption(table)}
     return readable
+
+
+def _summary(pair: Document, of_baseline: bool = False) -> Summary:
+    names = ("score", "score_std", "seeds_done", "seeds_planned", "seeds_failed", "hidden_labels")
+    if of_baseline:
+        names = (
+            *("baseline_score", "baseline_std", "baseline_done", "seeds_planned"),
+            *("baseline_failed", "baseline_hidden_labels"),
+        )
+    return Summary(*(pair[name] for name in (*names, "weak_oracle")))
 
 
 def _overall_for_reading(
     overall: pd.DataFrame, table: pd.DataFrame, by: str, digits: Digits
-) -> tuple[pd.DataFrame, str]:
-    def written(value: float, form: str) -> str:
-        return MISSING if pd.isna(value) else format(value, form)
-
+) -> pd.DataFrame:
     readable = pd.DataFrame(
         {
-            setting_label(by): value_label(by, row[by]),
+            setting_label(by): row["label"],
             "Seeds": row["seeds"],
-            "Difference": digits.number(row["mean"], "+"),
+            "Pairs failed": row["pairs_failed"],
+            "Difference": digits.number(row["mean"], "+") + WEAK_ORACLE * row["weak_oracle"],
             "Interval": digits.interval(row["low"], row["high"]),
-            "Pairs won": written(row["improves"], ".0%"),
-            "Mean rank": written(row["mean_rank"], ".2f"),
+            "Pairs won": MISSING if pd.isna(row["improves"]) else in_percent(row["improves"], 0),
+            "Mean rank": Digits(1, 2).number(row["mean_rank"]),
         }
         for row in overall.to_dict("records")
     )
-    base, rank = value_label(by, table["baseline"].iloc[0]), table["baseline_rank"].iloc[0]
-    return readable, (
+    base, rank = table["baseline_label"].iloc[0], table["baseline_rank"].iloc[0]
+    caption = (
         f"{metric_label(table['metric'].iloc[0])}: differences from {base} over the "
         f"{counted(overall['problems'].iloc[0], 'problem')} that have every value, with the data sets "
-        f"weighted alike. The mean rank of {base} is {written(rank, '.2f')}."
+        f"weighted alike. The mean rank of {base} is {Digits(1, 2).number(rank)}."
     )
+    if overall["pairs_failed"].any():
+        caption += " A value ranks last on a problem where one of its seeds failed."
+    else:
+        readable = readable.drop(columns="Pairs failed")
+    readable.attrs = {"caption": caption + f" {WEAK_ORACLE_NOTE}" * any(overall["weak_oracle"])}
+    return readable

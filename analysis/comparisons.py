@@ -4,22 +4,32 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cnicgan.config import Settings
 from cnicgan.errors import InputError, choose, notify, plain
-from cnicgan.planning.differences import differences
 from cnicgan.storage.formats import Document
 
-from . import points as pointing
-from .points import task_of, unlike_starts, varying_settings, with_metric
-from .results import GRID, PYTHON, SEARCH, cell, describe
-from .statistics import LEAST_SEEDS, by_seed, interval, paired
-from .text import DATASET_LABELS, OWN, by_value, in_order, method_label, percent
+from . import metrics
+from .cells import TASK, Cell, Cells, cells_of
+from .coordinates import SIZES_OF_P, arranged, in_order, setting_named, split, varying
+from .drift import drift_of
+from .labels import label, marked
+from .provenance import unlike_starts
+from .statistics import LEAST_SEEDS, Difference, difference, summarise
+from .text import DEFAULT, as_scalar, describe, method_label, percent
 
-PLACE = ["dataset", "positive_rate", "method"]
+PLACE = ("dataset", *SIZES_OF_P, "method")
+
+
+class Pair(NamedTuple):
+    ours: Cell
+    baseline: Cell
+    problem: int
+    """Pairs on one problem have the same."""
 
 
 def compare(
@@ -38,66 +48,45 @@ def compare(
     never paired across data, a recipe or code that has changed under one name.
     """
     frames = [results] if isinstance(results, pd.DataFrame) else list(results)
-    points, metric = with_metric(
-        pd.concat(frames, ignore_index=True), metric, (GRID, PYTHON, SEARCH)
-    )
-    if plain(by) == "arm":  # Trials and other sweeps' runs belong to none.
-        points = points.loc[["arm" in departures for departures in points["departures"]]]
-        if points.empty:
-            raise InputError(
-                "no finished run belongs to an arm. A sweep file has them under `arms:`."
-            )
-    known = dict.fromkeys(["method", "dataset", *varying_settings(points)])
-    by = choose(
-        by, [name for name in known if points[name].nunique(dropna=False) > 1], "varying setting"
-    )
-    points = _arranged(points.dropna(subset=metric), by)
-    baseline = _baseline(points, by, baseline)
-    pairs, name = list(_pairs(points, by, baseline)), metric.removesuffix(OWN)
-    drifted = ", ".join(sorted({n for drift in points["drift"] for n in drift} - {by}))
+    cells = cells_of(pd.concat(frames, ignore_index=True))
+    if plain(by) == "arm" and not any(cell.arm for cell in cells):
+        raise InputError("no run belongs to an arm. A sweep file has them under `arms:`.")
+    metric, by = metrics.metric_named(cells, metric), setting_named(cells, by)
+    cells = [cell for cell in arranged(metrics.having(cells, metric), by) if by in cell.at]
+    if by not in varying(cells):
+        usable = ", ".join(varying(cells)) or "nothing else"
+        raise InputError(
+            f"{by} does not vary among the runs that have a {metric}. These do: {usable}."
+        )
+    base = _baseline(cells, by, baseline)
+    drifts = dict(zip((cell.runs for cell in cells), drift_of(cells), strict=True))
+    pairs = list(_pairs(cells, by, base, drifts))
+    drifted = ", ".join(sorted({name for drift in drifts.values() for name in drift} - {by}))
     changed = f"These differ between runs that go by the same names: {drifted}." * bool(drifted)
     if not pairs:
-        raise InputError(
-            f"no run with a {name} shares its problem with one of {by}={baseline}. {changed}".strip()
-        )
+        raise InputError(f"no run shares its problem with one of {by}={base}. {changed}".strip())
     if changed:
         notify(f"{changed} Runs that differ in them are not paired.")
 
-    gains = [paired(ours, theirs, metric) for ours, theirs in pairs]
+    gains = [difference(ours, theirs, metric) for ours, theirs, _ in pairs]
     # The question is which values differ from the baseline on a problem, so that is the family.
-    places = [theirs["problem"].iloc[0] for _, theirs in pairs]
     judged = Counter(
-        p for p, found in zip(places, gains, strict=True) if found.count() >= LEAST_SEEDS
+        pair.problem
+        for pair, gain in zip(pairs, gains, strict=True)
+        if len(gain.by_seed) >= LEAST_SEEDS
     )
-    shared, rows = _shared([theirs.iloc[0] for _, theirs in pairs]), []
-    for (ours, theirs), found in zip(pairs, gains, strict=True):
-        one, other, seeds = ours.iloc[0], theirs.iloc[0], found.dropna().index
-        rows.append(
-            {
-                "problem": _title(other, _varied(points, by), shared),
-                "shared": describe(shared),
-                **{name: one[name] for name in PLACE},
-                by: one["value"],
-                "baseline": baseline,
-                "differs": _difference(one["others"], other["others"]),
-                "metric": name,
-                "score": by_seed(ours, metric)[seeds].mean(),
-                "score_std": by_seed(ours, metric)[seeds].std(),
-                "baseline_score": by_seed(theirs, metric)[seeds].mean(),
-                "baseline_std": by_seed(theirs, metric)[seeds].std(),
-                **interval(found, max(1, judged[other["problem"]]))._asdict(),
-                "by_seed": found.dropna().to_dict(),
-                "hidden_labels": ours["hidden_labels"].eq(True).any(),
-                "unlike_starts": unlike_starts(pd.concat([ours, theirs])["record"]),
-            }
-        )
-    table = pd.DataFrame(rows)
-    lower = pointing.lower_is_better(points, metric) if lower_is_better is None else lower_is_better
+    shared = _shared([pair.baseline for pair in pairs])
+    table = pd.DataFrame(
+        {"problem": _title(pair, by, shared), "shared": describe(shared)}
+        | _row(pair, by, metric, gain, max(1, judged[pair.problem]))
+        for pair, gain in zip(pairs, gains, strict=True)
+    )
+    lower = metrics.lower_is_better(cells, metric) if lower_is_better is None else lower_is_better
     ranks = {} if lower is None else _mean_ranks(table, by, lower)
     return table.assign(
         lower_is_better=lower,
         mean_rank=table[by].map(ranks),
-        baseline_rank=ranks.get(baseline, math.nan),
+        baseline_rank=ranks.get(as_scalar(base), math.nan),
     )
 
 
@@ -108,140 +97,155 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
     `improves` is the share of pairs in which the value is better (Agarwal et al. 2021).
     """
     values, rows = list(dict.fromkeys(table[by])), []
+    table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0)]
     whole = table[table.groupby("problem")[by].transform("nunique") == len(values)]
-    sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan)
-    for value, own in whole.groupby(by, sort=False):
-        seeds = pd.DataFrame(own["by_seed"].tolist(), own["dataset"], dtype=float).dropna(axis=1)
-        wins = (np.sign(seeds * sign) + 1) / 2
-        found = interval(seeds.groupby(level=0).mean().mean(), len(values))
+    sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan) if len(table) else 1
+    for value, pairs in whole.groupby(by, sort=False):
+        seeds = pd.DataFrame(pairs["by_seed"].tolist(), pairs["dataset"], dtype=float).dropna(
+            axis=1
+        )
+        failed, is_weak = pairs["pairs_failed"].sum(), pairs["weak_oracle"].any()
+        pooled = Difference(seeds.groupby(level=0).mean().mean().to_dict(), 0, failed, is_weak)
+        wins = ((np.sign(seeds * sign) + 1) / 2).groupby(level=0).mean().mean().mean()
         rows.append(
-            {by: value, "problems": own["problem"].nunique(), **found._asdict()}
-            | {
-                "improves": wins.groupby(level=0).mean().mean(axis=None),
-                "mean_rank": own["mean_rank"].iloc[0],
-            }
+            {by: value, "label": pairs["label"].iloc[0], "problems": pairs["problem"].nunique()}
+            | pooled.interval(len(values))._asdict()
+            | {"improves": math.nan if is_weak else wins, "mean_rank": pairs["mean_rank"].iloc[0]}
+            | {"pairs_failed": failed, "weak_oracle": is_weak}
         )
     return pd.DataFrame(rows)
 
 
-def _arranged(points: pd.DataFrame, by: str) -> pd.DataFrame:
-    """With each point's `value`, the `problem` that it solves, and its `others` settings."""
-    varied = {by} | _varied(points, by) & {"recipe"}
-    others = [
-        {
-            n: v
-            for n, v in (point["departures"] | {"recipe": point["recipe_title"]}).items()
-            if n not in varied
-        }
-        for point in points.to_dict("records")
-    ]
-    place = [name for name in PLACE if name not in _varied(points, by)]
-    tasks = map(task_of, others)
-    problems = [(*where, task) for where, task in zip(points[place].to_numpy(), tasks, strict=True)]
-    values = points["recipe_title" if by == "recipe" else by].astype(object)
-    return points.assign(
-        value=values.where(values.notna(), "default"), others=others, problem=problems
-    )
-
-
-def _varied(points: pd.DataFrame, by: str) -> set[str]:
-    """Arms may be methods or recipes."""
-    return {by, *(name for names in points["of_arm"] for name in names if by == "arm")}
-
-
-def _baseline(points: pd.DataFrame, by: str, given: Any) -> Any:
-    values = {str(value): value for value in points.sort_values("position")["value"]}
+def _baseline(cells: Cells, by: str, given: Any) -> Any:
+    values = {str(as_scalar(c.at[by])): c.at[by] for c in sorted(cells, key=lambda c: c.position)}
     if given is None:
-        unchanged = points.loc[
-            [by not in departures for departures in points["departures"]], "value"
+        usual = [
+            name for name in ("pu", "compact") if by in ("method", "recipe") and name in values
         ]
-        usual = [values[name] for name in ("pu", "compact") if name in values]
-        return next(
-            iter(usual + (list(unchanged) if by not in PLACE else []) + list(values.values()))
-        )
-    typed = str(cell(given)).strip()
-    with suppress(ValueError):
-        number = float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
-        for value in values.values():
-            if isinstance(value, int | float) and math.isclose(value, number):
-                return value
+        first = in_order(cells, [by])[:1] if by == "arm" else []
+        unchanged = [cell for cell in cells if by not in cell.given and by not in PLACE]
+        return next(iter([*usual, *(c.at[by] for c in (*first, *unchanged)), *values.values()]))
+    if by == "recipe":
+        values |= {label(cell, by): cell.at[by] for cell in cells}
+    if (typed := str(as_scalar(given)).strip()) not in values:
+        with suppress(ValueError):
+            number = float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
+            for value in values.values():
+                if isinstance(value, int | float) and math.isclose(value, number):
+                    return value
     return values[choose(typed, values, f"value of {by}")]
 
 
-def _pairs(
-    points: pd.DataFrame, by: str, baseline: Any
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each series of seeds, with those of the baseline's that are nearest to it on the same problem."""
-    order = {name: rank for rank, name in enumerate(in_order(points["dataset"], DATASET_LABELS))}
-    problems = [rows for _, rows in points.groupby("problem", sort=False)]
-    for rows in sorted(
-        problems, key=lambda r: (order[r["dataset"].iloc[0]], by_value(r["problem"].iloc[0]))
-    ):
-        rows = rows.sort_values(["position", "series"], kind="stable")
-        own_settings = rows["others"].map(describe)
-        groups = rows.groupby([rows["value"].map(str), own_settings], sort=False)
-        series = [own.drop_duplicates("seed") for _, own in groups]
-        bases = [own for own in series if own["value"].iloc[0] == baseline]
-        for own in series if bases else ():
-            fitting = [base for base in bases if not _drift_between(own, base) - {by}]
-            if own["value"].iloc[0] != baseline and fitting:
-                least = min(_distance(own, base) for base in fitting)
-                yield from ((own, base) for base in fitting if _distance(own, base) == least)
+def _pairs(cells: Cells, by: str, baseline: Any, drifts: dict[Any, Settings]) -> Iterator[Pair]:
+    """Each cell, with those of the baseline's that are nearest to it on the same problem."""
+    of_problem = {*PLACE, *TASK, *(name for cell in cells for name in cell.task)} - {by}
+    names = [name for name in dict.fromkeys([*PLACE, *varying(cells)]) if name in of_problem]
+    for problem, group in enumerate(split(cells, names)):
+        bases = [cell for cell in group if cell.at[by] == baseline]
+        for cell in (cell for cell in group if cell.at[by] != baseline):
+            fitting = [b for b in bases if not _unlike(drifts[cell.runs], drifts[b.runs], by)]
+            distances = [_distance(cell, base, by) for base in fitting]
+            for base, distance in zip(fitting, distances, strict=True):
+                if distance == min(distances):
+                    yield Pair(cell, base, problem)
 
 
-def _drift_between(ours: pd.DataFrame, theirs: pd.DataFrame) -> set[str]:
-    return set(
-        differences(
-            {n: cell(v) for n, v in rows["drift"].iloc[0].items()} for rows in (ours, theirs)
-        )
-    )
+def _unlike(ours: Settings, theirs: Settings, by: str) -> list[str]:
+    return [name for name in ours if name != by and ours[name] != theirs.get(name, ours[name])]
 
 
-def _distance(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, int, int]:
-    one, other = (rows["others"].iloc[0] for rows in (ours, theirs))
-    unlike = [name for name in one.keys() | other.keys() if one.get(name) != other.get(name)]
-    return "recipe" in unlike, len(unlike), len(other)
+def _distance(ours: Cell, theirs: Cell, by: str) -> tuple[bool, int, int]:
+    unlike = _unlike(ours.at, theirs.at, by)
+    return "recipe" in unlike, len(unlike), len(theirs.at.keys() & theirs.given.keys())
 
 
-def _difference(ours: Document, theirs: Document) -> str:
-    own, other = (
-        {n: v for n, v in a.items() if b.get(n) != v} for a, b in ((ours, theirs), (theirs, ours))
-    )
-    return "; ".join(
-        filter(None, [describe(own), f"the baseline has {describe(other)}" * bool(other)])
-    )
+def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -> Document:
+    ours, theirs, _ = pair
+    seeds = {run.seed for run in ours.runs} & {run.seed for run in theirs.runs}
+    score, base = (summarise(cell.with_seeds(seeds), metric) for cell in (ours, theirs))
+    return {
+        **{name: ours.planned[name] for name in ("dataset", "positive_rate", "method")},
+        by: as_scalar(ours.at[by]),
+        "baseline": as_scalar(theirs.at[by]),
+        "label": marked(label(ours, by), [ours]),
+        "baseline_label": marked(label(theirs, by), [theirs]),
+        "differs": _differs(ours, theirs, by),
+        "metric": metric,
+        **{"score": score.mean, "score_std": score.std},
+        **{"baseline_score": base.mean, "baseline_std": base.std},
+        **gain.interval(comparisons)._asdict(),
+        "by_seed": gain.by_seed,
+        "seeds_planned": gain.planned,
+        **{"seeds_done": score.done, "seeds_failed": score.failed},
+        **{"baseline_done": base.done, "baseline_failed": base.failed},
+        "pairs_failed": gain.failed,
+        **{"hidden_labels": score.is_ceiling, "baseline_hidden_labels": base.is_ceiling},
+        "weak_oracle": gain.has_weak_oracle,
+        "unlike_starts": unlike_starts(run.record for run in (*ours.done, *theirs.done)),
+    }
 
 
-def _shared(baselines: list[pd.Series]) -> Document:
-    """The departures that tell no problems apart, though some data set has them by default."""
-    departures = {n: v for one in baselines for n, v in one["others"].items() if n != "recipe"}
-    return {n: v for n, v in departures.items() if all(one[n] == cell(v) for one in baselines)}
+def _differs(ours: Cell, theirs: Cell, by: str) -> str:
+    of_ours, of_baseline = _beyond(ours, theirs, by), _beyond(theirs, ours, by)
+    parts = [describe(of_ours), f"the baseline has {describe(of_baseline)}" * bool(of_baseline)]
+    return "; ".join(filter(None, parts))
 
 
-def _title(baseline: pd.Series, varied: set[str], shared: Document) -> str:
+def _beyond(one: Cell, other: Cell, by: str) -> Settings:
+    """What the user has changed for one cell alone, also where the other does not read it."""
+    unlike = {name: one.at[name] for name in _unlike(one.at, other.at, by)}
+    for name, value in one.conditions.items():
+        is_for_both = name in other.at or (name not in one.at and other.given.get(name) == value)
+        if one.reads(name) and not (other.reads(name) or is_for_both or name == by):
+            unlike[name] = value
+    unchanged = one.settings.keys() - {*one.given, "recipe"}
+    return {n: value for n, value in unlike.items() if n not in unchanged and value != DEFAULT}
+
+
+def _shared(baselines: Cells) -> Settings:
+    """What the user has changed, and tells no problems apart."""
+    changed = {name: value for cell in baselines for name, value in cell.conditions.items()}
+    return {n: v for n, v in changed.items() if all(c.settings.get(n) == v for c in baselines)}
+
+
+def _title(pair: Pair, by: str, shared: Settings) -> str:
+    base = pair.baseline
+    varied = {by, *(SIZES_OF_P if by in SIZES_OF_P else ())}
+    varied |= base.design.of_arms if by == "arm" else set()
     place = {
-        "dataset": baseline["dataset_title"],
-        "positive_rate": percent(baseline["positive_rate"]),
-        "method": method_label(baseline["method"]),
+        "dataset": base.titles["dataset"],
+        "positive_rate": percent(base.rate),
+        "method": method_label(base.method),
     }
-    others = {
-        n: v
-        for n, v in baseline["others"].items()
-        if n not in shared and (n, v) != ("recipe", "compact")
-    }
+    # The coordinates that are no settings say what else tells its runs apart.
+    apart = {n: v for n, v in base.at.items() if n not in base.settings and v != DEFAULT}
+    apart |= {name: value for name, value in base.conditions.items() if name in base.at}
+    apart |= {"recipe": base.titles["recipe"]} if base.planned["recipe"] != "compact" else {}
+    words = [text for name, text in place.items() if name not in varied]
     return ", ".join(
-        filter(None, [*(text for n, text in place.items() if n not in varied), describe(others)])
+        filter(
+            None,
+            [*words, describe({n: v for n, v in apart.items() if n not in (*varied, *shared)})],
+        )
     )
 
 
 def _mean_ranks(table: pd.DataFrame, by: str, lower_is_better: bool) -> dict[Any, float]:
-    """Over the problems that have every value, each data set weighted alike."""
-    table = table.assign(value=table[by], dataset="" if by == "dataset" else table["dataset"])
-    gains = (
-        table.groupby(["dataset", "problem", "value"], sort=False)["mean"]
-        .mean()
-        .unstack(sort=False)
+    """Over the problems that have every value, each data set weighted alike.
+
+    A value with failed seeds comes last, since the mean of its survivors flatters it.
+    """
+    table = table[~table["weak_oracle"]]
+    losses = table["mean"] * (1 if lower_is_better else -1)
+    table = table.assign(
+        value=table[by],
+        dataset="" if by == "dataset" else table["dataset"],
+        loss=losses.mask(table["seeds_failed"] > 0, math.inf),
     )
-    gains[table["baseline"].iloc[0]] = 0.0
-    ranks = gains.dropna().rank(axis=1, ascending=lower_is_better)
-    return ranks.groupby("dataset").mean().mean().to_dict()
+    problems = ["dataset", "problem"]
+    found = table.groupby([*problems, "value"], sort=False)["loss"].mean().unstack(sort=False)
+    if found.empty:
+        return {}
+    has_failed = table.groupby(problems)["baseline_failed"].any()
+    found[table["baseline"].iloc[0]] = has_failed.map({True: math.inf, False: 0.0})
+    return found.dropna().rank(axis=1).groupby("dataset").mean().mean().to_dict()

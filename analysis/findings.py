@@ -2,81 +2,78 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import partial
 
 import pandas as pd
 
-from .paper import claims as verdicts
-from .points import (
-    accuracy_metric,
-    at_lowest_rate,
-    blocks,
-    distinct,
-    done,
-    points_for,
-    points_of,
-    varying_settings,
-)
-from .statistics import LEAST_SEEDS, TOO_FEW, Interval, interval, paired, together
-from .text import METRIC_NAMES, block_title, counted, method_label, percent, value_label
+from .cells import TASK, Cell, Cells, by_sweep
+from .coordinates import RIVALS, arranged, varying
+from .digits import Digits, in_percent
+from .labels import Block, blocks, marked, named_label
+from .metrics import accuracy_metric
+from .paper.claims import TOO_FEW
+from .paper.items import RATE, at_lowest_rate, blocks_for, sources_of
+from .paper.verdicts import verdict_of
+from .statistics import LEAST_SEEDS, Interval, difference, summarise
+from .text import METRIC_NAMES, counted
 
-MOST_SENTENCES = 6
+MOST_SENTENCES, MOST_LISTED = 6, 8
 
 
-def findings(results: pd.DataFrame) -> list[str]:
-    found = itertools.chain(_of_methods(results), _of_own_settings(results))
-    return [*itertools.islice(found, MOST_SENTENCES), *_of_claims(results)]
+def findings(cells: Cells, claims: pd.DataFrame) -> list[str]:
+    sentences = filter(None, itertools.starmap(_ranking, _comparisons(cells)))
+    return [*itertools.islice(sentences, MOST_SENTENCES), *_of_claims(claims)]
 
 
-def _of_methods(results: pd.DataFrame) -> Iterator[str]:
-    for block in blocks(done(points_for(results, "table1"))):
-        metric = accuracy_metric(block)
-        rows = at_lowest_rate(block).dropna(subset=metric)
-        if rows.empty:
-            continue
-        means = rows.groupby("method")[metric].mean().sort_values(ascending=False)
-        scores = ", ".join(
-            f"{method_label(str(method))} {mean:.1%}" for method, mean in means.items()
-        )
-        where = f"{block_title(rows)}, {percent(rows['positive_rate'].iloc[0])} labelled"
-        sentence = f"{where}. {METRIC_NAMES[metric]}: {scores}."
-        if len(means) > 1:
-            first, second = (rows[rows["method"] == method] for method in means.index[:2])
-            # The first is the best of several, which the interval has to allow for.
-            sentence += (
-                f" The first {_lead(interval(paired(first, second, metric), len(means) - 1))}."
-            )
-        yield sentence
+def _comparisons(cells: Cells) -> Iterator[tuple[Block, list[str]]]:
+    """Table 1's first column, and the first block of each sweep that is in no item of the paper."""
+    for block in blocks_for(cells, "table1", [RATE, *RIVALS]):
+        yield at_lowest_rate(block), list(RIVALS)
+    in_table = sources_of(cells, "table1")
+    for name, sweep in by_sweep([cell for cell in cells if not cell.design.shows]).items():
+        names = [] if name in in_table else varying(sweep := arranged(sweep))
+        for setting in sorted(names, key=lambda name: name in ("dataset", *TASK, *RIVALS))[:1]:
+            for title, group in blocks(sweep, setting)[-1:]:
+                yield Block(f"In {name}, {title}", group), [setting]
 
 
-def _of_own_settings(results: pd.DataFrame) -> Iterator[str]:
-    points = done(points_of(results))
-    for name, rows in points.loc[[not shows for shows in points["shows"]]].groupby("sweep"):
-        metric = accuracy_metric(rows)
-        rows = distinct(rows).dropna(subset=metric)
-        for setting in [s for s in varying_settings(rows) if s != "positive_rate"][:1]:
-            values = rows[setting].map(partial(value_label, setting))
-            place = [rows[n] for n in ("dataset", "method", "positive_rate")]
-            # Only where every value was run, so that none gains from having the easier problems.
-            means = rows.groupby([*place, values])[metric].mean().unstack().dropna().mean().dropna()
-            if len(means) > 1:
-                yield (
-                    f"In {name}, {METRIC_NAMES[metric]} is highest with {setting} {means.idxmax()} "
-                    f"({means.max():.1%} on average), and lowest with {means.idxmin()} "
-                    f"({means.min():.1%})."
-                )
+def _ranking(block: Block, names: list[str]) -> str:
+    metric = accuracy_metric(block.cells)
+    summaries = {cell: summarise(cell, metric) for cell in block.cells if cell.has(metric)}
+    ranked = sorted(summaries, key=lambda cell: -summaries[cell].mean)
+
+    def name_of(cell: Cell) -> str:
+        words = (named_label(cell, name) for name in names if name in cell.at)
+        return marked(", ".join(words), [cell])
+
+    def scored(cell: Cell) -> str:
+        summary = summaries[cell]
+        seeds = f" ({summary.done} of {summary.planned} seeds)" * (summary.done < summary.planned)
+        return f"{name_of(cell)} {in_percent(summary.mean)}{seeds}"
+
+    if not ranked:
+        return ""
+    listed = ", ".join(map(scored, ranked[:MOST_LISTED])) + ", and more" * bool(
+        ranked[MOST_LISTED:]
+    )
+    sentence = f"{block.title}. {METRIC_NAMES[metric]}: {listed}."
+    if len(rivals := [cell for cell in ranked if summaries[cell].competes]) > 1:
+        # The first is the best of several, which the interval has to allow for.
+        lead = difference(rivals[0], rivals[1], metric).interval(len(rivals) - 1)
+        sentence += f" {_lead(name_of(rivals[0]), name_of(rivals[1]), lead)}."
+    return sentence
 
 
-def _of_claims(results: pd.DataFrame) -> Iterator[str]:
-    table = verdicts.claims(results)
-    judged = table[table["recipe"] == "compact"].groupby("claim")["verdict"].agg(together)
-    if decided := [f"claim {number} is {v}" for number, v in judged.items() if v != TOO_FEW]:
-        yield f"Of the claims under “The paper”, {' and '.join(decided)}."
+def _of_claims(claims: pd.DataFrame) -> Iterator[str]:
+    verdicts = {n: verdict_of(c) for n, c in claims[claims["recipe"] == "compact"].groupby("claim")}
+    if decided := [
+        f"Claim {n} is {verdict}." for n, verdict in verdicts.items() if verdict != TOO_FEW
+    ]:
+        yield " ".join([*decided, "The claims are under “The paper”."])
 
 
-def _lead(found: Interval) -> str:
+def _lead(first: str, second: str, found: Interval) -> str:
     if found.seeds < LEAST_SEEDS:
-        return f"cannot be told from the second with {counted(found.seeds, 'seed')}"
+        return f"{first} cannot be told from {second} with {counted(found.seeds, 'seed')}"
     if found.low > 0:
-        return f"leads the second by {found.low * 100:.1f} to {found.high * 100:.1f} points"
-    return f"and the second are within the noise of {found.seeds} seeds"
+        return f"{first} leads {second} by {Digits(100, 1).interval(found.low, found.high)} points"
+    return f"{first} and {second} are within the noise of {found.seeds} seeds"

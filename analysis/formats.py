@@ -19,10 +19,13 @@ def as_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def as_markdown(table: pd.DataFrame) -> str:
+def as_markdown(table: pd.DataFrame, caption: str = "") -> str:
+    def escaped(text: Any) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", str(text)).replace("\n", "<br>")
+
     def row(cells: Iterable[Any]) -> str:
-        escaped = (re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", str(cell)) for cell in cells)
-        return "| " + " | ".join(escaped).replace("\n", "<br>") + " |\n"
+        return "| " + " | ".join(map(escaped, cells)) + " |\n"
 
     rule = "|" + "---|" * len(table.columns) + "\n"
-    return row(table.columns) + rule + "".join(map(row, table.to_numpy()))
+    body = row(table.columns) + rule + "".join(map(row, table.to_numpy()))
+    return f"{body}\n{escaped(caption)}\n" if caption else body

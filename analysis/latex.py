@@ -8,27 +8,9 @@ from typing import Any
 import pandas as pd
 
 from .formats import Best
+from .latex_text import escaped
 
-LATEX = {
-    **{special: "\\" + special for special in "&%$#_{}"},
-    **{bracket: "{" + bracket + "}" for bracket in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "–": "--",
-    "−": "$-$",
-    "π": r"$\pi$",
-    "×": r"$\times$",
-    "é": r"\'e",
-    "\N{ZERO WIDTH SPACE}": r"\allowbreak{}",
-    "\N{WORD JOINER}": "",
-    "ⁿ": "$^n$",
-    "…": r"\dots{}",
-}
+NEEDS = r"% Needs \usepackage{booktabs}."
 # In points: a text width of 5.5 inches, the font's em, and the space between two columns.
 TEXT_WIDTH, EM, GAP = 5.5 * 72.27, 9.6, 8.0
 LEAST_TEXT_WIDTH, MOST_LINES, LONGEST_WORD = 75.0, 42, 8
@@ -38,7 +20,7 @@ WIDTHS = {
     **dict.fromkeys("fijlrt .,:;'()[]!-|I", 0.37),
     **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZw+−±=<>×#&", 0.78),
 }
-A_NUMBER = re.compile(r"[-+−]?\d[\d.,e-]*%?( ± \S+| to \S+)?( \(\d+/\d+\))?|–|")
+A_NUMBER = re.compile(r"([-+−]?\d[\d.,e-]*%?( ± \S+| to \S+)?|–)†?( \(\d+/\d+\))?(, \d+ failed)?|")
 
 
 def as_latex(table: pd.DataFrame, caption: str = "", label: str = "") -> str:
@@ -47,31 +29,45 @@ def as_latex(table: pd.DataFrame, caption: str = "", label: str = "") -> str:
     The columns that say what a row is are repeated: the leading ones of text, or as many as
     `table.attrs["keys"]`. A row whose first cell is empty belongs to the group above it.
     """
-    caption, keys = caption or table.attrs.get("caption", ""), table.attrs.get("keys")
-    cells = [[_text(cell) for cell in row] for row in table.to_numpy()]
-    columns = [[_text(name), *own] for name, *own in zip(table.columns, *cells, strict=True)]
-    keys = (
-        next((n for n, own in enumerate(columns) if _is_numeric(own)), 1) if keys is None else keys
-    )
-    constant = [own for own in columns[:keys] if len(own) > 2 and len(set(own[1:])) == 1]
-    caption = " ".join([caption, *(f"{own[0]}: {own[1]}." for own in constant if own[1])]).strip()
-    named, values = [own for own in columns[:keys] if own not in constant], columns[keys:]
-    if _least_width(named) > 0.75 * TEXT_WIDTH:
-        named = [_merged(named)]
-    floats = [part for own in _that_fit(named, values) for part in _pages(own)]
-    name, lines = re.sub(r"[^a-zA-Z0-9.]", "-", label), [r"% Needs \usepackage{booktabs}."]
-    for number, (own, widths) in enumerate(floats):
-        heading = rf"  \caption{{{_escaped(_breakable(caption))}}}\label{{tab:{name}}}\smallskip"
+    caption, parts = _fitted(table, caption)
+    floats = [page for columns in parts for page in _pages(columns)]
+    name, lines = re.sub(r"[^a-zA-Z0-9.]", "-", label), [NEEDS]
+    for number, (columns, widths) in enumerate(floats):
+        heading = rf"  \caption{{{escaped(_breakable(caption))}}}\label{{tab:{name}}}\smallskip"
         if number:
             heading = rf"  Table~\ref{{tab:{name}}}, continued.\par\smallskip"
         opening = [r"\begin{table}[htbp]", r"  \centering\small\setlength{\tabcolsep}{4pt}\sloppy"]
-        lines += [*opening, heading, *_tabular(own, widths), r"\end{table}"]
+        lines += [*opening, heading, *_tabular(columns, widths), r"\end{table}"]
         lines += [r"\clearpage"] * (number % 10 == 9)  # LaTeX holds only so many floats back.
     return "\n".join(lines) + "\n"
 
 
+def as_tabular(table: pd.DataFrame) -> str:
+    """Without a float, for a caption of the user's own. Ours is a comment above it."""
+    caption, parts = _fitted(table, "")
+    lines = [NEEDS, f"% {' '.join(caption.split())}", r"{\small\setlength{\tabcolsep}{4pt}%"]
+    for number, columns in enumerate(parts):
+        lines += [r"  \par\medskip\noindent"] * bool(number) + _tabular(columns, _widths(columns))
+    return "\n".join(lines) + "}\n"
+
+
 Column = list[str]
 """Its heading, and then its cells."""
+
+
+def _fitted(table: pd.DataFrame, caption: str) -> tuple[str, Iterator[list[Column]]]:
+    """The caption, which takes the constant columns, and as many tables as the width calls for."""
+    caption, keys = caption or table.attrs.get("caption", ""), table.attrs.get("keys")
+    cells = [[_text(cell) for cell in row] for row in table.to_numpy()]
+    columns = [[_text(name), *body] for name, *body in zip(table.columns, *cells, strict=True)]
+    if keys is None:
+        keys = next((n for n, column in enumerate(columns) if _is_numeric(column)), 1)
+    constant = [c for c in columns[:keys] if len(c) > 2 and len(set(c[1:])) == 1]
+    caption = " ".join([caption, *(f"{c[0]}: {c[1]}." for c in constant if c[1])]).strip()
+    named, values = [column for column in columns[:keys] if column not in constant], columns[keys:]
+    if _least_width(named) > 0.75 * TEXT_WIDTH:
+        named = [_merged(named)]
+    return caption, _that_fit(named, values)
 
 
 def _text(cell: Any) -> str:
@@ -113,12 +109,15 @@ def _least_width(columns: Sequence[Column]) -> float:
 
 def _merged(columns: list[Column]) -> Column:
     def joined(cells: Sequence[str]) -> str:
-        named = zip((own[0] for own in columns), cells, strict=True)
+        named = zip((column[0] for column in columns), cells, strict=True)
         return "; ".join(f"{name}: {cell}" for name, cell in named if cell not in ("", "default"))
 
     return [
         "Conditions",
-        *(joined(row) or "default" for row in zip(*(own[1:] for own in columns), strict=True)),
+        *(
+            joined(row) or "default"
+            for row in zip(*(column[1:] for column in columns), strict=True)
+        ),
     ]
 
 
@@ -132,17 +131,21 @@ def _that_fit(named: list[Column], values: list[Column]) -> Iterator[list[Column
     return iter([named])
 
 
-def _pages(columns: list[Column]) -> Iterator[tuple[list[Column], list[float]]]:
+def _widths(columns: list[Column]) -> list[float]:
     """What room is left goes to text first, and then to headings."""
     widths = list(map(_least, columns))
     for first in (1, 0):
         wanted = [
-            max(0, max(map(_width, own[first:]), default=0) - w)
-            for own, w in zip(columns, widths, strict=True)
+            max(0, max(map(_width, column[first:]), default=0) - w)
+            for column, w in zip(columns, widths, strict=True)
         ]
         share = min(1, max(0, TEXT_WIDTH - sum(widths) - GAP * len(widths)) / (sum(wanted) or 1))
         widths = [width + share * more for width, more in zip(widths, wanted, strict=True)]
-    heading, *rows = zip(*columns, strict=True)
+    return widths
+
+
+def _pages(columns: list[Column]) -> Iterator[tuple[list[Column], list[float]]]:
+    widths, (heading, *rows) = _widths(columns), zip(*columns, strict=True)
     page, lines, group = list[Sequence[str]](), 0.0, ""
     rule = any(not row[0] for row in rows) / 2
     for row in rows:
@@ -159,20 +162,17 @@ def _pages(columns: list[Column]) -> Iterator[tuple[list[Column], list[float]]]:
     yield list(map(list, zip(heading, *page, strict=True))), widths
 
 
-def _escaped(text: str) -> str:
-    return text.translate(str.maketrans(LATEX))
-
-
 def _tabular(columns: list[Column], widths: list[float]) -> list[str]:
     numeric = list(map(_is_numeric, columns))
 
     def line(cells: Sequence[str], edge: str) -> str:
         written = []
         for cell, width, right in zip(cells, widths, numeric, strict=True):
-            text = rf"\textbf{{{_escaped(cell)}}}" if isinstance(cell, Best) else _escaped(cell)
+            text = rf"\textbf{{{escaped(cell)}}}" if isinstance(cell, Best) else escaped(cell)
             if _width(cell) > width + 0.01:
                 side = r"\raggedleft" if right else r"\raggedright"
-                text = _escaped(_breakable(cell))
+                text = escaped(_breakable(cell))
+                text = rf"\textbf{{{text}}}" if isinstance(cell, Best) else text
                 text = rf"\parbox[{edge}]{{{width:.0f}pt}}{{{side}\strut{{}}{text}\strut}}"
             written.append(text)
         return "    " + " & ".join(written) + r" \\"

@@ -14,14 +14,14 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cnicgan.errors import notify
+from cnicgan.errors import InputError, notify
 from cnicgan.names import unlike
 from cnicgan.planning.jobs import digest
-from cnicgan.storage.written import Written
+from cnicgan.storage.written import Build
 
 from .figures.style import NothingToDraw, collecting_omissions, house_style
 from .formats import as_csv, as_markdown
-from .latex import as_latex
+from .latex import as_latex, as_tabular
 
 # The page stays readable however large the sweep. The CSV files have every row.
 MAX_ROWS = 200
@@ -30,6 +30,8 @@ DOTS_PER_INCH = 220
 FIGURE_METADATA: dict[str, dict[str, Any]] = {"png": {}, "pdf": {"CreationDate": None}}
 # What the last report had, so that the next one, and the page of a running sweep, can reuse it.
 SECTIONS = ".sections.json"
+# The folder of the tables without their floats and captions.
+BARE = "tabular"
 OVERVIEW, PAPER, NOTES = "Overview", "The paper", "Notes"
 
 
@@ -41,7 +43,6 @@ class Section:
     table: list[list[str]] = field(default_factory=list)
     """Its headings, and then its first rows."""
     rows: int = 0
-    folded: bool = False
     png: str = ""
     """The name of its figure's file."""
     files: list[str] = field(default_factory=list)
@@ -51,25 +52,29 @@ class Section:
 
 
 class Page:
-    def __init__(self, place: Path, is_default_place: bool = False) -> None:
-        self.place, self.is_default_place, self.group = place, is_default_place, OVERVIEW
+    def __init__(self, place: Path) -> None:
+        self.place, self.group, self.has_failed = place, OVERVIEW, False
         self.sections: list[Section] = []
         self.notices: list[str] = []
         self.findings: list[str] = []
         self.files: dict[str, bytes] = {}
-        self.written, self.earlier = Written(place), list[Section]()
+        self.written, self.earlier = Build(place), list[Section]()
         with suppress(OSError, ValueError, TypeError):
-            self.earlier = [Section(**own) for own in json.loads((place / SECTIONS).read_bytes())]
+            self.earlier = [Section(**one) for one in json.loads((place / SECTIONS).read_bytes())]
 
     @contextmanager
-    def attempting(self, title: str) -> Iterator[None]:
-        """One item that fails must not cost the page."""
+    def attempting(self, title: str, mend: str = "") -> Iterator[None]:
+        """One item that fails must not cost the page. With `mend`, it may be one that no longer fits."""
         try:
             yield
-        except NothingToDraw:
-            pass
         except Exception as error:
-            self.notices.append(f"{title} could not be made: {type(error).__name__}: {error}")
+            if isinstance(error, InputError) and mend:
+                self.notices.append(f"{title} cannot be made now: {error} {mend}")
+            elif isinstance(error, NothingToDraw):
+                return
+            else:
+                self.notices.append(f"{title} could not be made: {type(error).__name__}: {error}")
+                self.has_failed = True
             notify(self.notices[-1])
 
     def add(self, title: str, caption: str, table: pd.DataFrame | None = None) -> Section:
@@ -102,20 +107,18 @@ class Page:
         self,
         name: str,
         title: str,
-        caption: str,
         readable: pd.DataFrame,
         numbers: pd.DataFrame,
-        folded: bool = False,
         for_print: pd.DataFrame | None = None,
     ) -> None:
-        """`for_print` is a leaner table for LaTeX, with a caption of its own."""
+        """`readable` has its caption among its `attrs`. `for_print` is a leaner one for LaTeX."""
+        caption, printed = readable.attrs["caption"], readable if for_print is None else for_print
         section = self.add(title, caption, readable)
-        section.folded = folded
-        numbers = numbers.drop(columns="text", errors="ignore")
+        numbers = numbers.drop(columns=["text", "best"], errors="ignore")
         self._attach(section, f"{name}.csv", as_csv(numbers).encode())
-        self._attach(section, f"{name}.md", as_markdown(readable).encode())
-        printed = (readable, caption) if for_print is None else (for_print, "")
-        self._attach(section, f"{name}.tex", as_latex(*printed, label=name).encode())
+        self._attach(section, f"{name}.md", as_markdown(readable, caption).encode())
+        name = self._attach(section, f"{name}.tex", as_latex(printed, label=name).encode())
+        self.files[f"{BARE}/{name}"] = as_tabular(printed).encode()
 
     def listing(self) -> dict[str, bytes]:
         return {SECTIONS: json.dumps(list(map(asdict, self.sections))).encode()}
@@ -127,11 +130,12 @@ class Page:
                 return files, section.omissions
         return None
 
-    def _attach(self, section: Section, name: str, content: bytes) -> None:
+    def _attach(self, section: Section, name: str, content: bytes) -> str:
         stem, _, kind = name.replace("/", "-").rpartition(".")
         stems = [n.removesuffix(f".{kind}") for n in self.files if n.endswith(f".{kind}")]
         self.files[name := f"{unlike(stem, stems, '_')}.{kind}"] = content
         section.files.append(name)
+        return name
 
 
 def _drawn(draw: Callable[[], Figure]) -> tuple[dict[str, bytes], list[str]]:
@@ -142,9 +146,8 @@ def _drawn(draw: Callable[[], Figure]) -> tuple[dict[str, bytes], list[str]]:
                 figure.savefig(
                     file := io.BytesIO(), format=kind, dpi=DOTS_PER_INCH, metadata=metadata
                 )
-                figure.set_layout_engine(
-                    None
-                )  # Laying out is half of the time, and once is enough.
+                # Laying out is half of the time, and once is enough.
+                figure.set_layout_engine(None)
             drawn[kind] = file.getvalue()
     return drawn, list(dict.fromkeys(omissions))
 

@@ -1,6 +1,5 @@
 """A results folder as data frames."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -21,6 +20,7 @@ from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifes
 from cnicgan.storage.selection import Selection, facts_of_plan
 
 from .formats import as_csv
+from .text import as_scalar
 
 SETTINGS = [
     *("dataset", "method", "recipe", "positive_rate", "positive_count"),
@@ -51,6 +51,7 @@ class Results:
             record["measures"] = measures
             self.records[run_id] = _measured(record)
         self.warnings = self.folder.take_warnings()
+        self.selection = Selection()
         if selection:
             selection.spell(self.facts())
             self.keep(selection)
@@ -63,11 +64,12 @@ class Results:
             yield from (facts_of_plan(manifest, search) for search in manifest["searches"])
 
     def keep(self, selection: Selection) -> None:
-        plans = {
-            run_id: [plan for plan in own if selection.admits(self._facts_of(run_id, plan))]
-            for run_id, own in self.plans.items()
+        self.selection = selection
+        admitted = {
+            run_id: [plan for plan in plans if selection.admits(self._facts_of(run_id, plan))]
+            for run_id, plans in self.plans.items()
         }
-        self.plans = {run_id: own for run_id, own in plans.items() if own}
+        self.plans = {run_id: plans for run_id, plans in admitted.items() if plans}
         self.records = {run_id: r for run_id, r in self.records.items() if run_id in self.plans}
         for manifest in self.manifests:
             points, searches = manifest["points"], manifest["searches"]
@@ -80,24 +82,20 @@ class Results:
         self.manifests = [m for m in self.manifests if m["points"] or m["searches"]]
 
     def _facts_of(self, run_id: str, plan: Document) -> Document:
-        own = plan | {"run_id": run_id}
-        return facts_of_plan({"name": plan["sweep"]}, own, self.records.get(run_id))
+        place = plan | {"run_id": run_id}
+        return facts_of_plan({"name": plan["sweep"]}, place, self.records.get(run_id))
 
     @cached_property
     def rows(self) -> list[tuple[Document, list[Document]]]:
         """Each record with its plans: once, or for each setting of a metric that they ask for."""
-        rows = []
+        rows: list[tuple[Document, list[Document]]] = []
         for run_id, last in self.records.items():
-            own: list[tuple[Document, list[Document]]] = []
+            by_measures: dict[str, tuple[Document, list[Document]]] = {}
             for plan in [*self.plans.get(run_id, ()), None]:
                 record = _measured(self.stored[run_id], plan) if plan else last
-                if not any(other["measures"] == record["measures"] for other, _ in own):
-                    own.append((record, []))
-                plans = next(
-                    plans for other, plans in own if other["measures"] == record["measures"]
-                )
-                plans += [plan] if plan else []
-            rows += own
+                key = repr([(one["metric"], one["version"]) for one in record["measures"]])
+                by_measures.setdefault(key, (record, []))[1].extend([plan] if plan else [])
+            rows += by_measures.values()
         return rows
 
     @cached_property
@@ -106,16 +104,16 @@ class Results:
         records = [record for record, _ in self.rows]
         shown = [record["settings"] | record.get("trained_on", {}) for record in records]
         values: dict[str, set[Any]] = defaultdict(set)
-        for own in shown:
-            for name, value in own.items():
-                values[name].add(cell(value))
+        for of_run in shown:
+            for name, value in of_run.items():
+                values[name].add(as_scalar(value))
         axes = {axis for manifest in self.manifests for axis in manifest["axes"]}
         axes |= {n for record in records for one in record["measures"] for n in one["settings"]}
         varying = {name for name, seen in values.items() if len(seen) > 1 or name in axes}
         settings = SETTINGS + sorted(varying - set(SETTINGS))
         rows = [
-            _outcome(record) | _asked_by(plans) | {name: cell(own.get(name)) for name in settings}
-            for (record, plans), own in zip(self.rows, shown, strict=True)
+            _outcome(record) | _asked_by(plans) | {n: as_scalar(of_run.get(n)) for n in settings}
+            for (record, plans), of_run in zip(self.rows, shown, strict=True)
         ]
         measured = {name for record in records for name in record.get("metrics", ())}
         metrics = METRICS + sorted(measured - {*METRICS, *settings, *PROVENANCE, *columns.OF_A_RUN})
@@ -134,7 +132,7 @@ class Results:
         rows = [self.rows[index] for index in self.runs.index]
         frame = self.runs.reset_index(drop=True)
         missing = [
-            {n: cell(value) for n, value in planned[0]["settings"].items() if n in frame}
+            {n: as_scalar(value) for n, value in planned[0]["settings"].items() if n in frame}
             | {"run_id": run_id, "status": "missing", **_asked_by(planned)}
             for run_id, planned in self.plans.items()
             if run_id not in self.records and planned[0]["by"] == GRID
@@ -144,12 +142,12 @@ class Results:
             # A run to come will read the same files, and belongs under the same title.
             frame["data_encoding"] = frame.groupby("dataset")["data_encoding"].ffill()
         runs = self.folder.path / "runs"
-        own = {
+        added = {
             "record": [record for record, _ in rows] + [None] * len(missing),
             "samples_file": [f"{runs}/{run_id}/{SAMPLES}" for run_id in frame["run_id"]],
             "plans": [plans for _, plans in rows] + [self.plans[row["run_id"]] for row in missing],
         }
-        return pd.concat([frame, pd.DataFrame(own, dtype=object)], axis=1)
+        return pd.concat([frame, pd.DataFrame(added, dtype=object)], axis=1)
 
     def trials(self, search: Document) -> pd.DataFrame:
         """A search's trials in the order of asking. The test set's metrics are left out."""
@@ -165,7 +163,7 @@ class Results:
             status = next((r["status"] for r in records if r["status"] != "done"), "done")
             row = {"trial": number, "run_id": trial["run_id"], "status": status}
             row["objective"] = scores.mean(skipna=False)
-            rows.append(row | {name: cell(value) for name, value in trial["params"].items()})
+            rows.append(row | {name: as_scalar(value) for name, value in trial["params"].items()})
         columns = ["trial", "run_id", "status", "objective", *search["space"]]
         return pd.DataFrame(rows, columns=columns).astype({"objective": float})
 
@@ -179,20 +177,17 @@ class Results:
 
     @cached_property
     def plans(self) -> dict[str, list[Document]]:
-        """What each run was asked for as: grid points, a trial, or a call from Python.
-
-        The same settings give other runs once a plugin, a recipe or the data has changed. Only the
-        series planned last is kept, so that no mean mixes the two.
-        """
-        plans, newest = defaultdict(list), dict[tuple[Any, ...], str]()
+        """What each run was asked for as: grid points, a trial, or a call from Python."""
+        plans = defaultdict(list)
         for manifest in self.manifests:
-            sweep = {"sweep": manifest["name"], "by": GRID}
-            sweep |= {name: manifest[name] for name in ("shows", "arms", "plugins")}
-            for position, point in enumerate(manifest["points"]):
-                place = map(point["settings"].get, ("dataset", "recipe", "method", "positive_rate"))
-                key = (*place, describe(point["departures"]))
-                if newest.setdefault(key, point["series"]) == point["series"]:
-                    plans[point["run_id"]].append(sweep | point | {"position": position})
+            places = [*manifest["points"], *manifest["searches"]]
+            design = {
+                **{"sweep": manifest["name"], "manifest": manifest["written"], "by": GRID},
+                **{name: manifest[name] for name in ("shows", "axes", "arms", "plugins")},
+                "of_arms": sorted({name for place in places for name in place["of_arm"]}),
+            }
+            for position, point in enumerate([*manifest["points"], *self._awaited(manifest)]):
+                plans[point["run_id"]].append(design | point | {"position": position})
         searched = {
             run_id: {"sweep": m["name"], "arm": search["arm"], "plugins": m["plugins"]}
             for m in self.manifests
@@ -208,6 +203,19 @@ class Results:
             elif run_id not in outdated or (self.folder.place(run_id) / FROM_PYTHON).exists():
                 plans[run_id].append(_as_plan(self.stored[run_id], PYTHON))
         return dict(plans)
+
+    def _awaited(self, manifest: Document) -> Iterator[Document]:
+        """The runs of the arms that have no winner. Until then they are named after their search."""
+        for search in manifest["searches"]:
+            endings = [
+                {self.stored.get(run_id, {}).get("status") for run_id in trial["run_ids"]}
+                for trial in search["asked"]
+            ]
+            is_lost = len(endings) >= search["trials"] and all("failed" in one for one in endings)
+            for number, point in enumerate(search["awaiting"]):
+                name = f"{search['key']}-{manifest['arms'].index(search['arm'])}"
+                unknown = {"run_id": f"{name}-{number}", "series": name, "measures": {}}
+                yield point | unknown | {"without_winner": is_lost}
 
     def _ever_planned(self) -> set[str]:
         manifests = self.folder.manifests().values()
@@ -226,22 +234,23 @@ def _measured(record: Document, plan: Document | None = None) -> Document:
             last[one["metric"]] = one
     measures = [one for one in record["measures"] if one in last.values()]
     settings = {name: value for one in measures for name, value in one["settings"].items()}
-    own = {"measures": measures, "settings": settings | record["settings"]}
-    return with_measures(record, measures) | own
+    settings |= record["settings"]
+    return with_measures(record, measures) | {"measures": measures, "settings": settings}
 
 
 def _as_plan(record: Document, by: str) -> Document:
     """For a run that no grid point describes."""
-    facts = facts_of(record)
+    series = digest({name: value for name, value in facts_of(record).items() if name != "seed"})
     return {
         "sweep": by,
-        **{name: [] for name in ("shows", "arms", "of_arm", "plugins")},
+        "manifest": series,
+        **{name: [] for name in ("shows", "axes", "arms", "of_arms", "plugins")},
         "arm": "",
         "by": by,
         "position": 0,
         "measures": {},
-        "series": digest({name: value for name, value in facts.items() if name != "seed"}),
-        "settings": {name: record["settings"].get(name) for name in SETTINGS if name != "steps"},
+        "series": series,
+        "settings": {n: v for n, v in record["settings"].items() if n in SETTINGS and n != "steps"},
         "departures": departures_of(record),
     }
 
@@ -251,18 +260,9 @@ def _asked_by(plans: list[Document]) -> Document:
     arms = (plan["arm"] for plan in plans if plan["by"] == GRID and plan["arm"])
     sweeps = (plan["sweep"] for plan in plans if plan["by"] != PYTHON)
     return {
-        n: "; ".join(dict.fromkeys(own)) or None
-        for n, own in {"sweep": sweeps, "arm": arms}.items()
+        n: "; ".join(dict.fromkeys(names)) or None
+        for n, names in {"sweep": sweeps, "arm": arms}.items()
     }
-
-
-def cell(value: Any) -> Any:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
-
-
-def describe(settings: Document) -> str:
-    pairs = sorted(settings.items(), key=lambda pair: (pair[0] != "arm", pair[0]))
-    return ", ".join(str(v) if name == "arm" else f"{name}={cell(v)}" for name, v in pairs)
 
 
 def _outcome(record: Document) -> Document:

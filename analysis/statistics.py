@@ -1,18 +1,40 @@
-"""Summaries over seeds, and verdicts from differences that are paired by seed."""
+"""The only place that averages: a cell over its seeds, and differences that are paired by seed."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
 from scipy.special import stdtrit
 
+from cnicgan.columns import NUMBERS, ORACLE
+
+from .cells import Cell
+
 CONFIDENCE = 0.95
-# Half of the error for each look would do, were the second's size not chosen by the first's data.
-CONFIDENCE_OF_A_LOOK = 0.98
 # Two seeds give an interval too, but it is narrow by luck far too often to act on.
 LEAST_SEEDS = 3
+# A generator's labels cannot be judged by a network that is right less often than this.
+LEAST_ORACLE_ACCURACY = 0.6
 
-SUPPORTED, NOT_SUPPORTED, TOO_FEW = "supported", "not supported", "too few runs to say"
+
+@dataclass(frozen=True)
+class Summary:
+    mean: float
+    std: float
+    done: int
+    """The seeds that have a value."""
+    planned: int
+    failed: int
+    is_ceiling: bool
+    has_weak_oracle: bool
+
+    @property
+    def competes(self) -> bool:
+        """Whether it may be called the best. The mean of the survivors flatters a cell."""
+        return self.done == self.planned and not (self.is_ceiling or self.has_weak_oracle)
 
 
 class Interval(NamedTuple):
@@ -22,58 +44,89 @@ class Interval(NamedTuple):
     high: float
 
 
-def over_seeds(points: pd.DataFrame, by: list[str], metric: str) -> pd.DataFrame:
-    """Planned seeds are counted too, so that a run that diverged cannot raise a mean unseen."""
-    grouped = points.groupby(by, dropna=False)[metric]
-    return grouped.agg(
-        mean="mean", std="std", seeds_done="count", seeds_planned="size"
-    ).reset_index()
+@dataclass(frozen=True)
+class Difference:
+    by_seed: dict[int, float]
+    """For the seeds that have a value in all of its cells."""
+    planned: int
+    """The seeds that are planned in all of them."""
+    failed: int
+    """Those of the planned seeds that failed in any."""
+    has_weak_oracle: bool
+
+    def interval(self, comparisons: float = 1) -> Interval:
+        """Student's interval for the mean. What a weak oracle has measured gets none.
+
+        By Bonferroni's correction, so many `comparisons` then hold together at `CONFIDENCE`.
+        """
+        seeds, reach = len(self.by_seed), math.nan
+        mean, std = _mean_and_std(self.by_seed.values())
+        if seeds >= LEAST_SEEDS and not self.has_weak_oracle:
+            quantile = stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons))
+            reach = float(quantile) * std / math.sqrt(seeds)
+        return Interval(seeds, mean, mean - reach, mean + reach)
 
 
-def by_seed(points: pd.DataFrame, metric: str) -> pd.Series:
-    """Subtracting two of these pairs them by seed."""
-    return points.set_index("seed")[metric].set_flags(allows_duplicate_labels=False)
+def summarise(cell: Cell, metric: str) -> Summary:
+    values = _by_seed(cell, metric)
+    return Summary(
+        *_mean_and_std(values.values()),
+        done=len(values),
+        planned=len(cell.runs),
+        failed=sum(run.status == "failed" for run in cell.runs),
+        is_ceiling=cell.is_ceiling,
+        has_weak_oracle=has_weak_oracle(cell, metric),
+    )
 
 
-def paired(ours: pd.DataFrame, theirs: pd.DataFrame, metric: str) -> pd.Series:
-    """Their differences, by seed."""
-    return by_seed(ours, metric) - by_seed(theirs, metric)
+def summarise_curve(cell: Cell, metric: str) -> np.ndarray:
+    """Three rows: the steps, and the mean and the standard deviation at each."""
+    at_step = defaultdict(list)
+    for point in (point for run in cell.done for point in run.record["curves"]):
+        if point.get(metric) is not None:
+            at_step[point["step"]].append(point[metric])
+    rows = [(step, *_mean_and_std(at_step[step])) for step in sorted(at_step)]
+    return np.array(rows, float).reshape(-1, 3).T
 
 
-def interval(differences: pd.Series, comparisons: float = 1) -> Interval:
-    """Student's t interval for the mean, over the seeds that both sides have.
-
-    By Bonferroni's correction, so many `comparisons` then hold together at the same confidence.
-    """
-    shared = differences.dropna()
-    seeds, mean = len(shared), shared.mean()
-    reach = math.nan
-    if seeds >= LEAST_SEEDS:
-        reach = stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons)) * shared.sem()
-    return Interval(seeds, mean, mean - reach, mean + reach)
+def difference(ours: Cell, theirs: Cell, metric: str) -> Difference:
+    return contrast([(1, ours), (-1, theirs)], metric)
 
 
-def verdict_interval(differences: pd.Series) -> Interval:
-    """Holds 95% over two looks: one at the first seeds, and one after more have been added."""
-    return interval(differences, (1 - CONFIDENCE) / (1 - CONFIDENCE_OF_A_LOOK))
+def contrast(terms: Sequence[tuple[float, Cell]], metric: str) -> Difference:
+    """For each seed, the weighted sum of the cells' values."""
+    values = [(weight, _by_seed(cell, metric)) for weight, cell in terms]
+    planned = set.intersection(*({run.seed for run in cell.runs} for _, cell in terms))
+    failed = {run.seed for _, cell in terms for run in cell.runs if run.status == "failed"}
+    paired = [seed for seed in sorted(planned) if all(seed in found for _, found in values)]
+    return Difference(
+        {seed: math.fsum(weight * found[seed] for weight, found in values) for seed in paired},
+        len(planned),
+        len(failed & planned),
+        any(has_weak_oracle(cell, metric) for _, cell in terms),
+    )
 
 
-def is_gain(found: Interval, margin: float) -> str:
-    """Not supported only once a gain of `margin` is ruled out: a wide interval says nothing."""
-    if found.low > 0:
-        return SUPPORTED
-    return NOT_SUPPORTED if found.high < margin else TOO_FEW
+def has_weak_oracle(cell: Cell, metric: str) -> bool:
+    judge = NUMBERS[metric].judged_by if metric in NUMBERS else ""
+    for run in cell.done:
+        of_plugin = any(
+            m.get("by_oracle") and metric in m["values"] for m in run.record["measures"]
+        )
+        accuracy = run.record.get("evaluator", {}).get(judge or (ORACLE if of_plugin else ""), 1)
+        if accuracy < LEAST_ORACLE_ACCURACY:
+            return True
+    return False
 
 
-def is_small(found: Interval, tolerance: float) -> str:
-    """An equivalence test. Failing to find a difference does not show that there is none."""
-    if -tolerance < found.low and found.high < tolerance:
-        return SUPPORTED
-    return NOT_SUPPORTED if found.low > tolerance or found.high < -tolerance else TOO_FEW
+def _by_seed(cell: Cell, metric: str) -> dict[int, float]:
+    values = {run.seed: run.value(metric) for run in cell.runs}
+    return {seed: value for seed, value in values.items() if math.isfinite(value)}
 
 
-def together(verdicts: pd.Series) -> str:
-    """A claim holds if all of its parts do."""
-    if NOT_SUPPORTED in set(verdicts):
-        return NOT_SUPPORTED
-    return SUPPORTED if set(verdicts) == {SUPPORTED} else TOO_FEW
+def _mean_and_std(values: Iterable[float]) -> tuple[float, float]:
+    """With exact sums, so that the order of the seeds cannot move a last digit."""
+    found = list(values)
+    mean = math.fsum(found) / len(found) if found else math.nan
+    squares = math.fsum((value - mean) ** 2 for value in found)
+    return mean, math.sqrt(squares / (len(found) - 1)) if found[1:] else math.nan

@@ -1,11 +1,9 @@
 """Names for people."""
 
-import re
+import json
 from collections.abc import Container, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
-
-import pandas as pd
 
 from cnicgan.columns import NUMBERS, RECALL
 from cnicgan.names import in_natural_order
@@ -34,8 +32,10 @@ DATASET_LABELS = {
 TYPE_LABELS = {"all": "All", "type1": "Type 1", "type2": "Type 2", "custom": "Own shares"}
 METRIC_NAMES = {name: column.title for name, column in NUMBERS.items() if column.title}
 SHARES_OF_ONE = {name for name, column in NUMBERS.items() if column.is_share}
-# It ends the name of a user's column where one of ours has the same, and is never shown.
-OWN = "\N{WORD JOINER}"
+# The value of a coordinate that the user has left to the recipe.
+DEFAULT = "default"
+# A number with no more digits than this was typed, and is shown whole.
+TYPED_DIGITS = 10
 SETTING_LABELS = {
     "positive_rate": "Positive rate",
     "unlabeled_size": "Unlabeled images",
@@ -46,6 +46,7 @@ SETTING_LABELS = {
     "budget": "Budget, as a multiple of the recipe's",
     "gan.labels": "Shares of y",
     "dataset": "Data set",
+    "positive_count": "Labelled images",
 }
 GROUP_WORDS = {"gan": "GAN", "pretrain": "pretraining", "retrain": "phase 3", "confusion": "C's"}
 _WEAK = "pretrain.augment=False, retrain.risk_weight=0.0"
@@ -89,30 +90,34 @@ VARIANT_LABELS = {
 
 
 def method_label(method: str) -> str:
-    """A tuned method has its settings after its name."""
-    name, bracket, settings = method.partition(" (")
-    return METHOD_LABELS.get(name, name) + bracket + marked(settings)
-
-
-def marked(text: str) -> str:
-    """Wherever the supervised ceiling is named, say that it is none of the PU losses."""
-    return re.sub(r"(?:^|(?<=estimator=))supervised\b(?! \[)", "supervised [hidden labels]", text)
+    return METHOD_LABELS.get(method, method)
 
 
 def value_label(setting: str, value: Any) -> str:
-    if setting == "method":
-        return method_label(value)
+    if value is None:
+        return DEFAULT
+    if setting in ("method", "dataset"):
+        return (METHOD_LABELS if setting == "method" else DATASET_LABELS).get(value, value)
     if setting == "positive_rate":
         return percent(value)
-    if setting == "dataset":
-        return DATASET_LABELS.get(value, value)
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "default"
-    return (
-        f"{value:.4g}"
-        if isinstance(value, float) and value % 1
-        else marked(str(value).removesuffix(".0"))
-    )
+    return number_label(value) if isinstance(value, float) else str(as_scalar(value))
+
+
+def number_label(value: float) -> str:
+    """Whole if it was typed. One that was computed or sampled gets six digits."""
+    typed = f"{value:.{TYPED_DIGITS}g}"
+    return typed if typed == f"{value:.{TYPED_DIGITS + 4}g}" else f"{value:.6g}"
+
+
+def as_scalar(value: Any) -> Any:
+    """For a cell of a data frame."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    """As `name=value`, after the arm."""
+    pairs = sorted(settings.items(), key=lambda pair: (pair[0] != "arm", pair[0]))
+    return ", ".join(str(v) if name == "arm" else f"{name}={as_scalar(v)}" for name, v in pairs)
 
 
 def scale_of(metric: str) -> int:
@@ -128,26 +133,26 @@ def setting_label(setting: str) -> str:
 
 
 def metric_label(metric: str) -> str:
-    words = METRIC_NAMES.get(metric) or setting_label(metric.removesuffix(OWN).replace(".", "_"))
+    words = METRIC_NAMES.get(metric) or setting_label(metric.replace(".", "_"))
     words = f"Recall of {metric.removeprefix(RECALL)}" if metric.startswith(RECALL) else words
     return words + " (%)" * (scale_of(metric) == 100)
 
 
-def variant_label(conditions: str) -> str:
-    return VARIANT_LABELS.get(conditions, marked(conditions))
+def variant_label(changed: Mapping[str, Any]) -> str:
+    return VARIANT_LABELS.get(conditions := describe(changed), conditions)
 
 
 def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
-def in_order(names: Iterable[str], usual: Mapping[str, str]) -> list[str]:
+def in_usual_order(names: Iterable[str], usual: Mapping[str, str]) -> list[str]:
     present = set(names)
     return [name for name in usual if name in present] + sorted(present - set(usual), key=by_value)
 
 
 def percent(rate: float) -> str:
-    return f"{rate * 100:.4g}%"
+    return f"{number_label(rate * 100)}%"
 
 
 def by_value(value: Any) -> list[Any]:
@@ -159,22 +164,14 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
     """For each path, as little of its end as tells it from the others."""
     parts = {path: PurePath(path).parts for path in set(paths)}
 
-    def short(own: tuple[str, ...]) -> str:
-        ends = (own[-length:] for length in range(1, len(own)))
+    def short(whole: tuple[str, ...]) -> str:
+        ends = (whole[-length:] for length in range(1, len(whole)))
         unique = (e for e in ends if sum(other[-len(e) :] == e for other in parts.values()) == 1)
-        return str(PurePath(*next(unique, own)))
+        return str(PurePath(*next(unique, whole)))
 
-    return {path: short(own) for path, own in parts.items()}
+    return {path: short(whole) for path, whole in parts.items()}
 
 
 def dataset_titles(datasets: Iterable[str], jpeg: Container[str] = ()) -> dict[str, str]:
     names = short_names(datasets).items()
     return {n: DATASET_LABELS.get(n, short) + " (JPEG)" * (n in jpeg) for n, short in names}
-
-
-def block_title(rows: pd.DataFrame) -> str:
-    """The data set, and all that sets these runs apart from the usual ones on it."""
-    title, recipe, conditions = rows.iloc[0][["dataset_title", "recipe_title", "conditions"]]
-    return ", ".join(
-        filter(None, [title, "" if recipe == "compact" else recipe, marked(conditions)])
-    )

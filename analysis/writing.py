@@ -1,42 +1,49 @@
-"""Writes a set of files into a folder that may also hold a user's own."""
+"""The folder that a report is written to, which may also hold a user's files."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from cnicgan.errors import InputError
-from cnicgan.storage.folder import RESULTS_TABLE
-from cnicgan.storage.written import Written
+from cnicgan.names import expanded
+from cnicgan.storage.written import Build
 
-INDEX = "index.html"
-# These stay when a report does not write them: they were asked for by name, or are a folder's own.
-LASTING = ("plot-", "compare", RESULTS_TABLE)
+from .remembered import IN_ANOTHER_PLACE, IN_RESULTS, Requests
+
+INDEX, REPORT, SELECTED = "index.html", "report", "selected"
 
 
-def write_files(
-    place: Path,
-    files: Mapping[str, bytes],
-    is_ours: bool = False,
-    tidy: bool | tuple[str, ...] = True,
-) -> dict[str, str]:
-    """Returns the name that each got. `is_ours` is for a results folder's report/.
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    is_default: bool
+    """It is the report/ of a results folder."""
 
-    Elsewhere, nothing is written if a name is taken by a file that no report has made. `tidy`
-    deletes the earlier files that are not written again: all, or those that start like this.
-    """
-    written = Written(place)
-    for name, content in files.items():
-        if not (is_ours or name in written.checksums or written.is_free(name, content)):
-            raise InputError(
-                f"{place / name} exists, and this command did not make it. Move it away, or choose "
-                "another --to."
-            )
-    names = written.write(files)
-    if tidy:
-        outdated = written.checksums.keys() - names.values()
-        going = (
-            n
-            for n in outdated
-            if (not n.startswith(LASTING) if tidy is True else n.startswith(tidy))
+    @classmethod
+    def of(cls, results: Path, to: Path | None = None) -> "Place":
+        default = expanded(results) / REPORT
+        is_default = to is None or expanded(to).resolve() == default.resolve()
+        return cls(expanded(to) if to and not is_default else default, is_default)
+
+    @property
+    def requests(self) -> Requests:
+        return Requests(
+            self.path.parent / IN_RESULTS if self.is_default else self.path / IN_ANOTHER_PLACE
         )
-        written.delete(going)
-    return names
+
+    def write(self, files: Mapping[str, bytes], replacing: tuple[str, ...] = ("",)) -> list[str]:
+        """Removes the earlier files that start like `replacing` and are not written again.
+
+        Returns their names. Outside report/, nothing is written if a name is taken by a file that
+        no report has made.
+        """
+        build = Build(self.path)
+        for name, content in files.items():
+            if not (self.is_default or name in build.checksums or build.is_free(name, content)):
+                raise InputError(
+                    f"{self.path / name} exists, and this command did not make it. Move it away, "
+                    "or choose another --to."
+                )
+        build.write(files)
+        outdated = [n for n in build.checksums.keys() - files if Path(n).name.startswith(replacing)]
+        return build.retire(sorted(outdated))

@@ -10,30 +10,45 @@ class Column(NamedTuple):
     """None for a number that is no score."""
     is_share: bool = False
     """It is stored as a fraction, and shown in percent."""
+    judged_by: str = ""
+    """The accuracy of the evaluator that it rests on, by its name in a record."""
 
 
-def _accuracy(title: str) -> Column:
-    return Column(title, lower_is_better=False, is_share=True)
+ORACLE, SCORER = "oracle_accuracy", "scorer_accuracy"
+
+
+def _accuracy(title: str, judged_by: str = "") -> Column:
+    return Column(title, lower_is_better=False, is_share=True, judged_by=judged_by)
+
+
+def _distance(title: str) -> Column:
+    return Column(f"{title} (oracle features)", lower_is_better=True, judged_by=ORACLE)
 
 
 METRICS = {
     "pu_accuracy_initial": _accuracy("Initial PU accuracy"),
     "pu_accuracy": _accuracy("PU accuracy"),
-    "generator_label_accuracy": _accuracy("Generator label accuracy"),
-    "inception_score": Column("Inception Score (own scorer)", False),
+    "generator_label_accuracy": _accuracy("Generator label accuracy", ORACLE),
+    "inception_score": Column("Inception Score (own scorer)", False, judged_by=SCORER),
     "inception_score_std": Column(),
-    "inception_score_all": Column("Inception Score (own scorer, all classes)", False),
+    "inception_score_all": Column(
+        "Inception Score (own scorer, all classes)", False, judged_by=SCORER
+    ),
     "inception_score_all_std": Column(),
     "balanced_accuracy": _accuracy("Balanced accuracy"),
     "macro_f1": _accuracy("Macro F1"),
+    "binary_precision": _accuracy("Binary precision"),
+    "binary_recall": _accuracy("Binary recall"),
+    "binary_f1": _accuracy("Binary F1"),
+    "binary_average_precision": _accuracy("Binary average precision"),
     "auc": _accuracy("AUC"),
     "calibration_error": Column("Calibration error", True, is_share=True),
-    "frechet_distance": Column("Fréchet distance (oracle features)", True),
-    "frechet_distance_floor": Column("Fréchet distance of real images (oracle features)", True),
-    "kernel_distance": Column("Kernel distance (oracle features)", True),
-    "kernel_distance_floor": Column("Kernel distance of real images (oracle features)", True),
-    "generator_precision": _accuracy("Generator precision (oracle features)"),
-    "generator_recall": _accuracy("Generator recall (oracle features)"),
+    "frechet_distance": _distance("Fréchet distance"),
+    "frechet_distance_floor": _distance("Fréchet distance of real images"),
+    "kernel_distance": _distance("Kernel distance"),
+    "kernel_distance_floor": _distance("Kernel distance of real images"),
+    "generator_precision": _accuracy("Generator precision (oracle features)", ORACLE),
+    "generator_recall": _accuracy("Generator recall (oracle features)", ORACLE),
     "generator_diversity": Column("Generator diversity"),
     "validation_accuracy": _accuracy("Validation accuracy"),
     "proxy_accuracy": _accuracy("Proxy accuracy"),
@@ -59,4 +74,4 @@ RECALL = "recall_"
 
 
 def is_taken(name: str, class_names: Iterable[str]) -> bool:
-    return name in (*NUMBERS, *PROVENANCE, *OF_A_RUN, *(RECALL + own for own in class_names))
+    return name in (*NUMBERS, *PROVENANCE, *OF_A_RUN, *(RECALL + one for one in class_names))

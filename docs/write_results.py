@@ -10,14 +10,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from cnicgan_analysis import claims, load_results, table1, table2, tables, text
+from cnicgan_analysis import claims, load_results, table1, table2, text
+from cnicgan_analysis.cells import by_sweep, cells_of
+from cnicgan_analysis.coordinates import arranged, others, split
+from cnicgan_analysis.digits import MISSING, Digits, in_percent
 from cnicgan_analysis.formats import as_markdown
-from cnicgan_analysis.paper import claims as verdicts
-from cnicgan_analysis.paper.tables import for_reading
-from cnicgan_analysis.points import points_of
+from cnicgan_analysis.labels import marked
+from cnicgan_analysis.paper import verdicts
+from cnicgan_analysis.paper.tables import laid_out
+from cnicgan_analysis.provenance import core_hours
 from cnicgan_analysis.report import write_report
-from cnicgan_analysis.results import Results, describe
-from cnicgan_analysis.text import scale_of
+from cnicgan_analysis.results import Results
+from cnicgan_analysis.statistics import summarise
 
 DOCS = Path(__file__).parent
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -27,25 +31,18 @@ def under(recipe, table):
     return table[table["recipe"] == recipe]
 
 
-def titled(table, runs):
-    """The table with the data sets' titles in its index, and in their usual order."""
-    jpeg = set(runs.loc[runs["data_encoding"] == "jpeg", "dataset"])
-    table = table.loc[text.in_order(runs["dataset"], text.DATASET_LABELS)]
-    return table.rename(lambda name: text.dataset_titles([name], jpeg)[name], level="dataset")
-
-
-def headline(results):
+def headline(cells):
     """Table 1's first column, with the data sets side by side."""
-    rows = {}
-    for cell in table1(results).query("positive_rate == 0.002").to_dict("records"):
+    rows, digits = {}, Digits(100, 2)
+    for cell in table1(cells).query("positive_rate == 0.002").to_dict("records"):
         method, column = text.method_label(cell["method"]), cell["title"].split(",")[0]
         rank = list(text.METHOD_LABELS).index(cell["method"])
         row = rows.setdefault((cell["recipe"] != "compact", rank), {"Method": method})
         row["Recipe"] = cell["recipe"]
-        row[column] = f"{cell['mean'] * 100:.2f} ± {cell['std'] * 100:.2f}"
+        row[column] = digits.with_spread(cell["mean"], cell["std"])
         if cell["method"] == "cni-cgan":
             papers = rows.setdefault((2, 0), {"Method": method, "Recipe": "the paper's number"})
-            papers[column] = f"{cell['paper'] * 100:.2f}"
+            papers[column] = digits.number(cell["paper"])
     return pd.DataFrame(rows[key] for key in sorted(rows))
 
 
@@ -53,67 +50,69 @@ def beside_the_paper(table):
     """Our cells, with the paper's number in brackets."""
 
     def write(cell):
-        papers = (
-            "" if pd.isna(cell["paper"]) else f" ({cell['paper'] * scale_of(cell['metric']):.2f})"
-        )
-        return cell["text"].replace(" ± ", "±") + papers
+        ours = cell["text"].partition(" (")[0].replace(" ± ", "±")
+        paper = Digits(text.scale_of(cell["metric"]), 2).number(cell["paper"])
+        return ours if paper == MISSING else f"{ours} ({paper})"
 
-    return for_reading(table, write)
-
-
-def study(results, name):
-    return points_of(results).query("sweep == @name")
+    return laid_out(table, write)
 
 
-def by_method(results, name, metric):
+def variants_of(cells, name):
+    """A study's cells by method, for each of its other coordinates, in the study's order."""
+    study = arranged(by_sweep(cells)[name], "method")
+    groups = split(study, others(study, "method"))
+    groups.sort(key=lambda group: min(cell.position for cell in group))
+    return [{cell.method: cell for cell in group} for group in groups]
+
+
+def by_method(cells, name, metric):
     """A row for each variant of a study, and a column for each method."""
-    runs = study(results, name).query("status == 'done'").sort_values("position")
-    shared = set.intersection(*(set(own.items()) for own in runs["departures"]))
-    rows = {}
-    for _, own in runs.groupby("series", sort=False):
-        first, values = own.iloc[0], 100 * own[metric]
-        named = {n: v for n, v in first["departures"].items() if (n, v) not in shared}
-        named.pop("steps", None)
-        row = rows.setdefault((first["dataset_title"], text.variant_label(describe(named))), {})
-        spread = f"±{values.std():.1f}" * (len(values) > 1)
-        row[first["method"]] = f"{values.mean():.1f}{spread}"
-    table = pd.DataFrame.from_dict(rows, "index").fillna("–")
-    table = table[text.in_order(table, text.METHOD_LABELS)].rename(columns=text.method_label)
+    study, rows = by_sweep(cells)[name], {}
+    shared = set.intersection(*(set(cell.given.items()) for cell in study))
+    for cell in (cell for methods in variants_of(cells, name) for cell in methods.values()):
+        changed = {n: v for n, v in cell.given.items() if (n, v) not in shared and n != "steps"}
+        row = rows.setdefault((cell.titles["dataset"], text.variant_label(changed)), {})
+        summary = summarise(cell, metric)
+        row[cell.method] = Digits(100, 1).with_spread(summary.mean, summary.std).replace(" ", "")
+    table = pd.DataFrame.from_dict(rows, "index").fillna(MISSING)
+    table = table[text.in_usual_order(table, text.METHOD_LABELS)].rename(columns=text.method_label)
     return table.reset_index(names=["Data set", "Conditions"])
 
 
-def other_classes(results):
-    runs = study(results, "other-classes").set_index(["dataset", "positive_classes", "recipe"])
-    ours, control = (runs[runs["method"] == method] for method in ("cni-cgan", "no-gan"))
-    accuracies = {
-        "Original PU": control["pu_accuracy_initial"],
-        "No GAN": control["pu_accuracy"],
-        "CNI-CGAN": ours["pu_accuracy"],
-        "Its generator's labels": ours["generator_label_accuracy"],
-    }
-    table = pd.DataFrame(accuracies).sort_index().map("{:.1%}".format)
-    table = titled(table, runs.reset_index()).rename(lambda c: c.strip("[]"), level=1)
-    return table.reset_index(names=["Data set", "Positives", "Recipe"])
-
-
-def large(results):
-    runs = pd.concat(study(results, name).sort_values("position") for name in ("large", "budgets"))
-    runs = runs.query("status == 'done'")
+def other_classes(cells):
     rows = []
-    for (title, conditions), own in runs.groupby(["dataset_title", "conditions"], sort=False):
-        own = own.sort_values("seed")
-        ours, control = (own[own["method"] == method] for method in ("cni-cgan", "no-gan"))
-        minutes = (ours if len(ours) else control)["record"].map(core_minutes).mean()
+    for methods in variants_of(cells, "other-classes"):
+        ours, control = methods["cni-cgan"], methods["no-gan"]
+        accuracies = {
+            "Original PU": summarise(control, "pu_accuracy_initial"),
+            "No GAN": summarise(control, "pu_accuracy"),
+            "CNI-CGAN": summarise(ours, "pu_accuracy"),
+            "Its generator's labels": summarise(ours, "generator_label_accuracy"),
+        }
+        row = {
+            "Data set": ours.titles["dataset"],
+            "Positives": ", ".join(map(str, ours.planned["positive_classes"])),
+            "Recipe": ours.titles["recipe"],
+        }
+        rows.append(row | {name: in_percent(found.mean) for name, found in accuracies.items()})
+    return pd.DataFrame(rows)
+
+
+def large(cells):
+    rows = []
+    for methods in (*variants_of(cells, "large"), *variants_of(cells, "budgets")):
+        ours, control = methods.get("cni-cgan"), methods["no-gan"]
+        minutes = [core_minutes(run.record) for run in (ours or control).done]
         rows.append(
             {
-                "Data set": title,
-                "Labelled": text.percent(own["positive_rate"].iloc[0]),
-                "Conditions": text.variant_label(conditions),
-                "Core-minutes": f"{minutes:.0f}",
-                "No GAN": each(100 * control["pu_accuracy"], 1),
-                "CNI-CGAN": each(100 * ours["pu_accuracy"], 1),
-                "Its generator's labels": each(100 * ours["generator_label_accuracy"], 1),
-                "Fréchet distance": each(ours["frechet_distance"], 2),
+                "Data set": control.titles["dataset"],
+                "Labelled": text.percent(control.rate),
+                "Conditions": text.variant_label(control.given),
+                "Core-minutes": f"{sum(minutes) / len(minutes):.0f}",
+                "No GAN": each(control, "pu_accuracy", 1),
+                "CNI-CGAN": each(ours, "pu_accuracy", 1),
+                "Its generator's labels": each(ours, "generator_label_accuracy", 1),
+                "Fréchet distance": each(ours, "frechet_distance", 2),
             }
         )
     return pd.DataFrame(rows)
@@ -122,38 +121,37 @@ def large(results):
 def core_minutes(record):
     """With its pretraining, and without the oracle."""
     oracle = record["shared_cpu_seconds"].get(record.get("evaluator", {}).get("id"), 0)
-    return tables.core_hours([record]) * 60 - oracle / 60
+    return core_hours([record]) * 60 - oracle / 60
 
 
-def each(values, digits):
-    return ", ".join(f"{value:.{digits}f}" for value in values)
+def each(cell, metric, decimals):
+    digits = Digits(text.scale_of(metric), decimals)
+    return ", ".join(digits.number(run.value(metric)) for run in (cell.done if cell else ()))
 
 
-def benchmark(results):
+def benchmark(cells):
     """Random labels, and after the slash biased ones."""
-    runs, rows = study(results, "benchmark").query("status == 'done'"), {}
-    by = ["dataset_title", "arm", "method"]
-    for (title, arm, method), own in runs.sort_values("position").groupby(by, sort=False):
-        means = 100 * own.groupby("positive_bias")["pu_accuracy"].mean()
-        rows.setdefault((title, text.marked(arm)), {})[method] = "/".join(
-            means.map("{:.1f}".format)
-        )
-    table = pd.DataFrame.from_dict(rows, "index")[["pu", "no-gan", "cni-cgan"]].fillna("–")
+    rows = {}
+    for group in split(arranged(by_sweep(cells)["benchmark"]), ["dataset", "arm", "method"]):
+        first, means = group[0], (summarise(cell, "pu_accuracy").mean for cell in group)
+        row = rows.setdefault((first.titles["dataset"], marked(first.arm, group)), {})
+        row[first.method] = "/".join(map(Digits(100, 1).number, means))
+    table = pd.DataFrame.from_dict(rows, "index")[["pu", "no-gan", "cni-cgan"]]
     return table.rename(columns=text.method_label).reset_index(names=["Data set", "Objective"])
 
 
 def of_study(name, metric="pu_accuracy"):
-    return lambda results: by_method(results, name, metric)
+    return lambda cells: by_method(cells, name, metric)
 
 
 TABLES = {
     "headline": headline,
-    "verdicts": lambda results: verdicts.for_reading(under("compact", claims(results))),
-    "table1": lambda results: beside_the_paper(under("compact", table1(results))),
-    "table2": lambda results: beside_the_paper(table2(results)),
+    "verdicts": lambda cells: verdicts.by_claim(under("compact", claims(cells))),
+    "table1": lambda cells: beside_the_paper(under("compact", table1(cells))),
+    "table2": lambda cells: beside_the_paper(table2(cells)),
     "known-noise": of_study("known-noise", "generator_label_accuracy"),
     **{name: of_study(name) for name in ("true-c", "label-shares", "literal")},
-    "best": lambda results: beside_the_paper(under("best", table1(results))),
+    "best": lambda cells: beside_the_paper(under("best", table1(cells))),
     "other-classes": other_classes,
     "large": large,
     "benchmark": benchmark,
@@ -161,10 +159,10 @@ TABLES = {
 
 
 def pages():
-    results = load_results(DOCS / "results")
+    cells = cells_of(load_results(DOCS / "results"))
 
     def written(match):
-        return f"<!-- {match[1]} -->\n\n{as_markdown(TABLES[match[1]](results))}\n<!-- end -->"
+        return f"<!-- {match[1]} -->\n\n{as_markdown(TABLES[match[1]](cells))}\n<!-- end -->"
 
     table = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
     return {page: table.sub(written, page.read_text(encoding="utf-8")) for page in PAGES}

@@ -26,7 +26,7 @@ class ActiveSweep:
         plan.take_free_names(folder)
         self.records = folder.records()
         plan.recognise(Twins(self.records.values()))
-        plan.crown_the_settled(folder)
+        plan.add_stored_winners(folder)
         jobs = {job.id: job for job in plan.jobs_so_far(folder)}
         for run_id in jobs:
             folder.check_weights(run_id)
@@ -80,7 +80,7 @@ class ActiveSweep:
             search, asked = study.search, study.search.asked(self.folder)
             if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
                 continue  # A later command finishes those trials, and then chooses.
-            known, points = set(self.monitor.titles), self.plan.crown(search, self.folder)
+            known, points = set(self.monitor.titles), self.plan.add_winner(search, self.folder)
             if not (points and self.grid):
                 self.monitor.say(f"warning: no trial of {search.point.arm} has a score.", "yellow")
                 continue

@@ -4,9 +4,11 @@ import json
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cnicgan.data.catalog import data_folder
 from cnicgan.errors import RunError
@@ -36,10 +38,7 @@ def run_sweep(
     It runs in a process of its own, so a Ray or a signal handler of the caller's is left alone.
     Raises InputError for a sweep that will not do, and RunError if any run is not done in the end.
     """
-    overrides = [
-        f"{name}={json.dumps(value, ensure_ascii=False, default=str)}"
-        for name, value in flatten(settings or {})
-    ]
+    overrides = as_overrides(settings or {})
     data = data_folder(data_dir)
     Options(address, cpus_per_run, gpus_per_run, max_concurrent, runs_per_card)
     make_plan(load_sweep(str(sweep), overrides), data)
@@ -73,3 +72,19 @@ def run_sweep(
     if process.returncode:
         raise RunError(f"the sweep ended with status {process.returncode}. {last.strip()}")
     return Path(out)
+
+
+def as_overrides(settings: Mapping[str, Any]) -> list[str]:
+    """As `--set` takes them."""
+    return [
+        f"{name}={json.dumps(value, ensure_ascii=False, default=_as_json)}"
+        for name, value in flatten(settings)
+    ]
+
+
+def _as_json(value: Any) -> Any:
+    """A range, an array or any other collection is an axis. A path is its text."""
+    if isinstance(value, np.ndarray | np.generic):
+        # Through their text, so that a float32 of 0.1 is 0.1.
+        return (value.astype(str).astype(float) if value.dtype.kind == "f" else value).tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)

@@ -17,8 +17,8 @@ from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.formats import Document
 
 from ..page import NOTES, OVERVIEW, PAPER, Page, Section
+from ..provenance import core_hours
 from ..results import Results
-from ..tables import core_hours
 from ..text import counted
 from .data import data_of
 

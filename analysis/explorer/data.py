@@ -18,9 +18,10 @@ from cnicgan.planning.records import departures_of
 from cnicgan.storage.folder import LATEST_SAMPLES, SAMPLES
 from cnicgan.storage.formats import Document
 
+from ..digits import EXACT_DIGITS
 from ..figures.style import look
-from ..results import Results, cell
-from ..text import metric_label, scale_of, setting_label
+from ..results import Results
+from ..text import as_scalar, metric_label, scale_of, setting_label
 
 # A packet is unpacked when one of its runs is opened, so the page starts quickly however many there are.
 RUNS_IN_A_PACKET = 100
@@ -37,7 +38,9 @@ def data_of(results: Results, running: list[Document]) -> Document:
         for i, one in active.items()
         if i not in set(table["run_id"]) and "settings" in one
     ]
-    added = pd.DataFrame([{n: cell(v) for n, v in one.items() if n in table} for one in unplanned])
+    added = pd.DataFrame(
+        [{n: as_scalar(v) for n, v in one.items() if n in table} for one in unplanned]
+    )
     table = pd.concat([table, added], ignore_index=True) if unplanned else table
     is_active = table["run_id"].isin(list(active)) & (table["status"] != "done")
     warnings = table["run_id"].map({i: one.get("warning") or None for i, one in active.items()})
@@ -101,7 +104,7 @@ def _column(name: str, values: pd.Series, is_metric: bool) -> Document:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
+        return float(f"{value:.{EXACT_DIGITS}g}") if math.isfinite(value) else None
     return value
 
 

@@ -1,45 +1,31 @@
 """A metric against a setting."""
 
-import itertools
-from collections.abc import Iterable, Sequence
-from numbers import Real
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cnicgan.errors import InputError, choose
+from cnicgan.errors import InputError
 
-from ..points import apart_from, blocks, done, settings_named, varying_settings, with_metric
-from ..text import (
-    METHOD_LABELS,
-    block_title,
-    by_value,
-    in_order,
-    marked,
-    method_label,
-    metric_label,
-    percent,
-    setting_label,
-    value_label,
-)
+from ..cells import Cell, Cells, Source, cells_of
+from ..coordinates import arranged, others, setting_named, split, varying
+from ..labels import label, marked, named_label, seed_counts, title
+from ..metrics import having, metric_named
+from ..statistics import Summary, summarise
+from ..text import metric_label, scale_of, setting_label
+from .lines import Lines, explain, is_doubtful
 from .style import (
+    GREY,
     MAX_COLUMNS,
-    SPARE_LOOKS,
     Look,
     NothingToDraw,
-    add_legend,
     house_style,
     label_metric,
     leave_out,
-    look,
     panels,
     say_in_place,
-    scaled,
-    seed_counts,
     some,
     wrapped,
     wrapped_panels,
@@ -49,238 +35,194 @@ MAX_FACETS, MAX_ROWS = 12, 5
 MAX_TICK_LABELS, CHARACTER_INCHES = 6, 0.058
 # Settings whose values are names that explain themselves.
 NAMES = ("dataset", "recipe", "method", "arm")
-RATES = ("positive_rate", "positive_count")
 # Their upper end matters as much as their lower, which a logarithm would hide.
 SHARES = ("negative_share", "prior")
 
 
 def plot(
-    results: pd.DataFrame,
+    results: Source,
     y: str,
     x: str,
-    hue: str = "method",
+    hue: str | None = None,
     row: str | None = None,
     column: str | None = None,
 ) -> Figure:
     """Any numeric column against any setting that a sweep varies, with a line for each `hue`.
 
-    Settings that vary and are not named get panels of their own, so a mark is a mean over seeds alone.
+    By default that is the method, or the arm. Settings that vary and are not named get panels of
+    their own, so a mark is a mean over seeds alone.
     """
-    points, metric = with_metric(results, y)
-    x = choose(x, [*varying_settings(done(points)), "dataset", "method", "seed"], "varying setting")
-    hue, row, column = (next(iter(settings_named(points, own)), "") for own in (hue, row, column))
-    if len(named := [own for own in (x, hue, row, column) if own]) > len(set(named)) + (x == hue):
+    metric = metric_named(cells := cells_of(results), y)
+    x = setting_named(cells, x)
+    hue, row, column = (setting_named(cells, name) if name else "" for name in (hue, row, column))
+    named = [name for name in (x, hue, row, column) if name]
+    if len(named) > len(set(named)) + (x == hue):
         raise InputError("x, hue, row and column each take a setting of their own.")
-    return against(points, [metric], x, hue or "method", row, column)
+    return against(having(cells, metric), [metric], x, hue, row, column)
 
 
 @house_style()
 def against(
-    points: pd.DataFrame,
-    metrics: Sequence[str],
-    setting: str,
-    hue: str = "method",
-    row: str = "",
-    column: str = "",
+    cells: Cells, metrics: Sequence[str], x: str, hue: str = "", row: str = "", column: str = ""
 ) -> Figure:
-    """A panel for each metric and each combination of the other settings."""
-    planned, points = points, done(points).sort_values("position", kind="stable")
-    metrics = [metric for metric in metrics if points[metric].notna().any()]
-    if not metrics:
+    """A panel for each metric and each combination of the other coordinates."""
+    named = [name for name in (x, row, column) if name]
+    hue = hue or _usual_hue(cells, named)
+    cells = arranged(cells, *named, *filter(None, [hue]))
+    if not (metrics := [metric for metric in metrics if any(c.has(metric) for c in cells)]):
         raise NothingToDraw
-    if hue == "method" and setting == "arm" and any("method" in own for own in points["of_arm"]):
-        hue = "arm"
-    lacking = planned.loc[~planned[setting].isin(points[setting]), setting].unique()
-    leave_out([f"{value_label(setting, own)}, which has no finished run" for own in lacking])
-    named = [name for name in (setting, hue, row, column) if name]
-    # Titles are short, and say what tells the panels apart.
-    departed = {name for own in points["departures"] for name in own}
-    constant = [name for name in departed if points[name].nunique(dropna=False) == 1]
-    labels = {name: _labels(points, name) for name in named}
-    axis = labels[setting] if setting in NAMES else _as_axis(points[setting])
-    looks = _looks(points, hue, labels[hue])
-    points = apart_from(points, (*named, *constant)).assign(value=axis, line=labels[hue])
-    # What `blocks` would keep apart is an axis here.
-    blank = {
-        own: "" for name in {*named} & {"dataset", "recipe"} for own in (name, f"{name}_title")
-    }
-    apart = [
-        n
-        for n in ("positive_rate", "method")
-        if n not in named and not (n in RATES and setting in RATES)
-    ]
-    apart = [
-        name
-        for name in apart
-        if not (name == hue or (name == "method" and hue == "arm" and setting == "arm"))
-    ]
-    across = {
-        name: labels[own] if own else "" for name, own in {"row": row, "column": column}.items()
-    }
-    facets = list(blocks(points.assign(**blank, **across), apart))
+    lines, apart, drawn = Lines(cells, [hue]), others(cells, hue, *named), list[Summary]()
+    facets = [group for group in split(cells, apart) if _has_ended(group)]
+    waiting = (group for group in split(cells, [x]) if not _has_ended(group))
+    leave_out([f"{label(group[0], x)}, which has no finished run" for group in waiting])
 
-    def title(rows: pd.DataFrame, *more: str) -> str:
-        own = [
-            f"{percent(rows[n].iloc[0])} labelled" if n in RATES else method_label(rows[n].iloc[0])
-            for n in apart
-        ]
-        return ", ".join(filter(None, [block_title(rows), *own, *more]))
+    def heading(group: Cells, *more: str) -> str:
+        words = [named_label(group[0], n) for n in more if n in group[0].at and n != "dataset"]
+        return ", ".join(filter(None, [title(group, apart), *words]))
 
-    def draw(axis: Axes, rows: pd.DataFrame, metric: str) -> None:
-        draw_against(axis, rows.assign(**{setting: rows["value"]}), metric, setting, looks=looks)
+    def draw(axis: Axes, group: Cells, metric: str) -> None:
+        drawn.extend(draw_against(axis, group, metric, x, lines))
 
     if row or column:
-        lines = [(rows, name) for rows in facets for name in rows["row"].unique()]
-        lines = some(lines, MAX_ROWS, lambda line: title(*line))
-        heads = some(pd.concat(facets)["column"].unique(), MAX_COLUMNS + 1)
-        figure, axes = panels(len(lines), len(heads))
-        for (rows, name), along in zip(lines, axes, strict=True):
-            for head, own in zip(heads, along, strict=True):
-                own.set_title(wrapped(title(rows, name, head), 84 // len(heads)))
-                draw(own, rows[(rows["row"] == name) & (rows["column"] == head)], metrics[0])
+        rows = [group for facet in facets for group in split(facet, [row])]
+        rows = some(rows, MAX_ROWS, lambda group: heading(group, row))
+        heads = [group[0] for group in split(cells, [column])]
+        heads = some(heads, MAX_COLUMNS + 1, lambda cell: named_label(cell, column))
+        figure, axes = panels(len(rows), len(heads))
+        for group, along in zip(rows, axes, strict=True):
+            by_column = {part[0].at.get(column): part for part in split(group, [column])}
+            for head, axis in zip(heads, along, strict=True):
+                part = by_column.get(head.at.get(column)) or by_column.get(None, [])
+                if part:
+                    axis.set_title(wrapped(heading(part, row, column), 84 // len(heads)))
+                draw(axis, part, metrics[0])
     elif len(facets) == 1 or len(facets) > MAX_COLUMNS:
         shown = metrics[: 1 if facets[1:] else MAX_FACETS]
         leave_out([metric_label(metric) for metric in metrics[len(shown) :]])
-        cases = [(rows, metric) for rows in some(facets, MAX_FACETS, title) for metric in shown]
+        cases = [(group, metric) for group in some(facets, MAX_FACETS, heading) for metric in shown]
         figure, flat = wrapped_panels(len(cases), 2.1)
-        for (rows, metric), own in zip(cases, flat, strict=True):
-            own.set_title(wrapped(title(rows)) if facets[1:] or metric == shown[0] else "")
-            draw(own, rows, metric)
+        for (group, metric), axis in zip(cases, flat, strict=True):
+            axis.set_title(wrapped(heading(group)) if facets[1:] or metric == shown[0] else "")
+            draw(axis, group, metric)
     else:
         figure, axes = panels(len(metrics := some(metrics, MAX_ROWS, metric_label)), len(facets))
-        for rows, down in zip(facets, axes.T, strict=True):
-            down[0].set_title(wrapped(title(rows)))
-            for metric, own in zip(metrics, down, strict=True):
-                draw(own, rows, metric)
-    if setting != hue:
-        add_legend(figure, looks, None if hue in NAMES else setting_label(hue))
+        for group, down in zip(facets, axes.T, strict=True):
+            down[0].set_title(wrapped(heading(group)))
+            for metric, axis in zip(metrics, down, strict=True):
+                draw(axis, group, metric)
+    if x != hue:
+        lines.add_legend(figure)
+    explain(figure, drawn)
     return figure
 
 
-def _labels(points: pd.DataFrame, setting: str) -> pd.Series:
-    if setting in ("dataset", "recipe"):
-        return points[f"{setting}_title"]
-    named = "" if setting in (*NAMES, "positive_rate") else f"{setting_label(setting)} "
-    return points[setting].map(lambda value: named + value_label(setting, value))
-
-
-def _looks(points: pd.DataFrame, hue: str, labels: pd.Series) -> dict[str, Look]:
-    """A method has its own everywhere. Other values take theirs in turn."""
-    if hue == "method":
-        return {method_label(own): look(own) for own in in_order(points["method"], METHOD_LABELS)}
-    names = list(labels.unique()) if hue == "arm" else sorted(labels.unique(), key=by_value)
-    return dict(zip(names, itertools.cycle(SPARE_LOOKS), strict=False))
-
-
 def draw_against(
-    axis: Axes,
-    rows: pd.DataFrame,
-    metric: str,
-    setting: str,
-    bands: bool = False,
-    looks: dict[str, Look] | None = None,
-) -> None:
-    """Marks are means over seeds, and bars or `bands` span all of them.
-
-    With `looks`, the column `line` says which each row has. Otherwise there is a line for each method.
-    """
-    rows = rows.dropna(subset=metric)
-    if looks is None:
-        rows = rows.assign(line=rows["method"].map(method_label))
-        looks = _looks(rows, "method", rows["line"])
-    label = setting_label(setting)
-    if rows.empty:
+    axis: Axes, cells: Cells, metric: str, x: str, lines: Lines, bands: bool = False
+) -> list[Summary]:
+    """Marks are means, with bars or `bands` of one standard deviation. Returns what it drew."""
+    cells = [c for c in cells if c.has(metric) or (_has_ended([c]) and not c.done)]
+    groups, name = split(cells, [x]), "" if x in NAMES else setting_label(x)
+    if not cells:
         say_in_place(axis, "No such run")
-    elif setting not in NAMES and rows[setting].nunique() == 1:
-        _draw_lines(axis, rows.assign(only=rows["line"]), metric, "only", False, looks)
-        label += f": {_tick(setting, rows[setting].iloc[0])}"
+    elif x in lines.names or (len(groups) == 1 and x not in NAMES):
+        name += f": {_tick(groups[0][0], x)}" * (len(groups) == 1 and x not in NAMES)
+        _draw_side_by_side(axis, cells, metric, lines)
     else:
-        _draw_lines(axis, rows, metric, setting, bands, looks)
-    axis.set_xlabel("" if setting in NAMES else wrapped(label))
-    label_metric(axis, metric, rows)
+        _draw_lines(axis, groups, metric, x, lines, bands)
+    axis.set_xlabel(wrapped(name))
+    label_metric(axis, metric, cells)
+    if summaries := [summarise(cell, metric) for cell in cells]:
+        corner: Any = {"ha": "right", "va": "bottom", "transform": axis.transAxes}
+        axis.text(0.98, 0.02, seed_counts(summaries), color=GREY, **corner)
+        axis.set_xlim(-0.15, 1.15)
+    return summaries
+
+
+def _usual_hue(cells: Cells, named: Sequence[str]) -> str:
+    varies = [name for name in varying(arranged(cells, *named)) if name not in named]
+    rivals = [name for name in ("method", "arm") if name in varies]
+    rivals += [name for name in ("method", "arm") if name == named[0]]
+    return next(iter(rivals), "" if "method" in named else "method")
+
+
+def _has_ended(cells: Cells) -> bool:
+    return any(run.status != "missing" for cell in cells for run in cell.runs)
+
+
+def _draw_side_by_side(axis: Axes, cells: Cells, metric: str, lines: Lines) -> None:
+    """Each line has one mark, and is named below it."""
+    shown = lines.among(cells)
+    places = _spread(np.arange(len(shown)))
+    for place, line in zip(places, shown, strict=True):
+        _draw_marks(axis, [place], line.cells[:1], metric, line.look._replace(linestyle="none"))
+    _set_ticks(axis, places, [wrapped(line.name, 24) for line in shown])
 
 
 def _draw_lines(
-    axis: Axes, rows: pd.DataFrame, metric: str, setting: str, bands: bool, looks: dict[str, Look]
+    axis: Axes, groups: list[list[Cell]], metric: str, x: str, lines: Lines, bands: bool
 ) -> None:
-    values, lines = (
-        list(rows[setting].unique()),
-        [name for name in looks if name in set(rows["line"])],
-    )
-    is_line = rows[setting].astype(str).equals(rows["line"].astype(str))
-    places = _places(
-        setting, lines if is_line else values if setting == "arm" else _in_order(values)
-    )
-    are_names = not pd.api.types.is_numeric_dtype(places.index)
-    step = 0 if bands or is_line else 0.5 / len(places) / len(lines) if are_names else 0.012
-    aside = {name: step * (number - (len(lines) - 1) / 2) for number, name in enumerate(lines)}
-    drawn = rows.assign(
-        x=rows[setting].map(places) + rows["line"].map(aside), y=scaled(rows, metric)
-    )
-    for name in lines:
+    cells, values = [cell for group in groups for cell in group], [g[0].at.get(x) for g in groups]
+    are_numbers = all(type(value) in (int, float) for value in values)
+    along = np.array(values if are_numbers else range(len(values)), float)
+    if are_numbers and x not in SHARES and along[0] > 0 and along[-1] > 10 * along[0]:
+        along = np.log(along)
+    places, shown = dict(zip(values, _spread(along), strict=True)), lines.among(cells)
+    step = 0 if bands else 0.012 if are_numbers else 0.5 / len(places) / len(shown)
+    for number, line in enumerate(shown):
+        aside = step * (number - (len(shown) - 1) / 2)
         # Nothing lies between two names.
-        style: Any = looks[name]._asdict() | ({"linestyle": "none"} if are_names else {})
-        style["err_kws"] = {"alpha": 0.13, "lw": 0} if bands else {"elinewidth": 0.8}
-        style |= {"err_style": "band" if bands else "bars", "markeredgewidth": 0, "markersize": 4}
-        sns.lineplot(drawn[drawn["line"] == name], x="x", y="y", errorbar=_span, ax=axis, **style)
-    labelled = places if are_names else _far_apart(places)
-    ticks = [_tick(setting, value) for value in labelled.index]
+        style = line.look if are_numbers else line.look._replace(linestyle="none")
+        xs = [places[cell.at.get(x)] + aside for cell in line.cells]
+        _draw_marks(axis, xs, line.cells, metric, style, bands)
+    ticks = {
+        place: marked(_tick(group[0], x), group, cells)
+        for place, group in zip(places.values(), groups, strict=True)
+    }
+    kept = _far_apart(list(ticks)) if are_numbers else list(ticks)
+    _set_ticks(axis, np.array(kept), [wrapped(ticks[place], 24) for place in kept])
+
+
+def _draw_marks(
+    axis: Axes, xs: Sequence[float], cells: Cells, metric: str, look: Look, bands: bool = False
+) -> None:
+    summaries, style = [summarise(cell, metric) for cell in cells], look._asdict()
+    means, stds = scale_of(metric) * np.array([(s.mean, s.std) for s in summaries]).T
+    axis.plot(xs, means, markeredgewidth=0, markersize=4, **style)
+    if bands:
+        axis.fill_between(xs, means - stds, means + stds, color=look.color, alpha=0.13, lw=0)
+    else:
+        axis.vlines(xs, means - stds, means + stds, look.color, linewidth=0.8)
+    if any(hollow := [is_doubtful(summary) for summary in summaries]):
+        outline: Any = {"marker": look.marker, "edgecolors": look.color, "linewidths": 0.7}
+        axis.scatter(np.array(xs)[hollow], means[hollow], 20, "white", zorder=3, **outline)
+
+
+def _set_ticks(axis: Axes, places: np.ndarray, ticks: list[str]) -> None:
     inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi / 1.3
     lengths = np.array([max(map(len, tick.splitlines() or [""])) + 1 for tick in ticks])
     needed = (lengths[1:] + lengths[:-1]) / 2 * CHARACTER_INCHES
-    is_crowded = (np.diff(labelled.to_numpy()) * inches < needed).any()
+    is_crowded = (np.diff(places) * inches < needed).any()
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axis.set_xticks(labelled, ticks, **slant)
+    axis.set_xticks(places, ticks, **slant)
     if is_crowded and (figure := axis.get_figure(root=True)):  # A row's panels share this room.
         room = 0.6 * lengths.max() * CHARACTER_INCHES * 1.3 * axis.get_position().width
         figure.set_figheight(figure.get_figheight() + room)
-    axis.set_xlim(-0.15, 1.15)
-    counts = seed_counts(rows.groupby(["line", setting]).size())
-    axis.text(
-        0.98, 0.02, counts, ha="right", va="bottom", color="#595959", transform=axis.transAxes
-    )
 
 
-def _span(values: pd.Series) -> tuple[float, float]:
-    """The mean of equal numbers can round to just outside them."""
-    return min(values.min(), values.mean()), max(values.max(), values.mean())
+def _spread(along: np.ndarray) -> np.ndarray:
+    """From 0 to 1."""
+    return (along - along[0]) / np.ptp(along) if len(along) > 1 else np.array([0.5])
 
 
-def _as_axis(values: pd.Series) -> pd.Series:
-    """Numbers if all of them are, and otherwise texts."""
-    numeric = [
-        isinstance(v, Real) and not isinstance(v, bool) and pd.notna(v) for v in values.tolist()
-    ]
-    if all(numeric):
-        return pd.Series(values.tolist(), values.index)
-    return pd.Series(["default" if pd.isna(v) else str(v) for v in values.tolist()], values.index)
+def _far_apart(places: list[float]) -> list[float]:
+    kept = places[:1]
+    for place in places:
+        if place - kept[-1] >= 0.99 / MAX_TICK_LABELS:
+            kept.append(place)
+    return kept
 
 
-def _in_order(values: Iterable[Any]) -> list[Any]:
-    return sorted(values, key=lambda value: by_value(value) if isinstance(value, str) else value)
-
-
-def _places(setting: str, values: list[Any]) -> pd.Series:
-    """Where each value stands, from 0 to 1: in proportion, or by logarithm if they span decades."""
-    along = np.arange(len(values), dtype=float)
-    if np.asarray(values).dtype.kind in "if":
-        along = np.asarray(values, float)
-        if setting not in SHARES and along[0] > 0 and along[-1] > 10 * along[0]:
-            along = np.log(along)
-    return pd.Series((along - along[0]) / np.ptp(along) if len(values) > 1 else 0.5, values)
-
-
-def _far_apart(places: pd.Series) -> pd.Series:
-    kept = [0]
-    for index, place in enumerate(places):
-        if place - places.iloc[kept[-1]] >= 0.99 / MAX_TICK_LABELS:
-            kept.append(index)
-    return places.iloc[kept]
-
-
-def _tick(setting: str, value: Any) -> str:
-    if setting == "positive_rate":
-        return percent(value)
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+def _tick(cell: Cell, x: str) -> str:
+    if type(value := cell.at.get(x)) is int:
         return f"{value // 1000:,}k" if value and value % 1000 == 0 else f"{value:,}"
-    return f"{value:g}" if isinstance(value, float) else wrapped(marked(value), 24)
+    return label(cell, x)

@@ -5,8 +5,10 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ..text import metric_label, scale_of, value_label
-from .style import WIDTH, house_style, look, some, wrapped
+from ..labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
+from ..statistics import CONFIDENCE
+from ..text import metric_label, scale_of
+from .style import WIDTH, add_note, house_style, look, some, wrapped
 
 MAX_LINES = 40
 
@@ -16,7 +18,7 @@ def differences(table: pd.DataFrame, by: str) -> Figure:
     """`table` is what `compare` gives."""
 
     def name(number: int) -> str:
-        return f"{value_label(by, table[by].iloc[number])} on {table['problem'].iloc[number]}"
+        return f"{table['label'].iloc[number]} on {table['problem'].iloc[number]}"
 
     table, metric = table.iloc[some(range(len(table)), MAX_LINES, name)], table["metric"].iloc[0]
     problems = [rows for _, rows in table.groupby("problem", sort=False)]
@@ -29,18 +31,25 @@ def differences(table: pd.DataFrame, by: str) -> Figure:
     colors = dict(zip(values, sns.color_palette("colorblind", len(values)), strict=True))
     for rows, title, axis in zip(problems, titles, axes, strict=True):
         low, mean, high = (rows[name] * scale_of(metric) for name in ("low", "mean", "high"))
-        own = [look(value).color if by == "method" else colors[value] for value in rows[by]]
+        paints = [look(value).color if by == "method" else colors[value] for value in rows[by]]
         lines = np.arange(len(rows))
         axis.axvline(0, color="black", linewidth=0.8)
-        axis.hlines(lines, low, high, own)
-        axis.scatter(mean, lines, s=12, c=own, zorder=3)
+        axis.hlines(lines, low, high, paints)
+        axis.scatter(mean, lines, s=12, c=paints, zorder=3)
         names = (
-            f"{value_label(by, r[by])}{'*' * bool(r['differs'])} (n={r['seeds']})"
-            for r in rows.to_dict("records")
+            f"{row['label']}{'*' * bool(row['differs'])} ({_seeds(row)})"
+            for row in rows.to_dict("records")
         )
         axis.set(yticks=lines, yticklabels=list(names), ylim=(len(rows) - 0.5, -0.5))
         axis.set_title(title, loc="left")
     note = "\n* Other settings differ too: see the table." * any(table["differs"])
-    base = value_label(by, table["baseline"].iloc[0])
+    note += f"\n{WEAK_ORACLE_NOTE}" * any(table["weak_oracle"])
+    base = table["baseline_label"].iloc[0]
     axes[-1].set_xlabel(f"{metric_label(metric)}, minus that of {base}{note}")
+    add_note(figure, f"Mean differences, with intervals that hold together at {CONFIDENCE:.0%}.")
     return figure
+
+
+def _seeds(row: dict) -> str:
+    failed = f", {row['pairs_failed']} failed" * bool(row["pairs_failed"])
+    return f"n={row['seeds']}{failed}{WEAK_ORACLE * row['weak_oracle']}"

@@ -1,9 +1,9 @@
 """Grids of generated images, and the confusion matrices behind them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -12,11 +12,13 @@ from PIL import Image
 from cnicgan.names import class_names
 from cnicgan.storage.formats import Document
 
-from ..points import at_lowest_rate, blocks, done, points_for
-from ..text import METHOD_LABELS, block_title, in_order, method_label, percent
+from ..cells import Cell
+from ..labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
+from ..statistics import has_weak_oracle
 from .style import (
     MAX_COLUMNS,
     RED,
+    add_note,
     house_style,
     panels,
     say_in_place,
@@ -29,20 +31,35 @@ MAX_GRIDS = 12
 MAX_CLASSES_WITH_NUMBERS = 7
 
 
+class Shown(NamedTuple):
+    """A cell by its first finished seed: nothing is picked by how it looks."""
+
+    cell: Cell
+    name: str
+    problem: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.problem}"
+
+    @property
+    def record(self) -> Document:
+        return self.cell.done[0].record
+
+
 @house_style()
-def confusion_matrices(results: pd.DataFrame) -> Figure:
-    """CNI-CGAN's final C, beside its classifier's true confusion on the test set."""
-    ours = (run for run in first_runs(results, "figure3") if run["method"] == "cni-cgan")
-    runs = some((run for run in ours if "test_confusion" in run["record"]), MAX_COLUMNS, _title)
+def confusions(chosen: Iterable[Shown]) -> Figure:
+    tested = (run for run in chosen if "test_confusion" in run.record)
+    runs = some(tested, MAX_COLUMNS, lambda run: run.title)
     figure, axes = panels(2, len(runs), height=2.1)
     sides = {
         "confusion": ("Estimated C", "Generated for"),
         "test_confusion": ("On the test set", "True class"),
     }
     for run, column in zip(runs, axes.T, strict=True):
-        names = class_names(run["record"])
+        names = class_names(run.record)
         for (key, (side, rows_are)), axis in zip(sides.items(), column, strict=True):
-            shares = 100 * np.array(run["record"][key])
+            shares = 100 * np.array(run.record[key])
             axis.imshow(shares, cmap="Greys", vmin=0, vmax=100)
             for (row, place), share in np.ndenumerate(shares):
                 if len(names) <= MAX_CLASSES_WITH_NUMBERS:
@@ -53,37 +70,26 @@ def confusion_matrices(results: pd.DataFrame) -> Figure:
                 range(len(names)), names, rotation=slant, ha="right" if slant else "center"
             )
             axis.set_yticks(range(len(names)), names)
-            axis.set(title=f"{wrapped(run['title'])}\n{side} (%)", xlabel="Called", ylabel=rows_are)
+            axis.set(title=f"{wrapped(run.problem)}\n{side} (%)", xlabel="Called", ylabel=rows_are)
             axis.grid(False)
     return figure
 
 
-def first_runs(results: pd.DataFrame, item: str) -> Iterator[pd.Series]:
-    """Each method's first seed at the lowest rate: nothing is picked by how it looks."""
-    points = done(points_for(results, item))
-    drawing = points.loc[["confusion" in record for record in points["record"]]]
-    for rows in map(at_lowest_rate, blocks(drawing)):
-        title = f"{block_title(rows)}, {percent(rows['positive_rate'].iloc[0])}"
-        for method in in_order(rows["method"], METHOD_LABELS):
-            yield rows[rows["method"] == method].assign(title=title).sort_values("seed").iloc[0]
-
-
 @house_style()
-def sample_grids(chosen: Iterable[pd.Series], columns: int = 3) -> Figure:
-    runs = some(chosen, MAX_GRIDS, _title)
+def sample_grids(chosen: Iterable[Shown], columns: int = 3) -> Figure:
+    runs = some(chosen, MAX_GRIDS, lambda run: run.title)
     figure, axes = wrapped_panels(len(runs), 1.0 if min(len(runs), columns) > 2 else 1.45, columns)
-    for axis, run in zip(axes, runs, strict=True):
-        axis.set_title(wrapped(_title(run), 84 // columns))
+    weak = [has_weak_oracle(run.cell, "generator_label_accuracy") for run in runs]
+    for axis, run, is_weak in zip(axes, runs, weak, strict=True):
+        axis.set_title(wrapped(run.title + WEAK_ORACLE * is_weak, 84 // columns))
         try:
-            with Image.open(run["samples_file"]) as image:
-                _draw_grid(axis, np.asarray(image), run["record"])
+            with Image.open(run.cell.done[0].row["samples_file"]) as image:
+                _draw_grid(axis, np.asarray(image), run.record)
         except (OSError, SyntaxError):  # Pillow's word for a broken PNG.
-            say_in_place(axis, f"runs/{run['run_id']}/samples.png\nis missing or damaged")
+            say_in_place(axis, f"runs/{run.record['run_id']}/samples.png\nis missing or damaged")
+    if any(weak):
+        add_note(figure, WEAK_ORACLE_NOTE)
     return figure
-
-
-def _title(run: pd.Series) -> str:
-    return f"{method_label(run['method'])}, {run['title']}"
 
 
 def _draw_grid(axis: Axes, picture: np.ndarray, record: Document) -> None:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
@@ -20,7 +19,10 @@ from matplotlib.lines import Line2D
 
 from cnicgan.errors import InputError, notify
 
-from ..text import METHOD_LABELS, in_order, method_label, metric_label, scale_of
+from ..cells import Cells
+from ..labels import WEAK_ORACLE
+from ..statistics import LEAST_ORACLE_ACCURACY, has_weak_oracle
+from ..text import metric_label, scale_of
 
 # A figure stays legible, and quick to draw, however large the sweep.
 MAX_PANELS, MAX_COLUMNS, MOST_NAMED = 6, 3, 30
@@ -63,19 +65,17 @@ LOOKS = {
 SPARE_LOOKS = [Look("#CC79A7", "P", "--"), Look("#332288", "h", "-"), Look("#999933", "p", ":")]
 SPARE_LOOKS += [Look("#44AA99", ">", "-."), Look("#AA4499", "d", "--"), Look("#661100", "8", ":")]
 SPARE_LOOKS += [Look("#88CCEE", "H", "-")]
-RED = "#E3120B"
+RED, GREY = "#E3120B", "#595959"
 
 
 def look(method: str) -> Look:
-    """A tuned method has the look of its name."""
-    name = method.partition(" (")[0]
-    return LOOKS.get(name) or SPARE_LOOKS[zlib.crc32(name.encode()) % len(SPARE_LOOKS)]
+    return LOOKS.get(method) or SPARE_LOOKS[zlib.crc32(method.encode()) % len(SPARE_LOOKS)]
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
     """Also a decorator. Without `parse_math`, a dollar sign in a user's name stays one."""
-    own: Any = {
+    ours: Any = {
         "text.parse_math": False,
         "pdf.fonttype": 42,
         "grid.color": "#e6e6e6",
@@ -89,7 +89,7 @@ def house_style() -> Iterator[None]:
         **{"axes.linewidth": 0.6, "xtick.major.size": 0, "ytick.major.size": 0},
         **{"axes.titlepad": 4, "xtick.major.pad": 2, "ytick.major.pad": 2, "axes.labelpad": 3},
     }
-    with mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **own}):
+    with mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **ours}):
         yield
 
 
@@ -167,18 +167,12 @@ def wrapped(title: Any, width: int = 28) -> str:
     return textwrap.fill(str(title), width, max_lines=4, placeholder=" …")
 
 
-def scaled(rows: pd.DataFrame, metric: str) -> pd.Series:
-    return rows[metric] * scale_of(metric)
-
-
-def seed_counts(counts: pd.Series) -> str:
-    return f"n={counts.min()}" + (f"–{counts.max()}" if counts.max() > counts.min() else "")
-
-
-def label_metric(axis: Axes, metric: str, rows: pd.DataFrame, side: str = "y") -> None:
+def label_metric(axis: Axes, metric: str, cells: Cells, side: str = "y") -> None:
     label = wrapped(metric_label(metric), 28)
-    if metric.startswith("inception") and "cifar10" in set(rows["dataset"]):
+    if metric.startswith("inception") and any(cell.dataset == "cifar10" for cell in cells):
         label += "\nnot comparable with the paper's"
+    if any(has_weak_oracle(cell, metric) for cell in cells):
+        label += f"\n{WEAK_ORACLE} oracle below {LEAST_ORACLE_ACCURACY:.0%}"
     axis.set(**{f"{side}label": label})
     low, high = axis.get_ylim() if side == "y" else axis.get_xlim()
     if scale_of(metric) == 100 and high > 101 > low:
@@ -190,13 +184,16 @@ def say_in_place(axis: Axes, words: str) -> None:
     axis.set(xticks=[], yticks=[])
 
 
-def add_method_legend(figure: Figure, methods: Iterable[str]) -> None:
-    add_legend(figure, {method_label(own): look(own) for own in in_order(methods, METHOD_LABELS)})
+def add_note(figure: Figure, words: str) -> None:
+    """How to read it, in the figure itself: a PDF travels without its caption."""
+    text = textwrap.fill(words, int(18 * figure.get_figwidth()))
+    figure.set_figheight(figure.get_figheight() + 0.13 * (1 + text.count("\n")))
+    figure.suptitle(text, x=0.995, ha="right", color=GREY, fontsize=FONT_POINTS)
 
 
 def add_legend(figure: Figure, looks: dict[str, Look], title: str | None = None) -> None:
     handles = [
-        Line2D([], [], label=wrapped(name, 40), **own._asdict()) for name, own in looks.items()
+        Line2D([], [], label=wrapped(name, 40), **style._asdict()) for name, style in looks.items()
     ]
     longest = max(min(len(name), 40) for name in looks)
     most = max(1, int(figure.get_figwidth() / (0.42 + 0.057 * longest)))

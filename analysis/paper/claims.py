@@ -1,8 +1,7 @@
 """The paper's claims, each as comparisons whose differences are paired by seed."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,13 @@ import pandas as pd
 
 from cnicgan.columns import NUMBERS
 
-from .. import statistics
-from ..digits import MISSING, Digits
-from ..points import blocks, points_for
-from ..statistics import by_seed, paired
-from ..text import METRIC_NAMES, block_title, method_label, percent, scale_of
-from .unlabeled import unlabeled_cases
+from ..cells import Cell, Cells, Source, cells_of
+from ..digits import in_percent
+from ..labels import Block
+from ..statistics import CONFIDENCE, Difference, Interval, contrast, difference
+from ..text import method_label, percent
+from .figures import by_start, start_of
+from .items import AMOUNT, CASE, RATE, blocks_for, cases, is_weak
 
 CLAIMS = {
     1: "CNI-CGAN improves on the original PU classifier",
@@ -26,31 +26,34 @@ CLAIMS = {
     6: "It beats the same training without a generator (our own question)",
     7: "It does as well with few negatives in U as with half (our own question)",
 }
-OURS = "cni-cgan"
+OURS, ACCURACY, LABELS = "cni-cgan", "pu_accuracy", "generator_label_accuracy"
+SUPPORTED, NOT_SUPPORTED, TOO_FEW = "supported", "not supported", "too few runs to say"
 
+# Half of the error for each of two looks would do, were the second's size not chosen by the first.
+CONFIDENCE_OF_A_LOOK = 0.98
 # The least gain that would matter, and the largest change that still counts as robust.
-MARGINS = {"pu_accuracy": 0.01, "generator_label_accuracy": 0.01, "frechet_distance": 0.1}
-TOLERANCE = 0.02
+MARGINS = {ACCURACY: 0.01, LABELS: 0.01, "frechet_distance": 0.1}
+TOLERANCE, OF_ROBUSTNESS = 0.02, (4, 7)
 
 SHORT_NAMES = {
-    "pu_accuracy": "accuracy",
+    ACCURACY: "accuracy",
     "balanced_accuracy": "balanced accuracy",
-    "generator_label_accuracy": "labels",
+    LABELS: "labels",
     "frechet_distance": "Fréchet distance",
 }
-WORDS = {statistics.SUPPORTED: "yes", statistics.NOT_SUPPORTED: "no", statistics.TOO_FEW: "open"}
 RIVALS = [
-    (1, "pu", "pu_accuracy"),
-    (2, "cgan-a", "pu_accuracy"),
-    (2, "rcgan-u", "pu_accuracy"),
-    (3, "cgan-a", "generator_label_accuracy"),
+    (1, "pu", ACCURACY),
+    (2, "cgan-a", ACCURACY),
+    (2, "rcgan-u", ACCURACY),
+    (3, "cgan-a", LABELS),
     (3, "cgan-p", "frechet_distance"),
-    (6, "no-gan", "pu_accuracy"),
+    (6, "no-gan", ACCURACY),
 ]
 COLUMNS = [
     *("claim", "dataset", "recipe", "title", "kind", "comparison", "metric"),
-    *("seeds", "mean", "low", "high", "verdict"),
+    *("seeds", "mean", "low", "high", "verdict", "seeds_failed", "weak_oracle"),
 ]
+Terms = list[tuple[float, Cell | None]]
 
 
 class Comparison(NamedTuple):
@@ -59,182 +62,155 @@ class Comparison(NamedTuple):
     """What it compares, in words that suit every data set."""
     what: str
     metric: str
-    differences: pd.Series
+    difference: Difference
 
 
-def claims(results: pd.DataFrame) -> pd.DataFrame:
+def claims(results: Source) -> pd.DataFrame:
     """A row for each comparison behind a claim: its mean difference, interval and verdict."""
-    sources: dict[str, Callable[[pd.DataFrame], Iterator[Comparison]]] = {
-        "table1": _against_rivals,
-        "figure4": _across_starts,
-        "figure5": _across_amounts,
-        "distribution": _across_distributions,
-    }
+    cells = cells_of(results)
+    more = [cell for cell in cells if "claims" in (cell.design.shows or ())]
+    by_amount = [*CASE, AMOUNT, "method"], [AMOUNT, "method"]
+    questions = (
+        (_against_rivals, blocks_for(cells, "table1", [RATE, "method"], ["method"], more)),
+        (_across_starts, list(by_start(cells, more))),
+        (_across_amounts, blocks_for(cells, "figure5", *by_amount)),
+        (_across_distributions, blocks_for(cells, "distribution", *by_amount, more)),
+    )
     rows = [
-        (claim, *block.iloc[0][["dataset", "recipe"]], block_title(block), *_judged(claim, *rest))
-        for item, compare in sources.items()
-        for block in blocks(points_for(results, item, *["claims"] * (item != "figure5")))
-        for claim, *rest in compare(block)
+        _row(block, comparison)
+        for compare, blocks in questions
+        for block in blocks
+        for comparison in compare(block.cells)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.sort_values("claim", kind="stable", ignore_index=True)
 
 
-def for_reading(table: pd.DataFrame) -> pd.DataFrame:
-    """Each claim with its verdict, and below it each comparison on each data set."""
-    titles, rows = list(dict.fromkeys(table["title"])), []
-    for number, own in table.groupby("claim"):
-        opening = {"Claim": f"{number}. {CLAIMS[number]}", "Verdict": _verdict(own)}
-        for kind, alike in own.groupby("kind", sort=False):
-            cells = {
-                t: "\n".join(map(_cell, r.to_dict("records"))) for t, r in alike.groupby("title")
-            }
-            rows.append(opening | {"Difference": kind} | {t: cells.get(t, MISSING) for t in titles})
-            opening = dict.fromkeys(opening, "")
-    found = pd.DataFrame(rows)
-    found.attrs = {"keys": 3}
-    return found
+def verdict_interval(found: Difference) -> Interval:
+    """Holds 95% over two looks: one at the first seeds, and one after more have been added."""
+    return found.interval((1 - CONFIDENCE) / (1 - CONFIDENCE_OF_A_LOOK))
 
 
-def _verdict(rows: pd.DataFrame) -> str:
-    """Where the data sets differ, it names those that have decided."""
-    by_title = rows.groupby("title", sort=False)["verdict"].agg(statistics.together)
-    if by_title.nunique() == 1:
-        return by_title.iloc[0]
-    decided = by_title[by_title != statistics.TOO_FEW].groupby(by_title, sort=False)
-    return "; ".join(f"{verdict} on {' and '.join(own.index)}" for verdict, own in decided)
+def is_gain(found: Interval, margin: float) -> str:
+    """Not supported only once a gain of `margin` is ruled out: a wide interval says nothing."""
+    if found.low > 0:
+        return SUPPORTED
+    return NOT_SUPPORTED if found.high < margin else TOO_FEW
 
 
-def _cell(row: dict) -> str:
-    digits = Digits(scale_of(row["metric"]), 1)
-    if pd.isna(row["low"]):
-        return f"{digits.number(row['mean'], '+')} n={row['seeds']}: {WORDS[statistics.TOO_FEW]}"
-    low, mean, high = (digits.number(row[name], "+") for name in ("low", "mean", "high"))
-    return f"{mean} [{low}, {high}] n={row['seeds']}: {WORDS[row['verdict']]}"
+def is_small(found: Interval, tolerance: float) -> str:
+    """An equivalence test. Failing to find a difference does not show that there is none."""
+    if -tolerance < found.low and found.high < tolerance:
+        return SUPPORTED
+    return NOT_SUPPORTED if found.low > tolerance or found.high < -tolerance else TOO_FEW
 
 
-def advice(table: pd.DataFrame) -> str:
-    """What claim 6 means for someone who wants a classifier only."""
-    control = table[(table["claim"] == 6) & table["low"].notna()]
-    idle = control.loc[control["verdict"] != statistics.SUPPORTED, "title"]
-    if idle.empty:
-        return ""
-    return (
-        f"These runs do not show that the GAN adds to the classifier on: {'; '.join(idle)}. "
-        "If you need no generator there, `method: no-gan` is cheaper."
-    )
+def _row(block: Block, comparison: Comparison) -> tuple:
+    claim, kind, what, metric, paired = comparison
+    found, first = verdict_interval(paired), block.cells[0]
+    is_robustness = claim in OF_ROBUSTNESS
+    verdict = is_small(found, TOLERANCE) if is_robustness else is_gain(found, MARGINS[metric])
+    place = first.dataset, first.planned["recipe"], block.title
+    return claim, *place, kind, what, metric, *found, verdict, paired.failed, paired.has_weak_oracle
 
 
-def comparisons_for_reading(table: pd.DataFrame) -> pd.DataFrame:
-    def signed(row: dict, name: str) -> str:
-        return f"{row[name] * scale_of(row['metric']):+.2f}"
-
-    return pd.DataFrame(
-        {
-            "Claim": row["claim"],
-            "Data set": row["title"],
-            "Difference": f"{METRIC_NAMES[row['metric']]}: {row['comparison']}",
-            "Seeds": row["seeds"],
-            "Mean": signed(row, "mean") if row["seeds"] else "–",
-            "Interval": (
-                f"{signed(row, 'low')} to {signed(row, 'high')}" if pd.notna(row["low"]) else "–"
-            ),
-            "Verdict": row["verdict"],
-        }
-        for row in table.to_dict("records")
-    )
+def _find(cells: Cells, method: str, **at: float) -> Cell | None:
+    found = (c for c in cells if c.method == method and at.items() <= c.planned.items())
+    return next(found, None)
 
 
-def _judged(claim: int, kind: str, what: str, metric: str, differences: pd.Series) -> tuple:
-    found = statistics.verdict_interval(differences)
-    if claim in (4, 7):
-        return kind, what, metric, *found, statistics.is_small(found, TOLERANCE)
-    return kind, what, metric, *found, statistics.is_gain(found, MARGINS[metric])
+def _sum_of(terms: Terms, metric: str) -> Difference:
+    """It has no seeds if one of its cells was never planned."""
+    present = [(weight, cell) for weight, cell in terms if cell]
+    return contrast(present, metric) if len(present) == len(terms) else Difference({}, 0, 0, False)
 
 
-def _against_rivals(block: pd.DataFrame) -> Iterator[Comparison]:
+def _against_rivals(cells: Cells) -> Iterator[Comparison]:
     """At the lowest rate, where the paper's gains are largest."""
 
-    def lead(rows: pd.DataFrame, rival: str, metric: str) -> pd.Series:
-        ours, theirs = (rows[rows["method"] == name] for name in (OURS, rival))
-        if rival == "pu":  # A run's own start is that method's result, also where it was not run.
-            start = by_seed(ours, "pu_accuracy_initial").combine_first(by_seed(theirs, metric))
-            return by_seed(ours, metric) - start
-        return (
-            paired(theirs, ours, metric)
-            if NUMBERS[metric].lower_is_better
-            else paired(ours, theirs, metric)
-        )
+    def lead(rival: str, rate: float, sign: int = 1) -> Terms:
+        ours, theirs = (_find(cells, name, positive_rate=rate) for name in (OURS, rival))
+        return [(sign, ours), (-sign, _starts(ours, theirs) if ours and rival == "pu" else theirs)]
 
-    if not (rates := sorted(set(block.loc[block["method"] == OURS, "positive_rate"]))):
+    if not (rates := sorted({cell.rate for cell in cells if cell.method == OURS})):
         return
-    low, high = (block[block["positive_rate"] == rate] for rate in (rates[0], rates[-1]))
+    low, high = rates[0], rates[-1]
     for claim, rival, metric in RIVALS:
-        label, at_low = method_label(rival), lead(low, rival, metric)
-        order = f"{label} − CNI-CGAN" if NUMBERS[metric].lower_is_better else f"CNI-CGAN − {label}"
-        kind = f"{SHORT_NAMES[metric]}, {order}"
-        yield Comparison(claim, kind, f"{order} at {percent(rates[0])}", metric, at_low)
+        name, sign = method_label(rival), -1 if NUMBERS[metric].lower_is_better else 1
+        order = " − ".join(["CNI-CGAN", name][::sign])
+        kind, what = f"{SHORT_NAMES[metric]}, {order}", f"{order} at {percent(low)}"
+        yield Comparison(claim, kind, what, metric, _sum_of(lead(rival, low, sign), metric))
         if claim == 2:
-            what = f"its lead over {label} at {percent(rates[0])} − that at a higher rate"
-            widening = at_low[:0]
-            if len(rates) > 1:
-                what = what.replace("a higher rate", percent(rates[-1]))
-                widening = at_low - lead(high, rival, metric)
-            kind = f"lead over {label}, lowest rate − highest"
-            yield Comparison(claim, kind, what, metric, widening)
+            other = percent(high) if high > low else "a higher rate"
+            what = f"its lead over {name} at {percent(low)} − that at {other}"
+            terms = lead(rival, low) + (lead(rival, high, -1) if high > low else [(-1, None)])
+            kind = f"lead over {name}, lowest rate − highest"
+            yield Comparison(claim, kind, what, metric, _sum_of(terms, metric))
 
 
-def _across_starts(block: pd.DataFrame) -> Iterator[Comparison]:
-    ours, metric = block[block["method"] == OURS], "generator_label_accuracy"
-    starts = ours.groupby("series")["pu_accuracy_initial"].mean().dropna()
-    if len(starts) > 1:
-        worst, best = (ours[ours["series"] == s] for s in starts.sort_values().index[[0, -1]])
-        what = f"from a start of {starts.min():.1%} − from one of {starts.max():.1%}"
-        yield Comparison(4, "labels, worst start − best", what, metric, paired(worst, best, metric))
+def _starts(ours: Cell, original: Cell | None) -> Cell:
+    """A run's own start is Original PU's result, also on the seeds where that was not run."""
+    starts = [
+        replace(run, row=run.row | {ACCURACY: run.value("pu_accuracy_initial")})
+        for run in ours.runs
+        if not (original and np.isnan(run.value("pu_accuracy_initial")))
+    ]
+    runs = {run.seed: run for run in (*(original.runs if original else ()), *starts)}
+    return replace(ours, runs=tuple(runs.values()))
 
 
-def _across_amounts(block: pd.DataFrame) -> Iterator[Comparison]:
+def _across_starts(cells: Cells) -> Iterator[Comparison]:
+    worst, best = cells[0], cells[-1]
+    what = (
+        f"from a start of {in_percent(start_of(worst))} − from one of {in_percent(start_of(best))}"
+    )
+    yield Comparison(4, "labels, worst start − best", what, LABELS, difference(worst, best, LABELS))
+
+
+def _across_amounts(cells: Cells) -> Iterator[Comparison]:
     """Section 5.2 of the paper. Each seed gives one number, over all amounts and distributions."""
-    metric, slopes, leads = "pu_accuracy", [], defaultdict(list)
-    for rows in unlabeled_cases(block):
-        rows = rows.drop_duplicates(["seed", "method", "unlabeled_size"])
-        table = rows.pivot(index="seed", columns=["method", "unlabeled_size"], values=metric)
-        if rows["weak"].iloc[0] or OURS not in table or table[OURS].count().gt(0).sum() < 2:
-            continue
-        ours = table[OURS]
-        decades = np.log10(ours.columns.to_numpy(float))
+    lines = [
+        (case, ours)
+        for case in cases(cells)
+        if len(ours := [cell for cell in case if cell.method == OURS]) > 1 and not is_weak(case[0])
+    ]
+    if not lines:
+        return
+    slope: Terms = []
+    for _, ours in lines:
+        decades = np.log10([cell.planned[AMOUNT] for cell in ours])
         centred = decades - decades.mean()
-        slopes.append(ours.dot(centred) / centred.dot(centred))
-        for rival in ("cgan-a", "rcgan-u"):
-            theirs = table[rival] if rival in table else ours * math.nan
-            leads[rival].append((ours - theirs).mean(axis=1, skipna=False))
-    if slopes:
-        kind = "accuracy, for ten times the unlabeled images"
-        yield Comparison(
-            5, kind, "for ten times the unlabeled images", metric, sum(slopes) / len(slopes)
-        )
-    for rival, own in leads.items():
+        slope += zip(centred / centred.dot(centred) / len(lines), ours, strict=True)
+    what = "for ten times the unlabeled images"
+    yield Comparison(5, f"accuracy, {what}", what, ACCURACY, _sum_of(slope, ACCURACY))
+    for rival in ("cgan-a", "rcgan-u"):
+        lead: Terms = []
+        for case, ours in lines:
+            for cell in ours:
+                weight = 1 / len(ours) / len(lines)
+                theirs = _find(case, rival, unlabeled_size=cell.planned[AMOUNT])
+                lead += [(weight, cell), (-weight, theirs)]
         what = f"CNI-CGAN − {method_label(rival)}, over all amounts and types"
-        yield Comparison(5, f"accuracy, {what}", what, metric, sum(own) / len(own))
+        yield Comparison(5, f"accuracy, {what}", what, ACCURACY, _sum_of(lead, ACCURACY))
 
 
-def _across_distributions(block: pd.DataFrame) -> Iterator[Comparison]:
+def _across_distributions(cells: Cells) -> Iterator[Comparison]:
     """At one positive rate and the largest amount. Balanced accuracy leaves out the test set's mix."""
-    by_rate = defaultdict[float, dict[str, pd.DataFrame]](dict)
-    for rows in unlabeled_cases(block[block["method"] == OURS]):
-        if not rows["weak"].iloc[0]:
-            by_rate[rows["positive_rate"].iloc[0]][rows["unlabeled_type"].iloc[0]] = rows
-    for rate, kinds in by_rate.items():
-        if kinds.keys() >= {"type1", "type2"}:
-            first, second = kinds["type1"], kinds["type2"]
-            for size in sorted(set(first["unlabeled_size"]) & set(second["unlabeled_size"]))[-1:]:
-                what = f"Type 2 − Type 1, {percent(rate)} labelled, {size:,} unlabeled"
-                for metric in ("pu_accuracy", "balanced_accuracy"):
-                    gaps = paired(_of_size(second, size), _of_size(first, size), metric)
-                    yield Comparison(
-                        7, f"{SHORT_NAMES[metric]}, Type 2 − Type 1", what, metric, gaps
-                    )
-
-
-def _of_size(rows: pd.DataFrame, size: int) -> pd.DataFrame:
-    return rows[rows["unlabeled_size"] == size].drop_duplicates("seed")
+    ours = [cell for case in cases(cells) for cell in case if cell.method == OURS]
+    by_place = {
+        (cell.rate, cell.planned["unlabeled_type"], cell.planned[AMOUNT]): cell
+        for cell in ours
+        if not is_weak(cell)
+    }
+    for rate in sorted({cell.rate for cell in ours}):
+        sizes = [
+            size
+            for at, kind, size in by_place
+            if (at, kind) == (rate, "type1") and (rate, "type2", size) in by_place
+        ]
+        for size in sorted(sizes)[-1:]:
+            what = f"Type 2 − Type 1, {percent(rate)} labelled, {size:,} unlabeled"
+            first, second = (by_place[rate, kind, size] for kind in ("type1", "type2"))
+            for metric in (ACCURACY, "balanced_accuracy"):
+                kind = f"{SHORT_NAMES[metric]}, Type 2 − Type 1"
+                yield Comparison(7, kind, what, metric, difference(second, first, metric))

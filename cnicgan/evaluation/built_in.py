@@ -24,6 +24,7 @@ class Measure(Metric):
 
 PARTS = [
     Measure("classification", "on_test_set"),
+    Measure("binary-classification", "positive_against_negative"),
     Measure("generation", "of_generator", ("generator", "oracle")),
     # It downloads its network.
     Measure("inception-v3", "with_inception", ("generator",), by_default=False),

@@ -8,7 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from sklearn.metrics import f1_score, pairwise_distances, recall_score, roc_auc_score
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    pairwise_distances,
+    precision_recall_fscore_support,
+    recall_score,
+    roc_auc_score,
+)
 from sklearn.metrics.pairwise import polynomial_kernel
 
 from .metrics import Metrics, evenly_spaced
@@ -35,6 +42,23 @@ def of_classifier(labels: np.ndarray, chances: np.ndarray, names: Sequence[str])
     if 0 < positive.sum() < len(labels):
         found["auc"] = roc_auc_score(positive, -chances[:, -1])
     return found | {f"recall_{names[c]}": r for c, r in zip(classes, recalls, strict=True)}
+
+
+def positive_against_negative(run: TrainedRun) -> Metrics:
+    """An image counts as called positive if it is put in any positive class."""
+    negative = len(run.class_names) - 1
+    positive, called = run.test_labels != negative, run.probabilities.argmax(1) != negative
+    if not positive.any():
+        return {}
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        positive, called, average="binary", zero_division=0
+    )
+    return {
+        "binary_precision": precision,
+        "binary_recall": recall,
+        "binary_f1": f1,
+        "binary_average_precision": average_precision_score(positive, -run.probabilities[:, -1]),
+    }
 
 
 def of_generator(run: TrainedRun) -> Metrics:

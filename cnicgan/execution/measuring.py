@@ -87,4 +87,5 @@ class MeasureTask(PUTask):
         return {
             "values": {str(n): float(value) for n, value in values.items() if math.isfinite(value)},
             "lower_is_better": lower | dict.fromkeys(metric.lower_is_better, True),
+            **({"by_oracle": True} if "oracle" in metric.needs else {}),
         }

@@ -7,6 +7,8 @@
     sweeps/<name>.<hash>.json   manifests
     searches/<key>/<id>.json    the trials of a search
     requests/                   cancellations, and the tickets of commands that wait for their turn
+    report-requests/            the plots, tables and comparison that each report makes again
+    checksums/                  those of results.csv, which tell whether it has been edited
     trash/                      what commands have removed or replaced
 
 Every write is atomic. Each ending has a file name of its own, so that copying one folder over
@@ -25,7 +27,7 @@ from . import upgrades
 from .atomic import PARTIAL, refuse_foreign, write_atomically
 from .formats import Document, dump_document, has_its_length, is_intact, load_arrays, load_document
 from .trash import Trash
-from .written import Written
+from .written import Build
 
 RECORD_FILES = {"done": "record.json", "pruned": "pruned.json", "failed": "failed.json"}
 WEIGHTS, CHECKPOINT, SAMPLES = "weights.safetensors", "checkpoint.safetensors", "samples.png"
@@ -45,7 +47,8 @@ RUN_FILES = (
     FROM_PYTHON,
 )
 
-BUILT_IN_METRICS = ("classification", "generation", "inception-v3")
+MEASURED_BY_DEFAULT = ("classification", "binary-classification", "generation")
+BUILT_IN_METRICS = (*MEASURED_BY_DEFAULT, "inception-v3")
 
 RESULTS_TABLE, TABLE_OPENING = "results.csv", b"run_id,status,"
 # Where commands write files whose names have no id in them, and which a user may have too.
@@ -173,12 +176,13 @@ class ResultsFolder:
             _remove_outdated(place)
 
     def save_table(self, content: bytes) -> Path:
-        """Returns its file, which has another name if the user has edited `results.csv`."""
         refuse_foreign_table(self.path)
-        written, file = Written(self.path), self.path / RESULTS_TABLE
-        if RESULTS_TABLE not in written.checksums and not written.is_free(RESULTS_TABLE, content):
+        build, file = _table_build(self.path), self.path / RESULTS_TABLE
+        if RESULTS_TABLE not in build.checksums and not build.is_free(RESULTS_TABLE, content):
             Trash(self.path).take(f"an earlier {RESULTS_TABLE}", [file], is_incidental=True)
-        return self.path / written.write({RESULTS_TABLE: content})[RESULTS_TABLE]
+        build.write({RESULTS_TABLE: content})
+        build.retire([n for n in build.checksums if n.startswith("results.new.")])
+        return file
 
     def tidy(self) -> None:
         """Remove what a kill or a merge left behind."""
@@ -228,9 +232,14 @@ def is_results_folder(path: Path) -> bool:
 
 
 def refuse_foreign_table(folder: Path) -> None:
-    if RESULTS_TABLE not in Written(folder).checksums:
+    if RESULTS_TABLE not in _table_build(folder).checksums:
         table = folder / RESULTS_TABLE
         refuse_foreign(table, lambda head: head.startswith(TABLE_OPENING), "Move it away.")
+
+
+def _table_build(folder: Path) -> Build:
+    """`cp -r other/* folder/` would leave a hidden listing at the top behind."""
+    return Build(folder, listed_in=folder / "checksums")
 
 
 def _verified(data: bytes) -> bytes:
@@ -258,4 +267,5 @@ def with_measures(record: Document, measures: list[Document]) -> Document:
         (row, index) for index, row in enumerate(record.get("test_confusion", ())) if any(row)
     ]:
         values["balanced_accuracy"] = sum(row[index] for row, index in rows) / len(rows)
+        values = upgrades.binary_metrics(record) | values
     return record | {"metrics": values | record["metrics"]} if values else record

@@ -38,15 +38,18 @@ def current_manifests(folder: ResultsFolder) -> list[Document]:
             s for s in manifest["searches"] if (s["key"], s["space"], s["arm"]) not in shown
         ]
         for search in manifest["searches"]:
-            search["asked"] = asked_trials(folder, search["key"], search["space"])
+            most = search["trials"] if search["arm"] else None
+            search["asked"] = asked_trials(folder, search["key"], search["space"])[:most]
         newer.append(manifest)
-    planning = (m for own in current.values() for m in own if m["points"] or m["searches"])
+    planning = (
+        m for of_sweep in current.values() for m in of_sweep if m["points"] or m["searches"]
+    )
     return sorted(planning, key=lambda manifest: -manifest["written"])
 
 
 def _outdates(newer: Document, older: Document) -> bool:
-    editions = {newer["edition"], older["edition"]}
-    return (len(editions) > 1 and all(editions)) or newer["command"] == older["command"]
+    versions = {newer["edition"], older["edition"]}  # Of the sweep file and its plugins.
+    return (len(versions) > 1 and all(versions)) or newer["command"] == older["command"]
 
 
 def asked_trials(folder: ResultsFolder, key: str, space: Mapping[str, Any]) -> list[Document]:

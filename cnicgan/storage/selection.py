@@ -18,7 +18,8 @@ class Selection:
 
     def __init__(self, sweeps: Sequence[str] = (), where: Sequence[str] = ()) -> None:
         self.wanted: dict[str, list[str]] = defaultdict(list)
-        for condition in (*(f"sweep={name}" for name in sweeps), *where):
+        self.typed = [*(f"sweep={name}" for name in sweeps), *where]
+        for condition in self.typed:
             name, equals, value = condition.partition("=")
             if not (equals and name.strip() and value.strip()):
                 raise InputError(f"--where {condition}: write it as KEY=VALUE, such as method=pu.")
@@ -62,8 +63,8 @@ def planned_facts(manifest: Document) -> Iterable[Document]:
     for search in manifest["searches"]:
         for trial in search["asked"]:
             for run_id, seed in zip(trial["run_ids"], search["seeds"], strict=False):
-                own = trial["params"] | {"run_id": run_id, "seed": seed}
-                yield facts_of_plan(manifest, search) | own
+                tried = trial["params"] | {"run_id": run_id, "seed": seed}
+                yield facts_of_plan(manifest, search) | tried
 
 
 def _spells(text: str, value: Any) -> bool:

@@ -1,13 +1,20 @@
 """Brings what earlier releases stored into today's shape, on reading. Nothing else knows of them."""
 
+import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import Any
+
+import numpy as np
 
 from ..data.catalog import CATALOG
 from ..data.scale import SIXTEEN_BITS
 from .formats import Document
+
+# The other built-in test sets have the same number of images in each class.
+UNEVEN_TEST_SETS = {"mnist", "svhn"}
+TEST_SIZES = {"mnist": (980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009)}
 
 
 def record(stored: Document) -> Document:
@@ -64,6 +71,30 @@ def _counted_over_tested(run: Document) -> float:
     return sum(map(max, tested, predicted)) / sum(tested)
 
 
+def binary_metrics(run: Document) -> dict[str, float]:
+    """For a run that was not measured for them, as far as its confusion matrix tells.
+
+    That has the shares of each class. Their sizes in the test set are known for built-in data only.
+    """
+    settings, data, rows = run["settings"], run["data"], np.array(run["test_confusion"])
+    positives = settings["positive_classes"]
+    if data["name"] not in CATALOG or data["name"] in UNEVEN_TEST_SETS - TEST_SIZES.keys():
+        return {"binary_recall": float(rows[0, 0])} if len(rows) == 2 and rows[0].any() else {}
+    sizes = np.array(TEST_SIZES.get(data["name"], [1] * len(data["class_names"])))
+    others = [number for number in range(len(sizes)) if number not in positives]
+    of_classes = [sizes[positives].sum()] if settings["merge_positives"] else sizes[positives]
+    called = rows[:, :-1].sum(1) * [
+        *of_classes,
+        sizes[settings["test_negative_classes"] or others].sum(),
+    ]
+    found, real = called[:-1].sum(), sizes[positives].sum()
+    return {
+        "binary_precision": float(found / called.sum()) if called.any() else 0.0,
+        "binary_recall": float(found / real),
+        "binary_f1": float(2 * found / (called.sum() + real)),
+    }
+
+
 def manifest(stored: Document) -> Document:
     words = [*shlex.split(stored["command"]), "", "", ""]
     origin = {"stem": stored["name"], "marks": []} | stored.get("origin", {})
@@ -77,7 +108,27 @@ def manifest(stored: Document) -> Document:
         search |= {"lower_is_better": False, "winner": None, "to_follow": 0} | search
         search.setdefault("seeds", [search["settings"]["seed"]])
         search.setdefault("prunes", len(search["seeds"]) == 1)
+        if "awaiting" not in search:
+            search["awaiting"] = _awaiting(search, stored["points"])
     return {"edition": "", "arms": [], "plugins": []} | stored | {"origin": origin}
+
+
+def _awaiting(search: Document, points: list[Document]) -> list[Document]:
+    """The runs that wait for a search's winner were only counted. Other arms show their seeds."""
+    known = sorted({point["settings"]["seed"] for point in points})
+    seeds = known if len(known) == search["to_follow"] else range(search["to_follow"])
+    point = {name: search[name] for name in ("arm", "of_arm")}
+    point["departures"] = {n: value for n, value in search["departures"].items() if n != "holdout"}
+    return [point | {"settings": search["settings"] | {"seed": seed}} for seed in seeds]
+
+
+def search_key(key: str, space: Any, manifests: Iterable[Document]) -> str | None:
+    """The key under which an arm's trials are stored, if it is one from before ranges counted in it.
+
+    Searches over other ranges would have added their trials, so then the arm starts afresh.
+    """
+    spaces = [s["space"] for m in manifests for s in m["searches"] if s["key"] == key]
+    return key if spaces and all(one == json.loads(json.dumps(space)) for one in spaces) else None
 
 
 def trial(stored: Document) -> Document:

@@ -172,7 +172,7 @@ def train(
 ) -> None:
     """Train one run in this process, without Ray."""
     from cnicgan.data.catalog import data_folder
-    from cnicgan_analysis.results import Results
+    from cnicgan_analysis.report import refresh
 
     from ..driver import take_charge
     from ..files.plan import make_plan
@@ -186,7 +186,7 @@ def train(
     command = _command(["train", *(f"--plugin={file}" for file in plugins or [])], overrides)
     with take_charge(planned, out, command, new_console(), Trackers(track or [])) as driver:
         driver.run_here(options, device)
-        Results(out).write_csv()
+        refresh(out)
     say(f"The run's folder: {out / 'runs' / planned.points[0].job.id}")
     raise typer.Exit(0 if driver.is_complete else 1)
 
@@ -205,14 +205,14 @@ def evaluate(
 ) -> None:
     """Add the metrics that finished runs lack, from their weights. Trains no run again."""
     from cnicgan.data.catalog import data_folder
-    from cnicgan_analysis.results import Results
+    from cnicgan_analysis.report import refresh
 
     from ..files.sweep import single_run
     from .evaluating import evaluate_folder
 
     given = single_run(overrides or [], plugins or [])
     whole = evaluate_folder(folder, given, metrics or [], data_folder(data_dir), device)
-    say(f"Results: {Results(folder).write_csv()}")
+    say(f"Results: {refresh(folder)}")
     raise typer.Exit(0 if whole else 1)
 
 
@@ -232,12 +232,12 @@ def remove(
     yes: Yes = False,
 ) -> None:
     """Move sweeps to the trash, with the runs that only they need. Lists those, and asks first."""
-    from cnicgan_analysis.results import Results
+    from cnicgan_analysis.report import refresh
 
     from .removing import remove_from
 
     remove_from(folder, sweeps or [], unneeded, yes)
-    Results(folder).write_csv()
+    refresh(folder)
 
 
 app.command()(trash_commands.restore)

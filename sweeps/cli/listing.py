@@ -15,7 +15,7 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
     statuses = folder.statuses()
     if statuses.keys() - plan.runs.keys() and plan.runs.keys() - statuses.keys():
         plan.recognise(Twins(folder.records().values()))
-    plan.crown_the_settled(folder)
+    plan.add_stored_winners(folder)
     yield from plan.contents
     for run_id, title in plan.titles.items():
         status = statuses.get(run_id)

@@ -13,9 +13,9 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import own
 from cnicgan.storage.manifests import asked_trials, importance_file
 from cnicgan.storage.trash import Trash, in_bytes
-from cnicgan.storage.written import LISTING, Written
+from cnicgan.storage.written import LISTING, Build, Written
 
-from ..files.keeping import AS_WRITTEN
+from ..files.keeping import AS_WRITTEN, latest_copy
 from ..files.naming import run_from
 from ..progress.tensorboard import EVENTS_FILE
 from .output import confirms, say
@@ -101,6 +101,8 @@ def _outdated(manifests: Manifests, folder: ResultsFolder) -> Manifests:
         by_command[manifest["name"], *options].append(file)
     outdated = {}
     for newest, *earlier in (files for files in by_command.values() if len(files) > 1):
+        if any(search["to_follow"] for search in manifests[newest]["searches"]):
+            continue  # Until its arms have their winners, it is not known which runs it needs.
         places = [*manifests[newest]["points"], *manifests[newest]["searches"]]
         names, now = (
             {Path(p["settings"]["dataset"]).name for p in places},
@@ -146,4 +148,9 @@ def _files_of_sweeps(
         yield copy.place / LISTING
         if not copy.checksums:
             yield from (copy.place / n for n in (AS_WRITTEN, f"{manifest['origin']['stem']}.yaml"))
+    latest = Build(folder.path / "sweeps")
+    for file, manifest in going.items():
+        name = latest_copy(file.with_suffix("")).name
+        if latest.is_ours(name) and all(one["name"] != manifest["name"] for one in staying):
+            yield latest.place / name
     yield from going

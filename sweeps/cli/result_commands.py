@@ -36,30 +36,39 @@ def report(
     ] = None,
     plots: Annotated[
         list[str] | None,
-        typer.Option("--plot", metavar="Y:X[:HUE:ROW:COLUMN]", help="Draw this too. Repeatable."),
+        typer.Option(
+            "--plot", metavar="Y:X[:HUE:ROW:COLUMN]", help="Draw this, from now on. Repeatable."
+        ),
     ] = None,
     tables: Annotated[
         list[str] | None,
         typer.Option(
-            "--table", metavar="METRIC[:ROWS:COLUMNS]", help="Tabulate this too. Repeatable."
+            "--table",
+            metavar="METRIC[:ROWS:COLUMNS]",
+            help="Tabulate this, from now on. Repeatable.",
         ),
     ] = None,
     sweeps: Sweeps = None,
     where: Where = None,
+    forget: Annotated[
+        bool,
+        typer.Option("--forget", help="Drop the plots, tables and comparison asked for so far."),
+    ] = False,
 ) -> None:
     """Draw the tables, the figures and index.html from whatever runs the folder has."""
     from cnicgan.storage.selection import Selection
     from cnicgan_analysis.report import unfinished, write_report
     from cnicgan_analysis.results import Results
 
-    results = Results(folder, selection := Selection(sweeps or [], where or []))
+    results = Results(folder, Selection(sweeps or [], where or []))
     for warning in results.warnings:
         say(f"warning: {warning}")
-    to = to or (results.folder.path / "report" / "selected" if selection else None)
-    page = write_report(results, to, plots or [], tables or [])
+    written = write_report(results, to, plots or [], tables or [], forget)
     for sweep in unfinished(results):
         say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
-    say(f"Report: {page}")
+    say(f"Report: {written.page}")
+    if not written.is_whole:
+        raise typer.Exit(1)
 
 
 def compare(

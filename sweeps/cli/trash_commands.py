@@ -41,9 +41,9 @@ def restore(
         what, had_successors = removal.note["what"], trash.restore(removal)
         say(f"Restored {what}." + " What was in its place is in the trash now." * had_successors)
         if is_results_folder(folder):
-            from cnicgan_analysis.results import Results
+            from cnicgan_analysis.report import refresh
 
-            Results(folder).write_csv()
+            refresh(folder)
 
 
 def trash(

@@ -8,21 +8,38 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from cnicgan.config import Settings
-from cnicgan.planning import recipes
 from cnicgan.planning.jobs import digest
+from cnicgan.planning.recipes import Recipe
 from cnicgan.planning.settings import BUILT_IN_RECIPES
-from cnicgan.reading import read_file
 from cnicgan.storage.formats import Document
-from cnicgan.storage.written import Written
+from cnicgan.storage.written import Build, Written
 
+from .arms import SECTIONS
 from .sweep import Sweep
 
 AS_WRITTEN = "as-written.txt"
 
 
 def keep_sweep(sweep: Sweep, place: Path) -> None:
-    """The sweep as it was run, with what --set gave; and its file, for the comments."""
+    """The sweep as it was run, with what --set gave; and its file, for the comments.
+
+    Beside `place`, a file under the sweep's name alone always has the one that was run last.
+    """
+    content, latest = content_of(sweep), latest_copy(place)
+    comment = "Written by cnicgan, so that this sweep can be run again from here."
+    files = sweep_files(place / f"{sweep.stem}.yaml", place / "parts", sweep, content, comment)
+    Written(place).write(files | ({AS_WRITTEN: sweep.text} if sweep.file else {}))
+    comment = f"This sweep as it was last run. Its file and its plugins are in {place.name}."
+    text = sweep_files(latest, place / "parts", sweep, content, comment)[latest.name]
+    Build(latest.parent).write({latest.name: text})
+
+
+def latest_copy(place: Path) -> Path:
+    """From `<name>.<hash>`."""
+    return place.with_suffix(".yaml")
+
+
+def content_of(sweep: Sweep) -> Document:
     content: Document = {
         "base": sweep.base,
         "grid": [axes for axes in sweep.grids if all(axes.values())],
@@ -31,14 +48,12 @@ def keep_sweep(sweep: Sweep, place: Path) -> None:
         content["search"] = {name: value for name, value in asdict(sweep.search).items() if value}
     if sweep.arms:
         content["arms"] = {
-            arm.name: {name: own for name, own in vars(arm).items() if own and name != "name"}
+            arm.name: {name: getattr(arm, name) for name in SECTIONS if getattr(arm, name)}
             for arm in sweep.arms
         }
     if sweep.shows is not None:
         content["shows"] = sweep.shows
-    comment = "Written by cnicgan, so that this sweep can be run again from here."
-    files = sweep_files(place / f"{sweep.stem}.yaml", place / "parts", sweep, content, comment)
-    Written(place).write(files | ({AS_WRITTEN: read_file(sweep.file)} if sweep.file else {}))
+    return content
 
 
 def sweep_files(
@@ -50,42 +65,36 @@ def sweep_files(
     def near(path: str | Path) -> str:
         return f"./{os.path.relpath(Path(path).resolve(), file.parent.resolve())}"
 
-    def portable(name: str, value: Any) -> Any:
+    def portable(value: Any, name: str = "") -> Any:
+        """With every path in it relative. `name` is the key that it stands under."""
+        if name == "datasets":
+            return {portable(key, "dataset"): portable(item) for key, item in value.items()}
+        if isinstance(value, dict):
+            return {
+                key: portable(item, "" if name == "arms" else key) for key, item in value.items()
+            }
         if isinstance(value, list):  # An axis. One value that is a list is a tuple here.
-            return [portable(name, item) for item in value]
+            return [portable(item, name) for item in value]
         if name == "recipe" and value not in BUILT_IN_RECIPES:
-            return near(_copy_recipe(value, beside, files))
+            return near(_copy_recipe(sweep.recipes[value], beside, files))
         return near(value) if name == "dataset" and Path(value).is_absolute() else value
 
-    def all_portable(settings: Settings) -> Settings:
-        return {name: portable(name, value) for name, value in settings.items()}
-
-    content = dict(content)
-    if "base" in content:
-        content["base"] = all_portable(content["base"])
-    if "grid" in content:
-        content["grid"] = list(map(all_portable, content["grid"]))
-    for name, arm in content.get("arms", {}).items():
-        datasets = {
-            portable("dataset", n): all_portable(own) for n, own in arm.get("datasets", {}).items()
-        }
-        own = {"base": all_portable(arm.get("base", {})), "datasets": datasets}
-        content["arms"] = content["arms"] | {name: arm | {n: v for n, v in own.items() if v}}
+    content = portable(content)
     for plugin in sweep.plugins:
         # Two plugins may each have a neighbour of one name, and one plugin several revisions.
         place = beside / plugin.revision
-        files |= {place / name: own for name, own in plugin.files.items()}
+        files |= {place / name: source for name, source in plugin.files.items()}
         content.setdefault("plugins", []).append(near(place / plugin.name))
     if sweep.metrics:
         content["metrics"] = list(sweep.metrics)
     files[file] = f"# {comment}\n".encode() + _as_yaml(content)
-    return {path.relative_to(file.parent).as_posix(): own for path, own in files.items()}
+    return {path.relative_to(file.parent).as_posix(): text for path, text in files.items()}
 
 
-def _copy_recipe(recipe: str, beside: Path, files: dict[Path, bytes]) -> Path:
-    """It and each recipe that it extends, in folders named after their content."""
+def _copy_recipe(layers: list[Recipe], beside: Path, files: dict[Path, bytes]) -> Path:
+    """A recipe and each that it extends, in folders named after their content."""
     extends = None
-    for layer in recipes.layers_of(recipe):
+    for layer in layers:
         if layer.built_in:
             extends = layer.file.stem
             continue

@@ -1,7 +1,10 @@
 """Writes what a sweep has planned, so that the report knows what is missing."""
 
+import glob
 import time
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cnicgan.parts.contracts import Metric
@@ -9,8 +12,9 @@ from cnicgan.parts.registry import find
 from cnicgan.planning.jobs import digest
 from cnicgan.planning.measuring import key_of
 from cnicgan.planning.settings import PLACING
-from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.folder import AN_ID, ResultsFolder
 from cnicgan.storage.formats import Document
+from cnicgan.storage.written import Written
 
 from .keeping import keep_sweep
 from .naming import origin_of
@@ -26,11 +30,40 @@ def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: s
     if not (content["points"] or content["searches"]):
         return  # --set has left nothing of this study.
     manifest = {"name": study.name, "command": command, "written": time.time(), **content}
-    manifest |= {"origin": origin_of(study, folder.path), "edition": study.edition}
+    manifest |= {"origin": origin_of(study, folder.path), "edition": study.version}
     place = f"sweeps/{study.name.lstrip('.') or 'sweep'}.{digest(content)}"
     keep_sweep(study, folder.path / place)
-    manifest["plugins"] = [f"{place}/parts/{own.revision}/{own.name}" for own in study.plugins]
-    folder.write(f"{place}.json", manifest)
+    manifest["plugins"] = [f"{place}/parts/{one.revision}/{one.name}" for one in study.plugins]
+    folder.write(file := folder.path / f"{place}.json", manifest)
+    # An arm's winner adds runs to a sweep, which is no reason to keep it twice.
+    for earlier in folder.path.glob(f"{glob.escape(place.rpartition('.')[0])}.{AN_ID}.json"):
+        if study.arms and earlier != file and _continues(manifest, folder.read(earlier) or {}):
+            _discard(earlier)
+
+
+def _continues(manifest: Document, earlier: Document) -> bool:
+    """Whether it says all that the earlier one did."""
+
+    def facts(one: Document) -> list[Any]:
+        searches = [[s.get(n) for n in ("key", "arm", "space")] for s in one.get("searches", ())]
+        return [one.get("command"), one.get("edition"), digest(searches)]
+
+    run_ids = {point["run_id"] for point in manifest["points"]}
+    return facts(manifest) == facts(earlier) and all(
+        p["run_id"] in run_ids for p in earlier["points"]
+    )
+
+
+def _discard(manifest: Path) -> None:
+    """With its copy of the sweep, as far as nobody has edited that."""
+    manifest.unlink()
+    copy = Written(manifest.with_suffix(""))
+    copy.delete(list(copy.checksums))
+    if not copy.checksums:
+        copy.listing.unlink()
+    for place in sorted([copy.place, *copy.place.rglob("*")], reverse=True):
+        with suppress(OSError):
+            place.rmdir()
 
 
 def _content(plan: "Plan", sweep: Sweep) -> Document:
@@ -47,11 +80,14 @@ def _content(plan: "Plan", sweep: Sweep) -> Document:
         return entry | ({"measures": measures} if measures else {})
 
     def search_entry(search: PointSearch) -> Document:
+        arm, names = search.point.arm, search.point.of_arm
+        awaiting = () if search.name in plan.winners else search.followers
         optional = {
+            "awaiting": [_describe(plan.point(given, arm, names), sweep) for given in awaiting],
             "seeds": search.seeds[1:] and search.seeds,
             "lower_is_better": search.lower_is_better,
             "winner": plan.winners.get(search.name),
-            "to_follow": len(search.followers) * (search.name not in plan.winners),
+            "to_follow": len(awaiting),
         }
         return {
             **{name: getattr(search, name) for name in ("key", "objective", "trials", "space")},

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cnicgan.planning.jobs import digest
-from cnicgan.reading import read_file
 from cnicgan.storage.formats import Document
 
 from .sweep import STUDIES, Sweep
@@ -16,17 +15,20 @@ from .sweep import STUDIES, Sweep
 def origin_of(sweep: Sweep, folder: Path) -> Document:
     if sweep.file is None or sweep.file.parent == STUDIES.resolve():
         return {"stem": sweep.stem, "marks": ["built-in"]}
-    content = hashlib.sha256(read_file(sweep.file)).hexdigest()[:16]
+    content = hashlib.sha256(sweep.text).hexdigest()[:16]
     path = os.path.relpath(sweep.file, folder.resolve())
     return {"stem": sweep.stem, "marks": [content, *_places(sweep.file, folder)], "path": path}
 
 
 def free_name(sweep: Sweep, manifests: list[Document], folder: Path) -> str:
-    """The name that this file has had in the folder, or else its own, with a number if need be."""
+    """The name that this file has had in the folder, or else its stem, with a number if need be."""
     newest_first = sorted(manifests, key=lambda manifest: -manifest["written"])
-    own = run_from(sweep.file, newest_first, folder) if sweep.file else []
+    earlier = run_from(sweep.file, newest_first, folder) if sweep.file else []
     origin = origin_of(sweep, folder)
-    for manifest in (*own, *(m for m in newest_first if _has_moved(m["origin"], origin, folder))):
+    for manifest in (
+        *earlier,
+        *(m for m in newest_first if _has_moved(m["origin"], origin, folder)),
+    ):
         return manifest["name"]
     taken = {manifest["name"] for manifest in manifests}
     numbered = (f"{sweep.stem} ({number})" for number in itertools.count(2))

@@ -13,17 +13,20 @@ from cnicgan.errors import InputError, blame
 from cnicgan.execution.runner import lacking_measures
 from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.datasets import Datasets
-from cnicgan.planning.jobs import Job, MeasureJob, RunJob, run_job
+from cnicgan.planning.jobs import Job, MeasureJob, RunJob, digest, run_job
 from cnicgan.planning.measuring import metrics_for
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.twins import Twins
+from cnicgan.storage import upgrades
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.manifests import endings_of
 
+from .arms import Arm
+from .equal_arms import refuse_equal_arms
 from .manifesting import write_manifest
 from .naming import free_name
 from .points import Point, PointSearch, measured, search_at
-from .space import objectives
+from .space import Search, objectives
 from .sweep import Sweep
 
 FIRST_TUNING_SEED = 100
@@ -51,7 +54,7 @@ class Plan:
             points[:] = [replace(point, job=twins.as_stored(point.job)) for point in points]
         self._forget()
 
-    def crown(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
+    def add_winner(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
         """Adds the runs that follow an arm's search, if any trial has a score, and returns them."""
         if not search.followers or (winner := search.winner(folder)) is None:
             return []
@@ -63,7 +66,12 @@ class Plan:
         self._forget()
         return points
 
-    def crown_the_settled(self, folder: ResultsFolder) -> None:
+    def add_stored_winners(self, folder: ResultsFolder) -> None:
+        """Of the arms' searches that an earlier command has ended."""
+        manifests = folder.manifests().values() if self.sweep.arms else ()
+        for number, search in enumerate(self.searches):
+            if key := upgrades.search_key(search.key_of_any_range, search.space, manifests):
+                self.searches[number] = replace(search, key=key)
         for search in (s for s in self.searches if s.followers and s.name not in self.winners):
             asked = search.asked(folder)
             trials = ([measured(folder, run_id) for run_id in trial["run_ids"]] for trial in asked)
@@ -72,7 +80,7 @@ class Plan:
                 or (search.prunes and (records[0] or {}).get("status") == "pruned")
                 for records in trials
             ):
-                self.crown(search, folder)
+                self.add_winner(search, folder)
 
     def _forget(self) -> None:
         for cached in ("points", "titles", "variants"):
@@ -108,8 +116,8 @@ class Plan:
             axes.append("dataset")
 
         def title(point: Point) -> str:
-            own = (f"{name}={point.job.given[name]}" for name in axes if name in point.given)
-            return "  ".join(filter(None, [point.arm, point.job.title, *own]))
+            values = (f"{name}={point.job.given[name]}" for name in axes if name in point.given)
+            return "  ".join(filter(None, [point.arm, point.job.title, *values]))
 
         return {run_id: title(point) for run_id, point in self.runs.items()}
 
@@ -195,8 +203,8 @@ class Plan:
     @property
     def contents(self) -> list[str]:
         """What was found in each data set that is the user's own."""
-        own = (info for info in self.datasets.values() if info.name not in CATALOG)
-        return [f"{info.name}: {info.contents}" for info in own]
+        of_user = (info for info in self.datasets.values() if info.name not in CATALOG)
+        return [f"{info.name}: {info.contents}" for info in of_user]
 
     def take_free_names(self, folder: ResultsFolder) -> None:
         manifests = list(folder.manifests().values())
@@ -239,24 +247,45 @@ def _plan_arms(plan: Plan, study: Sweep, grid: Iterable[Settings]) -> None:
     problems: dict[frozenset, list[Settings]] = defaultdict(list)
     for given in grid:
         problems[frozenset((n, v) for n, v in given.items() if n != "seed")].append(given)
-    seeds = {given.get("seed", 0) for own in problems.values() for given in own}
+    seeds = {given.get("seed", 0) for on_seeds in problems.values() for given in on_seeds}
     search, points = study.search, plan.by_study.setdefault(study.stem, [])
     if search and (shared := seeds.intersection(search.seeds)):
         raise InputError(
             f"search: the seed {min(shared)} is on the grid too, and would flatter it."
         )
     unused = next(seed for seed in itertools.count(FIRST_TUNING_SEED) if seed not in seeds)
-    for own, arm in itertools.product(problems.values(), study.arms):
+    outcomes: dict[str, list[Point | PointSearch]] = defaultdict(list)
+    for on_seeds, arm in itertools.product(problems.values(), study.arms):
         with blame(f"arms: {arm.name}"):
-            of_arm = arm.on(own[0].get("dataset", plan.resolver.general["dataset"]))
-            followers = tuple(given | of_arm for given in own)
-            if not (search and (space := search.space | arm.space)):
-                points += [plan.point(given, arm.name, of_arm) for given in followers]
-                continue
-            tuning = replace(search, space=space, seeds=search.seeds or (unused,))
-            found, warnings = search_at(plan.point, followers[0], tuning)
-            point = replace(found.point, arm=arm.name, of_arm=tuple(of_arm | found.space))
-            # The hold-out is for choosing. The winner trains on everything.
-            whole = tuple({n: v for n, v in given.items() if n != "holdout"} for given in followers)
-            plan.searches.append(replace(found, point=point, followers=whole))
-            plan.warnings += warnings
+            first = on_seeds[0]
+            fixed = arm.at(first, first.get("dataset", plan.resolver.general["dataset"]))
+            # The hold-out is for choosing. Every arm's final runs train on everything.
+            finals = tuple(
+                {n: v for n, v in (given | fixed).items() if not (search and n == "holdout")}
+                for given in on_seeds
+            )
+            if search and (tuned := _search_of(plan, arm, first, fixed, search, unused)):
+                plan.searches.append(replace(tuned, followers=finals))
+                outcomes[arm.name].append(tuned)
+            else:
+                points += [plan.point(given, arm.name, fixed) for given in finals]
+                outcomes[arm.name].append(points[-1])
+    refuse_equal_arms(study.arms, outcomes, plan.metrics)
+
+
+def _search_of(
+    plan: Plan, arm: Arm, given: Settings, fixed: Settings, search: Search, seed: int
+) -> PointSearch | None:
+    """None if nothing is left to search that the arm's method reads."""
+    space = {n: dimension for n, dimension in (search.space | arm.space).items() if n not in fixed}
+    if not space:
+        return None
+    tuning = replace(search, space=space, seeds=search.seeds or (seed,))
+    found, warnings = search_at(plan.point, given | fixed, tuning)
+    if not found.space:
+        return None
+    plan.warnings += warnings
+    point = replace(found.point, arm=arm.name, of_arm=tuple(fixed | found.space))
+    # With its ranges in its key, it gets no trial that was sampled for another arm or range.
+    key = digest([found.key, found.space])
+    return replace(found, point=point, key=key, key_of_any_range=found.key)

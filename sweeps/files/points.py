@@ -37,7 +37,8 @@ class PointSearch:
     """The search at one point of the grid."""
 
     key: str
-    """Names the search among those in a folder. More trials or a changed range keep it."""
+    """Names the search among those in a folder. More trials keep it, and so does a changed range,
+    except in an arm."""
     point: Point
     trials: int
     space: dict[str, Dimension]
@@ -47,13 +48,16 @@ class PointSearch:
     lower_is_better: bool
     followers: tuple[Settings, ...] = ()
     """Of an arm: the points of the grid that are trained with the winner."""
+    key_of_any_range: str = ""
+    """Of an arm: the key that the search would have outside one."""
 
     @property
     def name(self) -> tuple[str, str]:
         return self.key, self.point.arm
 
     def asked(self, folder: ResultsFolder) -> list[Document]:
-        return asked_trials(folder, self.key, self.space)
+        """An arm has no more than its share, however many an earlier command has sampled."""
+        return asked_trials(folder, self.key, self.space)[: self.trials if self.point.arm else None]
 
     def score(self, records: Iterable[Document | None]) -> float | None:
         """Of a trial, if all of its runs are done and measured."""
@@ -81,8 +85,8 @@ def search_at(
 ) -> tuple[PointSearch, list[str]]:
     """With warnings."""
 
-    def resolve(own: Settings) -> Resolved:
-        resolved = point_of(own).job.resolved
+    def resolve(settings: Settings) -> Resolved:
+        resolved = point_of(settings).job.resolved
         assert resolved
         return resolved
 
@@ -96,12 +100,12 @@ def search_at(
             f"holdout: a search scores on at least {LEAST_HELD_OUT_IMAGES} held-out images of U. "
             "Raise holdout or unlabeled_size."
         )
-    yardstick, method = objectives()[search.objective], resolved.method
+    objective, method = objectives()[search.objective], resolved.method
     for need, has in {"classifier": method.has_classifier, "generator": method.has_gan}.items():
-        if need in yardstick.needs and not has:
+        if need in objective.needs and not has:
             raise InputError(f"method: {method.name} has no {need} for a search to score.")
     if resolved.dataset.partly_labelled and (
-        search.objective == "validation_accuracy" or "oracle" in yardstick.needs
+        search.objective == "validation_accuracy" or "oracle" in objective.needs
     ):
         raise InputError(
             f"search: {search.objective} takes labels for U. Use proxy_accuracy or proxy_auc."
@@ -129,7 +133,7 @@ def search_at(
         ]
     )
     trials = int(min(search.trials, point_count(space)))
-    prunes, lower = search.pruner == "median", yardstick.lower_is_better
+    prunes, lower = search.pruner == "median", objective.lower_is_better
     found = PointSearch(key, point, trials, space, seeds, prunes, search.objective, lower)
     return found, _too_few_held_out(resolved, search.objective)
 

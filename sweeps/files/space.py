@@ -9,13 +9,14 @@ from cnicgan.errors import InputError, blame, choose
 from cnicgan.parts.contracts import Metric
 from cnicgan.parts.registry import of_kind
 from cnicgan.planning.settings import PROBLEM, is_among, parse_name, parse_value
+from cnicgan.reading import as_values
 
 OF_THE_HOLDOUT = ("proxy_accuracy", "validation_accuracy", "proxy_auc")
 OF_THE_GENERATOR = ("generator_label_accuracy", "inception_score")
 PRUNERS = ("median", "none")
 RANGE_KEYS = ("low", "high", "log")
 
-# These would change the problem or the yardstick, so trials could not be compared.
+# These would change the problem or how it is scored, so trials could not be compared.
 FIXED = (*PROBLEM, "threads", "estimate.", "oracle.", "evaluation.")
 
 Dimension = list[Any] | dict[str, Any]
@@ -32,21 +33,23 @@ class Search:
     """A trial's score is its mean over these. Without any, it has the grid point's seed."""
 
 
-class Yardstick(NamedTuple):
+class Objective(NamedTuple):
+    """What a search can choose by."""
+
     lower_is_better: bool = False
     metric: str = ""
     """The part that measures it, unless the run itself does."""
     needs: tuple[str, ...] = ("classifier",)
 
 
-def objectives() -> dict[str, Yardstick]:
+def objectives() -> dict[str, Objective]:
     """Every column that has a direction, and does not come from the test set."""
-    found = dict.fromkeys(OF_THE_HOLDOUT, Yardstick())
-    found |= dict.fromkeys(OF_THE_GENERATOR, Yardstick(needs=("generator", "oracle")))
+    found = dict.fromkeys(OF_THE_HOLDOUT, Objective())
+    found |= dict.fromkeys(OF_THE_GENERATOR, Objective(needs=("generator", "oracle")))
     for metric in (metric for metric in of_kind(Metric).values() if not metric.reads_test_set):
         for lower, columns in enumerate([metric.higher_is_better, metric.lower_is_better]):
             found |= dict.fromkeys(
-                columns, Yardstick(bool(lower), metric.name, tuple(metric.needs))
+                columns, Objective(bool(lower), metric.name, tuple(metric.needs))
             )
     return found
 
@@ -65,8 +68,8 @@ def parse_search(
     given = {
         choose(key, keys, "key"): value for key, value in (*section.items(), *overrides.items())
     }
-    trials = given.get("trials")
-    if type(trials) not in (int, float) or not (trials >= 1 and trials % 1 == 0):  # type: ignore[operator]
+    trials = as_values(given.get("trials"))
+    if type(trials) not in (int, float) or not (trials >= 1 and trials % 1 == 0):
         raise InputError("trials: give a whole number of 1 or more, such as `trials: 40`.")
     with blame("objective (the test set is never one)"):
         objective = choose(given.get("objective", OF_THE_HOLDOUT[0]), objectives())

@@ -15,7 +15,8 @@ from cnicgan.parts.contracts import Metric
 from cnicgan.parts.plugins import Plugin, load_plugins, use_plugins
 from cnicgan.parts.registry import of_kind
 from cnicgan.planning.jobs import digest
-from cnicgan.reading import read_yaml, read_yaml_file, sections_of
+from cnicgan.planning.recipes import Recipe, layers_of
+from cnicgan.reading import read_file, read_yaml, read_yaml_file, sections_of
 from cnicgan.storage.manifests import ITEMS
 
 from .arms import Arm, parse_arms
@@ -49,12 +50,16 @@ class Sweep:
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
 
-    edition: str = ""
+    version: str = ""
     """Changes when an edit of its file or of its plugins changes what it says."""
+    text: bytes = b""
+    """Its file as it was read. That may be moved or edited while the sweep runs."""
+    recipes: dict[str, list[Recipe]] = field(default_factory=dict)
+    """Likewise each recipe that it names, after those that the recipe extends."""
 
     @property
     def stem(self) -> str:
-        """Its own name. In a results folder that has another of that name, `name` gets a number."""
+        """Of its file. In a results folder that has another sweep of that name, `name` gets a number."""
         return self.file.stem if self.file else self.name
 
     @property
@@ -120,6 +125,7 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
         if "include" in sections:
             return _including(source, file, sections, (*within, file.resolve())), {}
         sweep, near = Sweep(file.stem, source, file.parent.resolve() / file.name), file.parent
+        sweep.text = read_file(file)
         with blame("plugins"):
             sweep.plugins = load_plugins(map(str, _listed(sections.get("plugins"))), near)
         with blame("metrics"):
@@ -138,7 +144,7 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
             if not sweep.grids:
                 raise InputError("it is an empty list. Give it axes, or remove it.")
     revisions = [plugin.revision for plugin in sweep.plugins]
-    sweep.edition = digest([repr({n: sections[n] for n in sorted(sections)}), revisions])
+    sweep.version = digest([repr({n: sections[n] for n in sorted(sections)}), revisions])
     return sweep, sections
 
 
@@ -150,8 +156,8 @@ def _including(
         raise InputError("`include:` lists other sweeps, and stands alone. --set changes them all.")
     parts: dict[str, Sweep] = {}
     for name in names:
-        included, own = _read_sweep(str(name), file.parent, within)
-        if own.keys() & {"search", "arms"}:
+        included, its_sections = _read_sweep(str(name), file.parent, within)
+        if its_sections.keys() & {"search", "arms"}:
             raise InputError(
                 f"{name} is a search or has arms, which cannot be included. Run it by itself."
             )
@@ -193,12 +199,25 @@ def _complete(sweep: Sweep, overrides: Sequence[str], sections: dict[str, Any]) 
                 sweep.search = parse_search(
                     search, search_overrides, pinned, sweep.axes, bool(sweep.arms)
                 )
+                if sweep.arms and "holdout" in sweep.axes:
+                    raise InputError("holdout is for choosing alone, so it cannot be on the grid.")
         if sweep.size > MAX_RUNS:
             raise InputError(
                 f"it has {sweep.size:,} runs, and the limit is {MAX_RUNS:,}. "
                 "Shorten an axis, or split the sweep."
             )
+        for study in sweep.studies:
+            study.recipes = {name: layers_of(name) for name in _recipes_named(study)}
     return sweep
+
+
+def _recipes_named(sweep: Sweep) -> set[str]:
+    sections = [sweep.base]
+    for arm in sweep.arms:
+        of_points = (part for entry in arm.points for part in entry.values())
+        sections += [arm.base, *arm.datasets.values(), *of_points]
+    on_grid = (name for axes in sweep.grids for name in axes.get("recipe", ()))
+    return {*on_grid, *(section["recipe"] for section in sections if "recipe" in section)}
 
 
 def _override(sweep: Sweep, name: str, values: list[Any]) -> None:

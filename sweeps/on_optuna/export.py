@@ -18,7 +18,7 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, importance_file
 from cnicgan.storage.written import Written
 
-from ..files.keeping import sweep_files
+from ..files.keeping import content_of, sweep_files
 from ..files.plan import Plan
 from ..files.points import measured
 from .grid import GridStudy
@@ -28,7 +28,7 @@ from .search import SearchStudy, as_settings
 def export_studies(
     folder: ResultsFolder, plan: Plan, grid: GridStudy | None, searches: Sequence[SearchStudy]
 ) -> Path | None:
-    """Returns the sweep file of the winners, if there are any that this sweep has not trained."""
+    """Returns the sweep file of the winners, if the sweep has any."""
     name, winners = plan.sweep.name, []
     studies = {name: grid.study} if grid else {}
     # A result on a seed that chose the settings would flatter them.
@@ -53,7 +53,30 @@ def export_studies(
             file = importance_file(search.search.key, search.search.space)
             folder.write(file, {"importance": importance})
     _write_studies(folder, name, studies)
-    return _write_winners(folder, plan, winners) if winners else None
+    if plan.sweep.arms:
+        is_settled = plan.searches and all(search.name in plan.winners for search in plan.searches)
+        return _write_winners(folder, plan, _with_fixed_arms(plan)) if is_settled else None
+    content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
+    return _write_winners(folder, plan, content) if winners else None
+
+
+def _with_fixed_arms(plan: Plan) -> Document:
+    """The sweep without its search: each arm has what it won with at each point of the grid."""
+    content, axes = content_of(plan.sweep), [name for name in plan.sweep.axes if name != "seed"]
+    del content["search"]
+    content["base"] = {name: value for name, value in content["base"].items() if name != "holdout"}
+    for arm in plan.sweep.arms:
+        won = {}
+        for point in (point for point in plan.points if point.arm == arm.name):
+            at = {name: point.given[name] for name in axes if name in point.given}
+            won[repr(at)] = {"at": at, "base": {name: point.given[name] for name in point.of_arm}}
+        # Where one line of the grid has more axes than another, its entry comes later, and holds.
+        entries = sorted(won.values(), key=lambda entry: (len(entry["at"]), repr(entry["at"])))
+        is_uniform = all(entry["base"] == entries[0]["base"] for entry in entries)
+        content["arms"][arm.name] = (
+            {"base": entries[0]["base"]} if is_uniform else {"points": entries}
+        )
+    return content
 
 
 def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, optuna.Study]) -> None:
@@ -63,11 +86,11 @@ def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, optuna.S
     # Built in memory and copied, because SQLite's locks fail on many shared file systems.
     with closing(sqlite3.connect(":memory:")) as database:
         storage = optuna.storages.RDBStorage("sqlite://", {"creator": lambda: database})
-        for study_name, own in studies.items():
+        for study_name, source in studies.items():
             study = optuna.create_study(
-                storage=storage, study_name=study_name, direction=own.direction
+                storage=storage, study_name=study_name, direction=source.direction
             )
-            study.add_trials(own.trials)
+            study.add_trials(source.trials)
         database.execute(f"PRAGMA user_version = {stamp}")
         content = database.serialize()
         storage.engine.dispose()
@@ -82,8 +105,8 @@ def _stamp_of(studies: dict[str, optuna.Study]) -> int:
             default=str,
             sort_keys=True,
         )
-        for name, own in studies.items()
-        for t in own.trials
+        for name, study in studies.items()
+        for t in study.trials
     )
     return zlib.crc32(json.dumps([optuna.__version__, *studies, *trials]).encode()) >> 1
 
@@ -96,10 +119,9 @@ def _stamp_in(file: Path) -> int | None:
     return None
 
 
-def _write_winners(folder: ResultsFolder, plan: Plan, winners: list[Document]) -> Path:
+def _write_winners(folder: ResultsFolder, plan: Plan, content: Document) -> Path:
     sweep, target = plan.sweep, folder.path / "winners" / f"{plan.sweep.name}-best.yaml"
     assert sweep.search is not None
-    content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
     comment = f"The best trial at each grid point, by {sweep.search.objective}."
     files = sweep_files(target, target.with_name(sweep.name), sweep, content, comment)
     return target.with_name(Written(target.parent).write(files)[target.name])

@@ -92,16 +92,16 @@ class SearchStudy:
         return self.startable.popleft()
 
     def should_prune(self, job: Job, curves: list[Document]) -> bool:
-        self._report(own := self.trials[job.id], job, curves)
-        return curves[-1]["step"] < job.settings["steps"] and own.trial.should_prune()
+        self._report(running := self.trials[job.id], job, curves)
+        return curves[-1]["step"] < job.settings["steps"] and running.trial.should_prune()
 
     def tell(self, job: Job, record: Document) -> None:
-        self._report(own := self.trials.pop(job.id), job, record.get("curves", []))
-        own.records.append(
+        self._report(running := self.trials.pop(job.id), job, record.get("curves", []))
+        running.records.append(
             measured(self.folder, job.id) or record if record["status"] == "done" else record
         )
-        if len(own.records) == own.runs:
-            self.study.tell(own.trial, *self._outcome(own.records))
+        if len(running.records) == running.runs:
+            self.study.tell(running.trial, *self._outcome(running.records))
 
     def is_settled(self, record: Document | None) -> bool:
         """A run that is done may still have to be measured."""
@@ -164,19 +164,19 @@ class SearchStudy:
         return self.plan.trial(self.search, as_settings(trial.params))
 
     def _start(self, trial: optuna.Trial) -> None:
-        own = OpenTrial(trial, len(jobs := self._jobs(trial)))
+        running = OpenTrial(trial, len(jobs := self._jobs(trial)))
         for job in jobs:
-            self.trials[job.id] = own
+            self.trials[job.id] = running
             if (record := measured(self.folder, job.id)) and self.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
                 self.startable.append(job)
 
-    def _report(self, own: OpenTrial, job: Job, curves: list[Document]) -> None:
+    def _report(self, running: OpenTrial, job: Job, curves: list[Document]) -> None:
         for index, value in self._judged(job.settings, curves).items():
-            if index > own.reported:
-                own.trial.report(value, index)
-                own.reported = index
+            if index > running.reported:
+                running.trial.report(value, index)
+                running.reported = index
 
     def _judged(self, settings: Settings, curves: list[Document]) -> dict[int, float]:
         """The objective at those points of the curves that the pruner may see."""

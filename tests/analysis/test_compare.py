@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from cnicgan import InputError
-from cnicgan_analysis import compare, figure2, figure5, table1
+from cnicgan_analysis import compare, figure2, figure5
 from cnicgan_analysis.results import Results
 
 # Seed by seed: pu, no-gan, cni-cgan.
@@ -67,12 +67,9 @@ def test_any_setting_is_compared_within_each_method_and_across_folders(invent, c
     assert "0.001, 0.01" in cli(*command, "--baseline", "5")[1]
 
 
-def test_a_tuned_method_stands_beside_an_untuned_baseline(invent):
+def test_a_tuned_method_is_compared_with_an_untuned_baseline(invent):
     invent("plain", [0.7], method="pu")
     frame = invent("tuned", [0.9], **{"gan.aux_weight": 2}).frame
-    table = table1(frame)
-    assert table["title"].nunique() == 1 and table["paper"].notna().sum() == 1
-    assert set(table["method"]) == {"pu", "cni-cgan (gan.aux_weight=2.0)"}
     (row,) = compare(frame, "method").to_dict("records")
     assert (row["mean"], row["differs"]) == (pytest.approx(0.2), "gan.aux_weight=2.0")
 
@@ -106,6 +103,8 @@ def test_latex_is_lean_and_the_ceiling_is_marked_and_never_best(invent, cli, tmp
     assert "MNIST" in caption and "Original PU" in caption and "Steps: 20" in caption
     assert r"vpu & \textbf{81.0 $\pm$ 9.5} \\" in body and body.count("textbf") == 1
     assert "supervised {[}hidden labels{]} & 85.0" in body and "MNIST" not in body
+    invent("methods", THREE, **METHODS_AND_SEEDS)
+    cli("report", "results")
     table = (tmp_path / "results/report/table1.tex").read_text()
     assert "3/3" not in table and "paper" not in table and "over 3 seeds" in table
 

@@ -17,6 +17,7 @@ from cnicgan_analysis import as_latex, compare, figure1, figure2, load_results, 
 from cnicgan_analysis.comparisons import across_problems
 from cnicgan_analysis.digits import Digits
 from cnicgan_analysis.figures.style import collecting_omissions, look
+from cnicgan_analysis.latex import as_tabular
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -32,6 +33,8 @@ EIGHT = [0.70, 0.72, 0.80, 0.82, 0.75, 0.77, 0.90, 0.92]
         ("own", 1234.56, 120.0, "1235 ± 120"),
         ("pu_accuracy", 0.96412, 0.0042, "96.41 ± 0.42"),
         ("pu_accuracy", 0.81, 0.095, "81.0 ± 9.5"),
+        ("pu_accuracy", (0.359 + 0.36) / 2, 0.02, "36.0 ± 2.0"),
+        ("pu_accuracy", 0.3595, 0.0225, "36.0 ± 2.3"),
         ("own", 0.5, float("nan"), "0.500"),
         ("own", float("nan"), float("nan"), "–"),
     ],
@@ -40,8 +43,14 @@ def test_digits_follow_the_uncertainty(metric, mean, spread, written):
     assert Digits.of(metric, [mean], [spread]).with_spread(mean, spread) == written
 
 
+def test_a_bound_is_never_rounded_onto_what_it_is_held_against():
+    digits = Digits(100, 1)
+    assert digits.interval(-0.0003, 0.0099, 0.01) == "-0.03 to +0.99"
+    assert digits.interval(0.0, 0.0123, 0.01) == "+0.0 to +1.2"
+
+
 def test_the_user_chooses_rows_columns_and_metric(invent, cli, tmp_path):
-    frame = invent("main", EIGHT[:7], **GRID, seed=[0, 1]).frame
+    frame = invent("main", EIGHT, **GRID, seed=[0, 1]).frame
     frame["error"] = 1 - frame["pu_accuracy"]
     laid_out = table(frame, "pu_accuracy", rows="method", columns="positive_rate")
     assert list(laid_out) == ["Method", "1%", "2%"]
@@ -117,6 +126,27 @@ def test_a_figure_is_drawn_again_only_when_its_runs_have_changed(invent, cli, mo
     assert cli("report", "results")[0] == 0 and not saved
     invent("main", EIGHT[::-1], **GRID, seed=[0, 1])
     assert cli("report", "results")[0] == 0 and saved
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_any_name_compiles_in_a_float_and_in_a_bare_tabular(tmp_path):
+    names = [
+        "nnPU (λ=0.1)",
+        "lr ≤ 1",
+        "ℝ² ✓ ≲ C♯",
+        "Świętokrzyska «þ»",
+        "画像 дом 🙂",
+        "e\u0301\t\x07",
+    ]
+    odd = pd.DataFrame({"Arm β": names, "b": range(6)})
+    (tmp_path / "bare.tex").write_text(as_tabular(odd))
+    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    bare = r"\begin{table}\caption{Mine}\input{bare}\end{table}"
+    text = opening + as_latex(odd, " ".join(names)) + bare + r"\end{document}"
+    (tmp_path / "paper.tex").write_text(text)
+    for _ in range(2):  # The second reads the caption back.
+        subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True)
+    assert r"nnPU ({\ensuremath{\lambda}}=0.1) & 0" in (tmp_path / "bare.tex").read_text()
 
 
 @pytest.mark.slow

@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pictures import labelled
 
-from cnicgan_analysis import as_latex, plot
+from cnicgan_analysis import as_latex, plot, table, table1
+from cnicgan_analysis.cells import by_sweep, cells_of
+from cnicgan_analysis.coordinates import arranged
 from cnicgan_analysis.formats import as_markdown
 from cnicgan_analysis.paper.figures import curves_beside_the_paper
-from cnicgan_analysis.paper.tables import table1
-from cnicgan_analysis.points import points_of
 from cnicgan_analysis.results import Results
 from cnicgan_analysis.sections import FIGURES
-from cnicgan_analysis.tables import summary_for_reading, sweep_summary
+from cnicgan_analysis.tables import sweep_table
 
 
 def test_a_cell_shows_finished_and_planned_seeds_beside_the_paper(invent, cli, tmp_path):
@@ -24,10 +24,11 @@ def test_a_cell_shows_finished_and_planned_seeds_beside_the_paper(invent, cli, t
     assert cli("report", "results")[0] == 0
     (cell,) = pd.read_csv(tmp_path / "results/report/table1.csv").to_dict("records")
     expected = {"mean": 0.96, "std": 0.01 * 2**0.5, "seeds_done": 2, "seeds_planned": 4}
+    expected |= {"seeds_failed": 1}
     expected |= {"paper": 0.9633, "difference": -0.0033}
     assert {name: cell[name] for name in expected} == pytest.approx(expected)
     page = (tmp_path / "results/report/index.html").read_text()
-    assert "96.0 ± 1.4 (2/4)" in page
+    assert "96.0 ± 1.4 (2/4), 1 failed" in page
     assert "main lacks 2 of its 4 runs" in page and "cnicgan run main.yaml --out results" in page
     assert "1 <script>" not in page
     assert "'=1+1" in (tmp_path / "results/results.csv").read_text()
@@ -54,19 +55,27 @@ def test_other_problems_are_never_averaged_or_set_beside_the_paper(invent):
 
 @pytest.mark.parametrize(("kind", "levels"), [("all", [68.86, 87.95, 96.33]), ("type1", [])])
 def test_curves_have_the_papers_levels_only_on_its_task(invent, kind, levels):
-    (axis,) = curves_beside_the_paper(points_of(invent("a", [0.9], unlabeled_type=kind).frame)).axes
+    (axis,) = curves_beside_the_paper(cells_of(invent("a", [0.9], unlabeled_type=kind).frame)).axes
     assert [line.get_ydata()[0] for line in axis.lines[1:]] == pytest.approx(levels)
 
 
 def test_a_run_in_two_sweeps_counts_once(invent):
-    invent("one", [0.9], seed=[0])
-    assert table1(invent("two", [0.9, 0.7], seed=[0, 1]).frame)["seeds_done"].tolist() == [2]
+    invent("one", [0.9], seed=[0], shows=["table1"])
+    frame = invent("two", [0.9, 0.7], seed=[0, 1], shows=["table1"]).frame
+    assert table1(frame)["seeds_done"].tolist() == [2]
+    assert table(frame, "pu_accuracy")["seeds_done"].tolist() == [2]
+
+
+def test_a_sweep_that_names_no_item_stands_apart_from_those_that_do(invent):
+    invent("paper", [0.9], seed=[0], shows=["table1"])
+    found = table1(invent("mine", [0.9, 0.7], seed=[0, 1]).frame)
+    assert found.set_index("title")["mean"].to_dict() == {"MNIST": 0.9, "MNIST (mine)": 0.8}
 
 
 def test_an_edited_sweep_is_shown_as_it_now_stands(invent):
     invent("main", [0.9], seed=[0, 1])
     results = invent("main", [], seed=[5])
-    assert points_of(results.frame)["seed"].tolist() == [5]
+    assert [run.seed for cell in cells_of(results.frame) for run in cell.runs] == [5]
     assert results.runs["seed"].tolist() == [0]  # results.csv still has it.
 
 
@@ -111,7 +120,7 @@ def test_any_metric_is_drawn_against_any_setting_that_varies(invent, cli, tmp_pa
     assert (tmp_path / "results/report/plot-steps.tex").exists()
     drawn = {file.name for file in (tmp_path / "results/report").glob("*.pdf")}
     assert {"sweep-main-gan.aux_weight.pdf", "plot-pu_accuracy-seed.pdf"} <= drawn
-    status, output = cli("report", "results", "--plot", "pu_accuracy:steps2")
+    status, output = cli("report", "results", "--plot", "pu_accuracy:aux_weight")
     assert status == 2 and "gan.aux_weight" in output
 
 
@@ -158,20 +167,20 @@ def test_every_type_of_setting_is_an_axis(invent, tmp_path, name, data):
         for y in line.get_ydata()
     }
     assert drawn & {60, 70}
-    table = summary_for_reading(sweep_summary(points_of(results.frame).query("sweep == 'main'")))
-    assert len(table) == len(values)
+    cells = arranged(by_sweep(cells_of(results.frame))["main"])
+    assert len(sweep_table(cells, ["pu_accuracy"]).readable) == len(values)
 
 
 def test_rows_sort_by_value(invent):
-    table = sweep_summary(points_of(invent("main", [0.1, 0.2, 0.3], steps=[100, 1200, 400]).frame))
-    assert table["mean"].dropna().tolist() == [0.1, 0.3, 0.2]
+    frame = invent("main", [0.1, 0.2, 0.3], steps=[100, 1200, 400]).frame
+    assert table(frame, "pu_accuracy")["mean"].tolist() == [0.1, 0.3, 0.2]
 
 
 def test_a_figure_that_fails_does_not_cost_the_page(invent, cli, tmp_path, monkeypatch):
     invent("main", [0.9, 0.8], **{"pretrain.augment": [True, False]})
     monkeypatch.setitem(FIGURES, "figure1", (lambda _: 1 / 0, "Figure 1", ""))
     status, output = cli("report", "results")
-    assert status == 0 and output.count("could not be made") == 1
+    assert status == 1 and output.count("could not be made") == 1
     page = (tmp_path / "results/report/index.html").read_text()
     assert "Figure 1 could not be made" in page and "sweep-main-pretrain.augment.png" in page
 

@@ -11,7 +11,8 @@ from cnicgan.errors import Notice
 from cnicgan.execution.runner import Runner
 from cnicgan.storage.lock import own
 from cnicgan_analysis import compare, load_results
-from cnicgan_analysis.points import points_of
+from cnicgan_analysis.cells import cells_of
+from cnicgan_analysis.drift import drift_of
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -200,4 +201,4 @@ def test_data_that_has_moved_can_be_named_again(cli, train, tmp_path):
 def test_a_setting_that_one_method_ignores_is_no_change_of_recipe(invent):
     frame = invent("main", [0.9, 0.8], recipe="best", method=["no-gan", "cni-cgan"]).frame
     assert compare(frame, "method")["differs"].tolist() == [""]
-    assert not any(points_of(frame)["drift"])
+    assert not any(drift_of(cells_of(frame)))

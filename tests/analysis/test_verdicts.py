@@ -3,22 +3,31 @@ import pandas as pd
 import pytest
 
 from cnicgan_analysis import claims, table1
-from cnicgan_analysis.paper.claims import advice, for_reading
-from cnicgan_analysis.statistics import (
+from cnicgan_analysis.paper.claims import (
     NOT_SUPPORTED,
     SUPPORTED,
     TOO_FEW,
-    interval,
     is_small,
     verdict_interval,
 )
+from cnicgan_analysis.paper.verdicts import advice, verdict_of
+from cnicgan_analysis.statistics import Difference
 
 # Seeds differ far more than methods do, so only a paired test can tell the methods apart.
 RIVAL = [0.70, 0.80, 0.90]
 
 
+def paired(differences):
+    return Difference(dict(enumerate(differences)), len(differences), 0, False)
+
+
+def in_turn(*scores):
+    """Of several methods, seed by seed."""
+    return [score for of_seed in zip(*scores, strict=True) for score in of_seed]
+
+
 def test_the_interval_is_students():
-    found = interval(pd.Series([1.0, 2.0, 3.0, None]))
+    found = paired([1.0, 2.0, 3.0]).interval()
     assert found == pytest.approx((3, 2, 2 - 4.302653 / 3**0.5, 2 + 4.302653 / 3**0.5))
 
 
@@ -33,8 +42,9 @@ def test_the_interval_is_students():
     ],
 )
 def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
-    invent("rival", RIVAL, method="no-gan", seed=[0, 1, 2])
-    table = claims(invent("ours", ours, method="cni-cgan", seed=[0, 1, 2]).frame)
+    grid = {"method": ["no-gan", "cni-cgan"], "seed": [0, 1, 2]}
+    table = claims(invent("main", in_turn(RIVAL, ours), **grid).frame)
+    assert table.loc[table["claim"] == 6, "seeds_failed"].tolist() == [ours.count("diverged")]
     assert table.loc[table["claim"] == 6, "verdict"].tolist() == [verdict]
     advised = verdict != SUPPORTED and "diverged" not in ours
     assert ("`method: no-gan` is cheaper" in advice(table)) == advised
@@ -50,7 +60,7 @@ def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
     ],
 )
 def test_robustness_is_not_the_absence_of_evidence(differences, verdict):
-    assert is_small(interval(pd.Series(differences)), 0.02) == verdict
+    assert is_small(paired(differences).interval(), 0.02) == verdict
 
 
 def test_further_seeds_enter_the_verdicts_and_no_table(invent):
@@ -65,9 +75,7 @@ def test_further_seeds_enter_the_verdicts_and_no_table(invent):
 
 def test_a_verdict_names_the_data_sets_that_differ():
     def verdict(*verdicts):
-        rows = {"title": ["A", "B", "C"], "verdict": verdicts, "claim": 1, "kind": "accuracy"}
-        numbers = {"metric": "pu_accuracy", "seeds": 3, "mean": 0.0, "low": 0.0, "high": 0.0}
-        return for_reading(pd.DataFrame(rows | numbers))["Verdict"].item()
+        return verdict_of(pd.DataFrame({"title": ["A", "B", "C"], "verdict": verdicts}))
 
     assert verdict(SUPPORTED, SUPPORTED, SUPPORTED) == "supported"
     assert verdict(SUPPORTED, SUPPORTED, TOO_FEW) == "supported on A and B"
@@ -75,7 +83,7 @@ def test_a_verdict_names_the_data_sets_that_differ():
 
 
 def test_claim_5_is_the_papers_two_statements(invent):
-    grid = {"unlabeled_size": [3000, 30000], "seed": [0, 1, 2]}
+    grid = {"unlabeled_size": [3000, 30000], "seed": [0, 1, 2], "shows": ["figure5"]}
     ours = [0.80, 0.82, 0.85, 0.871, 0.90, 0.919]
     invent("rival", [score + 0.001 for score in ours], method="cgan-a", **grid)
     slope, lead, _ = (
@@ -93,11 +101,11 @@ def test_a_verdict_holds_its_level_when_seeds_are_added_to_undecided_claims():
     def false_finds(judge):
         excludes_zero = {}
         for seeds in range(3, 11):
-            look, own = judge(sample := pd.Series(draws[0, :seeds])), draws[:, :seeds]
-            reach = (look.high - look.mean) / sample.std()
+            look, own = judge(paired(sample := draws[0, :seeds])), draws[:, :seeds]
+            reach = (look.high - look.mean) / sample.std(ddof=1)
             excludes_zero[seeds] = abs(own.mean(1)) > reach * own.std(1, ddof=1)
         needed = (2.8 * draws[:, :3].std(1, ddof=1) / draws[:, :3].mean(1)) ** 2 + 2
         second = np.choose(needed.clip(4, 10).astype(int) - 3, list(excludes_zero.values()))
         return np.mean(excludes_zero[3] | second)
 
-    assert false_finds(verdict_interval) < 0.05 < 0.08 < false_finds(interval)
+    assert false_finds(verdict_interval) < 0.05 < 0.08 < false_finds(Difference.interval)

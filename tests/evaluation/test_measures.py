@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import TINY, as_options, job_for
+from helpers import TINY, as_options, digits, job_for
 from scipy.special import softmax
+from sklearn.metrics import average_precision_score
 from sklearn.neighbors import NearestNeighbors
 from torchmetrics.functional.classification import multiclass_calibration_error
 from torchmetrics.image.fid import FrechetInceptionDistance
 from torchmetrics.image.kid import KernelInceptionDistance
 
+import cnicgan
 from cnicgan.evaluation.measures import (
     frechet_distance,
     kernel_distance,
@@ -21,7 +23,8 @@ from cnicgan.evaluation.measures import (
     share_within,
 )
 from cnicgan_analysis import load_results, plot, table
-from cnicgan_analysis.points import points_of, summary_metrics
+from cnicgan_analysis.cells import cells_of
+from cnicgan_analysis.metrics import summary_metrics
 
 ROOT = Path(__file__).parents[2]
 OF_GENERATORS = ["frechet_distance", "kernel_distance", "generator_precision", "generator_recall"]
@@ -100,7 +103,7 @@ def test_evaluate_adds_metrics_to_a_released_folder_and_changes_nothing_else(cli
     assert "1 runs measured" in cli(*command, "--set", "confidence.coverage=1")[1]
     row = pd.read_csv(folder / "results.csv").set_index("method").loc["cni-cgan"]
     assert row["selective_accuracy"] == pytest.approx(row["pu_accuracy"])
-    assert "brier_score" in summary_metrics(points_of(load_results(folder)))
+    assert "brier_score" in summary_metrics(cells_of(load_results(folder)))
 
 
 @pytest.mark.parametrize("body", ["1 / 0", "{'pu_accuracy': 1.0}", "0.5"])
@@ -122,3 +125,32 @@ def test_a_column_that_the_user_added_is_plotted_and_tabulated(invent, tmp_path)
     (axis,) = plot(results, "error_rate", "gan.aux_weight").axes
     assert axis.lines[0].get_ydata().tolist() == pytest.approx([0.4, 0.15])
     assert table(results, "error_rate")["mean"].tolist() == pytest.approx([0.4, 0.15])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"merge_positives": True}, {"positive_classes": [7, 2], "test_negative_classes": [1, 3]}],
+)
+def test_binary_metrics_are_measured_and_follow_from_an_older_record(tmp_path, given):
+    model = cnicgan.train(given | {"method": "pu", "pretrain.steps": 30}, out=tmp_path)
+    data, positives = digits(), model.settings["positive_classes"]
+    tested = np.isin(data.test_labels, [*positives, *given.get("test_negative_classes", range(10))])
+    chances, positive = (
+        model.predict_proba(data.test_images[tested]),
+        np.isin(data.test_labels[tested], positives),
+    )
+    called = chances.argmax(1) != chances.shape[1] - 1
+    found = (called & positive).sum()
+    expected = {
+        "binary_precision": found / called.sum(),
+        "binary_recall": found / positive.sum(),
+        "binary_f1": 2 * found / (called.sum() + positive.sum()),
+    }
+    measured = load_results(tmp_path).iloc[0]
+    assert measured[list(expected)].to_dict() == pytest.approx(expected)
+    average = average_precision_score(positive, -chances[:, -1])
+    assert measured["binary_average_precision"] == pytest.approx(average, abs=1e-3)
+    next(tmp_path.glob("runs/*/measures.json")).unlink()
+    derived = load_results(tmp_path).iloc[0]
+    assert derived[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
+    assert np.isnan(derived["binary_average_precision"])

@@ -112,8 +112,8 @@ def test_what_a_user_adds_to_a_results_folder_stays(cli, tmp_path):
     assert all(file.exists() for file in added)
     (tmp_path / "results.csv").write_text("mine")
     assert cli(*TRAIN, "--out", ".")[0] == cli("report", ".")[0] == 0
-    assert (tmp_path / "results.csv").read_text() == "mine"
-    assert (tmp_path / "results.new.csv").read_text().startswith("run_id")
+    assert (tmp_path / "results.edited.csv").read_text() == "mine"
+    assert (tmp_path / "results.csv").read_text().startswith("run_id")
 
 
 def test_the_working_directory_of_a_ray_job_is_refused(refused):

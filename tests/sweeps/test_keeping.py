@@ -8,7 +8,7 @@ import pytest
 from helpers import records
 
 from cnicgan.storage.folder import ResultsFolder
-from cnicgan_analysis.points import points_of
+from cnicgan_analysis.cells import cells_of
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
@@ -40,7 +40,7 @@ def test_an_edit_outdates_what_any_command_made_of_the_file_but_an_option_does_n
         (file := tmp_path / "s.yaml").write_text(text)
         plan = make_plan(load_sweep(str(file), overrides), tmp_path)
         plan.write_manifests(ResultsFolder(tmp_path / "results"), f"cnicgan run s.yaml {overrides}")
-        return sorted(points_of(Results(tmp_path / "results").frame)["seed"])
+        return sorted(r.seed for c in cells_of(Results(tmp_path / "results").frame) for r in c.runs)
 
     assert seeds_after("base: {steps: 5}", "seed=1") == [1]
     assert seeds_after("base: {steps: 5}  # The same.", "seed=2") == [1, 2]

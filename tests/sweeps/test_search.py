@@ -5,7 +5,7 @@ from helpers import TINY, checkpoints, records, write_sweep
 from cnicgan.errors import Notice
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
-from cnicgan_analysis.findings import findings as findings_of
+from cnicgan_analysis.cells import cells_of
 from cnicgan_analysis.results import Results
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
@@ -145,7 +145,7 @@ def test_importances_wait_for_enough_trials(tmp_path, trials, first):
     export_studies(folder, plan, None, [study])
     results = Results(folder.path)
     assert list(results.importance(results.manifests[0]["searches"][0]))[:1] == first
-    assert findings_of(results.frame) == []
+    assert cells_of(results.frame) == []
 
 
 def test_a_trial_over_several_seeds_has_their_mean_and_there_is_one_winner(tmp_path):

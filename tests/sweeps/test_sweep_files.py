@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from cnicgan_sweeps.files.sweep import BUILT_IN
+from cnicgan_sweeps.api import as_overrides
+from cnicgan_sweeps.files.sweep import BUILT_IN, load_sweep
 
 CLEAN = """\
 base:
@@ -197,3 +199,18 @@ def test_paper_is_its_five_studies(cli):
     studies = list(map(ids, names))
     assert ids("paper") == set().union(*studies)
     assert all(studies[0] & study for study in (studies[1], studies[2], studies[4]))
+
+
+def test_ranges_and_arrays_from_python_are_axes():
+    settings = {
+        "seed": range(2),
+        "steps": np.arange(5, 7),
+        "gan.aux_weight": np.array([0.1, 2], np.float32),
+        "pretrain.steps": np.int64(3),
+    }
+    sweep = load_sweep("demo", as_overrides(settings))
+    assert sweep.base["pretrain.steps"] == 3
+    assert (
+        sweep.grids[0].items()
+        >= {"seed": [0, 1], "steps": [5, 6], "gan.aux_weight": [0.1, 2]}.items()
+    )

@@ -1,0 +1,210 @@
+"""Places cells among each other, so that nothing but seeds is ever averaged.
+
+Within a sweep, a cell's coordinates are its arm and its value on each axis. Across sweeps, and for
+runs from `train`, they are the settings that the user gave and that vary. A cell lacks a
+coordinate that does not apply to it, such as `steps` for a method that takes none, and then
+stands beside the cells of every value.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cnicgan.errors import choose
+from cnicgan.planning.differences import differences, facts_of
+from cnicgan.planning.settings import PLACING
+
+from .cells import Cell, Cells
+from .drift import drift_of
+from .text import DATASET_LABELS, DEFAULT, METHOD_LABELS, by_value
+
+# Two ways to size P, of which a cell has one as its coordinate.
+SIZES_OF_P = ("positive_rate", "positive_count")
+# What is compared, unless the user names something else.
+RIVALS = ("arm", "method")
+# Tables and figures nest their coordinates in this order, with all others in the middle.
+OUTER, INNER = ("dataset", "recipe"), (*SIZES_OF_P, *RIVALS, "seed")
+# These tell apart cells that nothing else does.
+SWEEP, VERSION = "sweep", "version"
+
+
+def arranged(cells: Cells, *named: str) -> list[Cell]:
+    """The cells in order, each with its coordinates `at`. Those of the same runs become one.
+
+    The `named` settings are coordinates even if they do not vary.
+    """
+    cells = [cell for cell in cells if cell.arm or "arm" not in named]
+    if "seed" in named:
+        cells = [_of_one_seed(cell, run.seed) for cell in cells for run in cell.runs]
+    is_one_design = len({cell.design for cell in cells}) == 1
+    places: list[dict[str, Any]] = [{} for _ in cells]
+    for name in _candidates(cells, named, is_one_design):
+        values = _values(cells, name, name in named, is_one_design)
+        if name in named or len(set(values.values())) > 1:
+            for index, value in values.items():
+                places[index][name] = value
+    _drop_arms_that_are_named(cells, places, named)
+    if not is_one_design:
+        places = [place | drift for place, drift in zip(places, drift_of(cells), strict=True)]
+
+    alike = defaultdict(list)
+    for cell, place in zip(cells, places, strict=True):
+        alike[frozenset(place.items())].append(replace(cell, at=place))
+    return in_order([cell for group in alike.values() for cell in _merged(group)])
+
+
+def names_of(cells: Cells) -> list[str]:
+    """The coordinates that any of these cells has, from the outermost to the innermost."""
+    names = dict.fromkeys(name for cell in cells for name in cell.at)
+    middle = (name for name in names if name not in (*OUTER, *INNER))
+    return [name for name in (*OUTER, *middle, *INNER) if name in names]
+
+
+def others(cells: Cells, *named: str) -> list[str]:
+    """The coordinates that are not among the `named`."""
+    return [name for name in names_of(cells) if name not in named]
+
+
+def varying(cells: Cells) -> list[str]:
+    return [n for n in names_of(cells) if len({c.at[n] for c in cells if n in c.at}) > 1]
+
+
+def split(cells: Cells, names: Sequence[str]) -> list[list[Cell]]:
+    """A group for each combination of these coordinates. A cell without one joins each group."""
+    if not (names and cells):
+        return [list(cells)] if cells else []
+    name, rest = names[0], names[1:]
+    having = {cell.at[name]: cell for cell in reversed(cells) if name in cell.at}
+    if not having:
+        return split(cells, rest)
+    groups = []
+    for value in sorted(having, key=lambda value: _rank(having[value], name)):
+        members = [
+            cell if name in cell.at else replace(cell, at=cell.at | {name: value})
+            for cell in cells
+            if cell.at.get(name, value) == value
+        ]
+        groups += split(members, rest)
+    return groups
+
+
+def in_order(cells: Cells, names: Sequence[str] = ()) -> list[Cell]:
+    names = names or names_of(cells)
+    return sorted(cells, key=lambda cell: [_rank(cell, name) for name in names])
+
+
+def setting_named(cells: Cells, typed: str) -> str:
+    """One that some sweep gives or varies, as `typed` spells it."""
+    given = (name for cell in cells for name in (*cell.design.axes, *cell.given))
+    arm = ["arm"] * any(cell.arm for cell in cells)
+    return choose(typed, dict.fromkeys([*PLACING, *arm, *given]), "setting")
+
+
+def _of_one_seed(cell: Cell, seed: int) -> Cell:
+    return replace(cell.with_seeds([seed]), planned=cell.planned | {"seed": seed})
+
+
+def _candidates(cells: Cells, named: Sequence[str], is_one_design: bool) -> list[str]:
+    designs = list(dict.fromkeys(cell.design for cell in cells))
+    names = ["arm", *(name for design in designs for name in design.axes)]
+    if not is_one_design:
+        names += ["dataset", "recipe", "method", *(name for cell in cells for name in cell.given)]
+        # Each data set has a rate of its own by default.
+        if len({(cell.dataset, cell.rate) for cell in cells}) > len({c.dataset for c in cells}):
+            names.append("positive_rate")
+    if set(named) & set(SIZES_OF_P):
+        names = [name for name in names if name not in SIZES_OF_P]
+    elif set(names) >= set(SIZES_OF_P):
+        by_count = all(
+            "positive_rate" not in d.axes and "positive_count" in d.axes for d in designs
+        )
+        names = [name for name in names if name != SIZES_OF_P[not by_count]]
+    return list(dict.fromkeys([*names, *named]))
+
+
+def _values(cells: Cells, name: str, is_named: bool, is_one_design: bool) -> dict[int, Any]:
+    """By the index of each cell that the coordinate applies to."""
+    if name == "arm":
+        return {index: cell.arm or DEFAULT for index, cell in enumerate(cells)}
+    readers = {cell.method for cell in cells if cell.reads(name)}
+
+    def applies(cell: Cell) -> bool:
+        if name in cell.design.of_arms and not is_named:
+            return False
+        if name in PLACING or (is_one_design and name in cell.design.axes):
+            return True
+        return cell.reads(name) if cell.record else cell.method in readers
+
+    applying = {index: cell for index, cell in enumerate(cells) if applies(cell)}
+    chosen = {cell.settings[name] for cell in applying.values() if name in cell.given}
+    defaults = {
+        cell.settings[name]
+        for cell in applying.values()
+        if name in cell.settings and name not in cell.given
+    }
+
+    def value_of(cell: Cell) -> Any:
+        # Until a run has ended, its defaults are known only from other runs.
+        value = cell.settings.get(name, next(iter(defaults)) if len(defaults) == 1 else None)
+        # Defaults that differ between data sets or recipes are still one choice.
+        is_spelled = is_named or name in PLACING or value in chosen or len(defaults) == 1
+        return value if is_spelled and value is not None else DEFAULT
+
+    return {index: value_of(cell) for index, cell in applying.items()}
+
+
+def _drop_arms_that_are_named(
+    cells: Cells, places: list[dict[str, Any]], named: Sequence[str]
+) -> None:
+    """Where arms are methods, say, a line for each method already is one for each arm."""
+    if "arm" in named:
+        return
+    keys = [
+        tuple((name, place.get(name)) for name in named if name in cell.design.of_arms)
+        for cell, place in zip(cells, places, strict=True)
+    ]
+    arms = defaultdict(set)
+    for cell, key in zip(cells, keys, strict=True):
+        arms[key].add(cell.arm)
+    for place, key in zip(places, keys, strict=True):
+        if key and len(arms[key]) == 1:
+            place.pop("arm", None)
+
+
+def _merged(cells: list[Cell]) -> Iterable[Cell]:
+    """Cells in one place become one if they are the same runs. If not, they get another place."""
+    kinds: list[Cell] = []
+    for cell in cells:
+        same = next((n for n, kind in enumerate(kinds) if are_alike(kind, cell)), None)
+        if same is None:
+            kinds.append(cell)
+        else:
+            kinds[same] = kinds[same].joined(cell)
+    if len(kinds) == 1:
+        return kinds
+    if len({cell.design.sweep for cell in kinds}) == len(kinds):
+        return (replace(cell, at=cell.at | {SWEEP: cell.design.sweep or DEFAULT}) for cell in kinds)
+    return (replace(cell, at=cell.at | {VERSION: f"#{cell.series[:8]}"}) for cell in kinds)
+
+
+def are_alike(one: Cell, other: Cell) -> bool:
+    """Whether their runs differ in nothing but the seed. Runs from Python have no series in common."""
+    if one.series == other.series:
+        return True
+    if not (one.record and other.record):
+        return False
+    return differences(map(facts_of, (one.record, other.record))).keys() <= {"seed"}
+
+
+def _rank(cell: Cell, name: str) -> tuple[Any, ...]:
+    value = cell.at.get(name, DEFAULT)
+    usual: Sequence[Any] = {
+        "dataset": list(DATASET_LABELS),
+        "method": list(METHOD_LABELS),
+        "recipe": ["compact"],
+        "arm": cell.design.arms,
+    }.get(name, [DEFAULT])
+    is_number = isinstance(value, int | float)
+    place = usual.index(value) if value in usual else len(usual)
+    return place, not is_number, value if is_number else by_value(value)

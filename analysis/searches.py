@@ -1,0 +1,77 @@
+"""Tables of what searches have tried and chosen."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from cnicgan.storage.formats import Document
+
+from .digits import Digits
+from .results import Results
+from .text import describe, metric_label, setting_label, value_label
+
+# A winner within this share of an end of its range may have wanted to go further.
+EDGE = 0.05
+
+
+def best_trials(trials: pd.DataFrame, search: Document, count: int = 5) -> pd.DataFrame:
+    done = trials[trials["status"] == "done"].drop(columns="status")
+    best = done.sort_values("objective", ascending=search["lower_is_better"], kind="stable")
+    best, digits = best.head(count), Digits.of(search["objective"], done["objective"])
+    labelled = {n: [value_label(n, value) for value in best[n].tolist()] for n in search["space"]}
+    best = best.assign(objective=best["objective"].map(digits.number), **labelled)
+    return best.rename(columns={"objective": metric_label(search["objective"])})
+
+
+def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[str]]:
+    """What each arm's search has chosen, and a warning for each value at the edge of its range."""
+    rows, warnings = [], []
+    for search in (search for search in manifest["searches"] if search["winner"]):
+        problem, trials = problem_of(search), results.trials(search)
+        scores = trials.loc[trials["status"] == "done", "objective"]
+        score = scores.min() if search["lower_is_better"] else scores.max()
+        for name, value, edge in _chosen(search):
+            rows.append(
+                {
+                    "Problem": problem,
+                    "Arm": search["arm"],
+                    "Setting": setting_label(name),
+                    "Chosen": value,
+                    "At the edge": edge or "no",
+                    "Trials": len(trials),
+                    metric_label(search["objective"]): Digits.of(
+                        search["objective"], [score]
+                    ).number(score),
+                }
+            )
+            if edge:
+                warnings.append(
+                    f"On {problem}, {search['arm']} chose {name}={value}, at the {edge} "
+                    "end of its range. A wider range may find better."
+                )
+    return pd.DataFrame(rows), warnings
+
+
+def problem_of(search: Document) -> str:
+    left_out = (*search["of_arm"], *search["space"], "holdout")
+    place = [value_label(n, search["settings"][n]) for n in ("dataset", "positive_rate", "method")]
+    changed = {name: value for name, value in search["departures"].items() if name not in left_out}
+    return ", ".join(filter(None, [*place, describe(changed)]))
+
+
+def edge_of(value: Any, dimension: Any) -> str:
+    if isinstance(dimension, list):  # Of two choices each is an end, and 0 is an end by nature.
+        is_scale = len(dimension) > 2 and all(type(choice) in (int, float) for choice in dimension)
+        place = sorted(dimension).index(value) / (len(dimension) - 1) if is_scale else 0.5
+    else:
+        scale = math.log if dimension["log"] else float
+        low, chosen, high = map(scale, (dimension["low"], value, dimension["high"]))
+        place = (chosen - low) / (high - low)
+    return "lower" * (place <= EDGE and value != 0) + "upper" * (place >= 1 - EDGE)
+
+
+def _chosen(search: Document) -> Iterator[tuple[str, str, str]]:
+    for name, value in search["winner"].items():
+        yield name, value_label(name, value), edge_of(value, search["space"][name])

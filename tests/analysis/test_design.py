@@ -1,0 +1,180 @@
+"""Tables and figures show what their sweeps declare."""
+
+import pandas as pd
+import pytest
+from helpers import TINY, as_options, write_sweep
+from invented import marks_of, run_invented
+from matplotlib.text import Text
+
+from cnicgan_analysis import as_latex, claims, compare, figure2, load_results, plot, table, table1
+from cnicgan_analysis.paper.claims import SUPPORTED, TOO_FEW
+
+METHODS_AS_ARMS = {
+    "Ours": {"base": {"method": "cni-cgan"}},
+    "Control": {"base": {"method": "no-gan"}},
+}
+GRID = {"positive_rate": [0.02, 0.05], "seed": [0, 1, 2, 3]}
+RATE = "pretrain.learning_rate"
+LOSS = """
+from cnicgan import Objective, register
+
+@register
+class Mine(Objective):
+    name = "mine"
+
+    def build(self, problem, settings):
+        return lambda batch: {} * batch.class_loss
+"""
+
+
+def score(job):
+    settings = job.settings
+    is_ours, seed = settings["method"] == "cni-cgan", settings["seed"] % 100
+    accuracy = 0.5 + settings["positive_rate"] + 0.01 * seed + is_ours * (0.1 + 0.001 * seed)
+    metrics = {"pu_accuracy": accuracy, "generator_label_accuracy": accuracy}
+    return metrics | ({"validation_accuracy": settings[RATE]} if settings["holdout"] else {})
+
+
+def texts_of(figure):
+    return " ".join(text.get_text() for text in figure.findobj(Text))
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_arms_that_are_methods_are_rivals_on_one_problem(cli, tmp_path, is_searched):
+    space = {RATE: {"low": 0.001, "high": 0.1}}
+    search = {"search": {"trials": 2, "objective": "validation_accuracy", "space": space}}
+    file = write_sweep(
+        tmp_path / "s.yaml", arms=METHODS_AS_ARMS, grid=GRID, **search if is_searched else {}
+    )
+    run_invented(file, score)
+    frame = load_results("results")
+    for hue in ("arm", "method", None):
+        (axis,) = plot(frame, "pu_accuracy", "positive_rate", hue).axes
+        control, ours = sorted(marks_of(axis))
+        assert control + ours == pytest.approx([53.5, 56.5, 63.65, 66.65])
+    assert table1(frame)[["title", "label"]].drop_duplicates().to_numpy().tolist() == [
+        ["Digits", "Ours"],
+        ["Digits", "Control"],
+    ]
+    assert claims(frame).query("claim == 6")[["seeds", "verdict"]].to_numpy().tolist() == [
+        [4, SUPPORTED]
+    ]
+    assert compare(frame, "method", "no-gan")["mean"].tolist() == pytest.approx([0.1015] * 2)
+    assert cli("compare", "results", "--by", "method")[0] == cli("report", "results")[0] == 0
+    status, output = cli("compare", "results", "--by", "arm", "--metric", "validation_accuracy")
+    assert status == 2 and "hold-out" in output
+
+
+@pytest.mark.parametrize("steps_of_pu", [{}, {"steps": 3}])
+def test_a_setting_that_a_method_ignores_splits_no_panel(cli, steps_of_pu):
+    for size in (200, 400):
+        for given in ({"method": "pu"} | steps_of_pu, {"method": "no-gan", "steps": 3}):
+            cli("train", *as_options(given | {"pretrain.steps": 2, "unlabeled_size": size}))
+    frame = load_results("results")
+    (axis,) = plot(frame, "pu_accuracy", "unlabeled_size", "method").axes
+    by_method = frame.sort_values("unlabeled_size").groupby("method")["pu_accuracy"]
+    assert marks_of(axis) == [
+        pytest.approx(list(100 * by_method.get_group(m))) for m in ("pu", "no-gan")
+    ]
+
+
+def test_a_method_that_ignores_a_setting_stands_beside_each_of_its_values(invent):
+    invent("plain", [0.5], method="pu")
+    frame = invent("main", [0.6, 0.7], steps=[5, 6]).frame
+    assert table(frame, "pu_accuracy", "method", "steps").to_numpy().tolist() == [
+        ["Original PU", "50.00", "50.00"],
+        ["CNI-CGAN", "60.00", "70.00"],
+    ]
+
+
+def test_what_is_no_axis_splits_nothing_although_it_differs_between_data_sets(tmp_path):
+    grid = {"dataset": ["digits", "mnist"], "steps": [600, 1800]}  # Each is the default of one.
+    run_invented(write_sweep(tmp_path / "s.yaml", {"unlabeled_size": "50%"}, grid=grid))
+    (axis,) = plot(load_results(tmp_path / "results"), "pu_accuracy", "steps", "dataset").axes
+    assert marks_of(axis) == [[50, 50], [50, 50]]
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_failures_are_in_every_table_and_never_bold(cli, tmp_path, is_searched):
+    def outcome(job):
+        decay, seed = job.settings["classifier.weight_decay"], job.settings["seed"]
+        if decay == 4 or (decay == 3 and seed in (1, 2, 3)):
+            return "diverged"
+        return dict.fromkeys(
+            ["pu_accuracy", "proxy_accuracy"], 0.2 * decay + 0.001 * seed**decay % 1
+        )
+
+    arms = {
+        name: {"base": {"classifier.weight_decay": n}}
+        for n, name in enumerate(["a", "b", "shaky", "dead"], 1)
+    }
+    search = {"search": {"trials": 2, "space": {RATE: [0.1, 0.2]}}} if is_searched else {}
+    run_invented(
+        write_sweep(tmp_path / "s.yaml", arms=arms, grid={"seed": [0, 1, 2, 3]}, **search), outcome
+    )
+    assert (
+        cli("compare", "results", "--by=arm")[0]
+        == cli("report", "results", "--table=pu_accuracy:arm")[0]
+        == 0
+    )
+    for name in ("sweep-s", "table1", "compare", "plot-pu_accuracy-arm"):
+        latex = (tmp_path / f"results/report/{name}.tex").read_text()
+        rows = {line.split(" & ")[0].strip(): line for line in latex.splitlines()}
+        assert "(1/4), 3 failed" in rows["shaky"] and "(0/4), 4 failed" in rows["dead"], latex
+        assert latex.count("textbf") == 1 and "textbf" in rows["b"]
+    numbers = pd.read_csv(tmp_path / "results/report/sweep-s.csv").set_index("arm")
+    assert numbers["seeds_failed"].to_dict() == {"a": 0, "b": 0, "shaky": 3, "dead": 4}
+    ranks = pd.read_csv(tmp_path / "results/report/compare.csv").set_index("arm")["mean_rank"]
+    assert ranks.to_dict() == {"b": 1, "shaky": 3.5, "dead": 3.5}
+    words = texts_of(plot(load_results("results"), "pu_accuracy", "arm"))
+    assert "shaky (3 failed)" in words and "dead (4 failed)" in words
+
+
+def test_settings_that_differ_have_names_that_differ(invent):
+    frame = invent("main", [0.1, 0.2], **{"gan.average": [0.99995, 0.99999]}).frame
+    assert table(frame, "pu_accuracy", "gan.average").iloc[:, 0].tolist() == ["0.99995", "0.99999"]
+
+
+def test_a_figure_has_the_tables_deviations_and_says_so(invent):
+    figure = figure2(invent("main", [0.5, 0.6, 1.0], seed=[0, 1, 2]).frame)
+    ((_, low), (_, high)), std = figure.axes[0].collections[0].get_segments()[0], 100 * 0.07**0.5
+    assert (low, high) == pytest.approx((70 - std, 70 + std))
+    assert "standard deviation" in texts_of(figure)
+
+
+def test_sweeps_whose_plugins_share_a_name_both_stay_and_are_never_averaged(cli, tmp_path):
+    for weight, name in enumerate(["first", "second"], 1):
+        (tmp_path / f"{name}.py").write_text(LOSS.format(weight))
+        base = {"classifier.estimator": "mine", "seed": weight}
+        run_invented(
+            write_sweep(tmp_path / f"{name}.yaml", base, plugins=[f"{name}.py"]),
+            lambda job, w=weight: w / 4,
+        )
+    run_invented(write_sweep(tmp_path / "empty.yaml", {"seed": 9}), lambda job: None)
+    assert cli("report", "results")[0] == 0
+    means = [
+        pd.read_csv(f"results/report/sweep-{n}.csv")["mean"].item()
+        for n in ("first", "second", "empty")
+    ]
+    assert means == pytest.approx([0.25, 0.5, float("nan")], nan_ok=True)
+    assert sorted(table(load_results("results"), "pu_accuracy")["mean"].dropna()) == [0.25, 0.5]
+
+
+@pytest.mark.parametrize(("oracle", "verdict"), [(0.27, TOO_FEW), (0.61, SUPPORTED)])
+def test_what_a_weak_oracle_measured_is_marked_and_decides_nothing(tmp_path, oracle, verdict):
+    grid = {"method": ["cni-cgan", "cgan-a"], "seed": [0, 1, 2, 3]}
+    run_invented(write_sweep(tmp_path / "s.yaml", TINY, grid=grid), score, oracle=oracle)
+    frame, metric, is_weak = (
+        load_results(tmp_path / "results"),
+        "generator_label_accuracy",
+        oracle < 0.6,
+    )
+    assert claims(frame).query("metric == @metric and claim == 3")["verdict"].item() == verdict
+    latex = as_latex(table(frame, metric, "method"))
+    assert ("dagger" in latex, "textbf" in latex) == (is_weak, not is_weak)
+    assert "dagger" not in as_latex(table(frame, "pu_accuracy", "method"))
+    assert (
+        compare(frame, "method", metric=metric)[["low", "mean_rank"]].isna().all(axis=None)
+        == is_weak
+    )
+    assert ("†" in texts_of(plot(frame, metric, "method"))) == is_weak
