@@ -10,6 +10,7 @@ from .errors import InputError, blame, notify
 from .execution.stored_run import LATER, Picture, StoredRun, read_model
 from .names import expanded
 from .parts.plugins import load_plugins
+from .parts.registry import revise
 from .storage.formats import Document
 
 
@@ -22,7 +23,9 @@ class Model:
     metrics: dict[str, float]
     _folder: Path | None = None
 
-    def __init__(self, record: Document, weights: bytes) -> None:
+    def __init__(self, record: Document, weights: bytes, just_trained: bool = False) -> None:
+        if not just_trained:  # Training may itself change a value that a network refers to.
+            revise()
         self._run = StoredRun(record, weights)
         self.classes, self.settings = list(self._run.classes), dict(record["settings"])
         self.metrics = dict(record["metrics"])

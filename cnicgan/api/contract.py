@@ -15,6 +15,7 @@ from ..execution.runner import stages
 from ..execution.stored_run import StoredRun
 from ..nn.hardware import callers_torch_restored
 from ..nn.optimisers import Optimiser
+from ..parts.dependencies import nothing_stored
 from ..parts.plugins import load_plugins
 from ..parts.registry import is_built_in
 from ..planning.datasets import Datasets
@@ -38,6 +39,7 @@ SHORT = {
 }
 
 
+@nothing_stored()
 def check_method(
     name: str, settings: Mapping[str, Any] | None = None, *, plugins: Iterable[str | Path] = ()
 ) -> None:

@@ -12,6 +12,7 @@ from ..evaluation.signs import warning_signs
 from ..execution.runner import MemoryStore, Runner, lacking_measures, least_work
 from ..model import Model
 from ..parts.contracts import Metric
+from ..parts.dependencies import nothing_stored
 from ..parts.plugins import load_plugins
 from ..parts.registry import find
 from ..planning.datasets import Datasets
@@ -38,10 +39,13 @@ def train(
     `device` is `auto`, `cpu` or `cuda`.
     """
     loaded, datasets = load_plugins(plugins), Datasets(data_folder(data_dir))
-    job = run_job(Resolver(datasets.describe)(parse(settings or {})), loaded)
-    load, metrics = partial(datasets.load, job.dataset), metrics_for(loaded)
+    resolved = Resolver(datasets.describe)(parse(settings or {}))
+    load = partial(datasets.load, resolved.dataset)
     if out is None:
-        return finished(job, load, Runner(MemoryStore(), device), metrics)
+        with nothing_stored():
+            runner = Runner(MemoryStore(), device)
+            return finished(run_job(resolved, loaded), load, runner, metrics_for(loaded))
+    job, metrics = run_job(resolved, loaded), metrics_for(loaded)
     with own(Path(out), "cnicgan.train") as folder:
         if not folder.arrays(job.folder, WEIGHTS):
             twins = Twins(folder.records().values())
@@ -70,4 +74,4 @@ def finished(
     current = [
         one for one in measures if asked.get(one["metric"], one["version"]) == one["version"]
     ]
-    return Model(with_measures(record, current), weights)
+    return Model(with_measures(record, current), weights, just_trained=True)

@@ -12,6 +12,7 @@ from ..errors import is_gpu_fault, is_out_of_memory
 from ..evaluation.trained import TrainedRun
 from ..names import names_of_classes
 from ..parts.contracts import Metric
+from ..parts.dependencies import refusing_reads
 from ..parts.plugins import describe_error
 from ..parts.registry import find, is_built_in
 from ..planning.jobs import MeasureJob
@@ -56,7 +57,8 @@ class MeasureTask(PUTask):
             self.hardware.seed(self.config.seed)
             run = self.run if metric.reads_test_set else replace(self.run, _test=None)
             try:
-                values = metric.measure(run, group_of(metric, self.job.settings))
+                with refusing_reads([metric]):
+                    values = metric.measure(run, group_of(metric, self.job.settings))
                 measures.append({"metric": name, **key, **self._checked(metric, values, measures)})
             except (Exception, SystemExit) as error:
                 if is_gpu_fault(error) or is_out_of_memory(error):

@@ -110,6 +110,9 @@ class RunTask(PUTask):
             notes["by_class"] = True
         if self.method.generative_model != Method.generative_model:
             notes["generative_model"] = self.method.generative_model
+        # Unlike a revision, these are the same whether a part came from Python or from a plugin.
+        if code := {p.kind: p.dependencies.revision for p in self.parts if p.dependencies}:
+            notes["users_code"] = code
         weights = dump_arrays(arrays_of(networks.state_dict()), notes)
         return Outcome(weights, findings | self.history(), samples)
 

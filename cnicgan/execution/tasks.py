@@ -1,15 +1,20 @@
 """The work that runs share: an oracle, an estimate of π, a pretrained classifier."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..data.split import HeldOut, PUData, as_told, relabelling, split
+from ..evaluation.metrics import Metrics
 from ..evaluation.oracle import OracleTraining
 from ..nn.inference import logits_of
 from ..nn.inputs import Images
 from ..parts.contracts import ClassifierNetwork
+from ..parts.dependencies import refusing_reads
+from ..parts.plugins import use_plugins
 from ..parts.registry import find
+from ..planning.jobs import Job
 from ..storage.formats import Document, dump_arrays
 from ..training.pretraining import Pretraining
 from ..training.prior import PriorEstimation
@@ -36,6 +41,18 @@ class OracleTask(Task):
 
 
 class PUTask(Task):
+    """One that may run a user's parts."""
+
+    def __init__(self, job: Job, *arguments: Any, **options: Any) -> None:
+        use_plugins(job.plugins)
+        self.parts = job.parts()
+        with refusing_reads(self.parts):
+            super().__init__(job, *arguments, **options)
+
+    def advance(self) -> Metrics | None:
+        with refusing_reads(self.parts):
+            return super().advance()
+
     def labels(self, negatives: tuple[int | str, ...]) -> np.ndarray:
         """Of the training images, among the K+1 classes."""
         classes = len(self.job.dataset.class_names)
@@ -57,7 +74,7 @@ class PUTask(Task):
             data = replace(data, prior=told["prior"])
         if told and config.prior_shares == "estimate":
             data = replace(data, prior_shares=np.array(told["prior_shares"]))
-        if any(part.sees_hidden_labels for part in self.job.parts()):
+        if any(part.sees_hidden_labels for part in self.parts):
             data = replace(data, hidden_labels=labels)
         return data
 

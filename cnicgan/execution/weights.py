@@ -16,9 +16,9 @@ from ..nn.by_class import ByClass
 from ..nn.classifiers import Classifier
 from ..nn.hardware import Hardware
 from ..parts.contracts import ClassifierNetwork, Method, Part, Shape
-from ..parts.registry import find, generator_parts, revise
-from ..planning.differences import code_of, differences
+from ..parts.registry import FROM_PYTHON, find, generator_parts
 from ..planning.settings import as_config
+from ..storage import upgrades
 from ..storage.formats import Arrays, Document
 from ..training.networks import build_classifier, build_generator
 
@@ -48,7 +48,7 @@ def load_networks(
             networks["encoder"] = Encoder(encoder)
         if "classifier" in has:
             parts: list[Part] = [find(ClassifierNetwork, settings["classifier.architecture"])]
-            config = as_config(settings, _unedited(parts, settings, revisions))
+            config = as_config(settings, _unedited(parts, revisions, notes))
             encoded_size = (
                 len(arrays.get("classifier.layers.mean", arrays["classifier.head.weight"][0]))
                 if encoder
@@ -58,7 +58,7 @@ def load_networks(
         if "generator" in has:
             name = notes.get("generative_model", Method.generative_model)
             config = as_config(
-                settings, _unedited(generator_parts(settings, name), settings, revisions)
+                settings, _unedited(generator_parts(settings, name), revisions, notes)
             )
             if notes.get("by_class"):
                 shares = torch.tensor(arrays["generator.shares"])
@@ -76,20 +76,31 @@ def load_networks(
     return networks.eval().requires_grad_(False)
 
 
-def _unedited(parts: list[Part], settings: Mapping[str, Any], revisions: Document) -> list[Part]:
+def _unedited(parts: list[Part], revisions: Document, notes: Document) -> list[Part]:
     """Weights can fit an edited network, and compute something else in it."""
-    revise()
     for part in parts:
         trained = revisions.get(part.kind, 1)
-        now = revisions | {part.kind: part.revision}
-        edited = differences([code_of(settings, revisions), code_of(settings, now)])
-        if edited and trained not in part.fits_weights_of:
+        if not (
+            trained in (part.revision, *part.fits_weights_of) or _is_same(part, trained, notes)
+        ):
             raise InputError(
-                f"the {part.kind} {part.name!r} has been edited since these weights were trained. "
+                f"the {part.kind} {part.name!r} has been edited since these weights were trained, "
+                "or a value that it refers to has changed. "
                 "Use the plugin as it was: a results folder has a copy in sweeps/. If the network "
                 f"computes the same, give its class `fits_weights_of = [{trained!r}]`."
             )
     return parts
+
+
+def _is_same(part: Part, trained: int | str, notes: Document) -> bool:
+    """Whether it is the same code under another revision."""
+    if not (code := part.dependencies):
+        return False
+    if "users_code" in notes:
+        return notes["users_code"].get(part.kind) == code.revision
+    return upgrades.fits_old_weights(
+        part.name, trained, code.earlier_revisions, part in FROM_PYTHON
+    )
 
 
 def load_oracle(

@@ -12,7 +12,14 @@ from ..errors import InputError, blame, choose
 from .contracts import KINDS, Method, Metric, Part
 
 METRIC_NEEDS = ("classifier", "generator", "oracle")
-LISTS_OF_NAMES = ("files", "uses", "fits_weights_of", "higher_is_better", "lower_is_better")
+LISTS_OF_NAMES = (
+    "files",
+    "ignores",
+    "uses",
+    "fits_weights_of",
+    "higher_is_better",
+    "lower_is_better",
+)
 
 
 def source_around(defined: type) -> str:

@@ -9,6 +9,7 @@ from ..config import Group, RunConfig, fields_of
 
 if TYPE_CHECKING:
     from .contracts import Method
+    from .dependencies import Dependencies
 
 
 class Part:
@@ -19,11 +20,15 @@ class Part:
     name: str
     revision: int | str = 1
     """Raise it with any change of code that alters results. A user's part has its code's hash."""
+    dependencies: "Dependencies | None" = None
+    """What the revision of a user's part is made from."""
     group: str = ""
     """The name under which sweep files give `Settings`."""
     Settings: type[Group] = Group
     files: Sequence[str] = ()
     """The files and folders that it reads, by their path from the file that defines it."""
+    ignores: Sequence[str] = ()
+    """The variables, environment variables, files and folders that do not matter to its results."""
     uses: Sequence[str] = ()
     """The settings that it reads from `config`, where its runs would otherwise not have them."""
     fits_weights_of: Sequence[str] = ()

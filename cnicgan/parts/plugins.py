@@ -20,6 +20,10 @@ from ..errors import InputError, blame
 from ..names import expanded
 from . import registry
 from .contracts import DataSource, Part
+from .dependencies import Dependencies
+from .hashing import Home
+from .references import constant_texts
+from .spelled_out import compiled
 from .users_code import (
     absolute,
     files_of,
@@ -29,8 +33,9 @@ from .users_code import (
     revision_of,
     with_imports,
 )
+from .watching import Read, watching
 
-COPY_PREFIX = "cnicgan-plugin-"
+COPY_PREFIX, MODULE_PREFIX = "cnicgan-plugin-", "cnicgan_plugin_"
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,8 @@ def describe_error(error: BaseException) -> str:
 def _read(file: Path) -> Plugin:
     """It is run where it lies, since only that shows all that it imports and declares."""
     importer = Importer({file.name: read_source(file)}, file.parent, searches=True)
-    importer.run(file.name)
+    with watching() as reads:
+        importer.run(file.name)
     # Also what it imports only later, and what it imported under a name that it worked out.
     for name, source in list(importer.sources.items()):
         with_imports(name, source, importer.source)
@@ -116,8 +122,26 @@ def _read(file: Path) -> Plugin:
         # A data source stays, since runs depend on its images, however it comes by them.
         copies = zip(parts, _run_copy(plugin), strict=True)
         parts = [part if isinstance(part, DataSource) else copy for part, copy in copies]
+    _check_computed_values(plugin, parts, reads)
     LOADED[plugin] = parts
     return plugin
+
+
+def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[Read]) -> None:
+    """What a plugin computes as it is imported follows from its source, and so adds nothing to a
+    revision. That holds unless it reads something else, or computes something else the next time."""
+    if not any(part.dependencies and part.dependencies.values for part in parts):
+        return
+    modules = filter(None, (compiled(source) for _, source in plugin.sources))
+    texts = [text for module in modules for text in constant_texts(module.co_consts)]
+    for part, again in zip(parts, _run_copy(plugin), strict=True):
+        if (found := part.dependencies) and found.values and again.dependencies:
+            varying = [name for _, name, _ in set(found.values) ^ set(again.dependencies.values)]
+            for name in sorted(name.rpartition(".")[2] for name in varying):
+                found.uncovered[name] = f"refers to {name}, which differs each time it is imported"
+            found.uncovered |= found.uncovered_among(reads) | found.files_in(texts)
+            if found.uncovered:
+                part.revision = found.revision
 
 
 def _run_copy(plugin: Plugin) -> list[Part]:
@@ -142,7 +166,7 @@ class Importer:
     def __init__(self, sources: dict[str, str], folder: Path, searches: bool = False) -> None:
         """While it `searches`, it reads the modules that `sources` lacks."""
         self.sources, self.folder, self.searches = sources, folder, searches
-        self.prefix = f"cnicgan_plugin_{next(self.numbers)}"
+        self.prefix = f"{MODULE_PREFIX}{next(self.numbers)}"
         self.paths: dict[str, Path] = {}
         self.modules: dict[str, ModuleType] = {}
         self.parts: dict[Part, str] = {}
@@ -170,17 +194,19 @@ class Importer:
     def revised_parts(self, plugin: Plugin) -> list[Part]:
         sources = dict(plugin.sources)
         named = with_imports(*plugin.sources[0], sources.get)
-        unnamed = [source for name, source in sources.items() if name not in named]
+        unnamed = {name: source for name, source in sources.items() if name not in named}
+        home = Home(lambda module: module.startswith(MODULE_PREFIX), self.folder, f"{self.prefix}.")
         for part, file in self.parts.items():
             places = [PurePosixPath(file).parent / name for name in part.files]
             data = {
                 n: c for n, c in plugin.data if any(map(PurePosixPath(n).is_relative_to, places))
             }
             code = with_imports(file, sources[file], sources.get)
-            part.revision = revision_of([*code.values(), *unnamed], data)
-            # Stored models have revisions that cover only the files beside the plugin.
-            beside = with_imports(file, sources[file], self._beside)
-            part.fits_weights_of = [*part.fits_weights_of, revision_of(beside.values())]
+            part.revision = revision_of([*code.values(), *unnamed.values()], data)
+            if not isinstance(part, DataSource):  # Runs depend on its images.
+                part.dependencies = Dependencies(part, code | unnamed, data, home)
+                beside = with_imports(file, sources[file], self._beside)
+                part.dependencies.earlier_revisions += [part.revision, revision_of(beside.values())]
         return list(self.parts)
 
     def _beside(self, file: str) -> str | None:

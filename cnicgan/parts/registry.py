@@ -49,9 +49,8 @@ def register(defined: type[Kind]) -> type[Kind]:
         collected.append(defined())
         return defined
     part = defined()
-    if "revision" not in vars(defined):
-        FROM_PYTHON[part] = LiveCode(defined)
-        FROM_PYTHON[part].revise(part)
+    FROM_PYTHON[part] = LiveCode(defined)
+    FROM_PYTHON[part].revise(part)
     place = defined.__module__, defined.__qualname__  # The same again is a cell that was rerun.
     earlier = [p for p in every() if (type(p).__module__, type(p).__qualname__) == place]
     add([part], replacing={*earlier, *FROM_PLUGINS})
@@ -160,5 +159,8 @@ def _clash(part: Part, other: Part) -> str:
 def _same(part: Part, other: Part) -> bool:
     """One file may be both imported and named as a plugin."""
     mine, theirs = type(part), type(other)
-    alike = (mine.__name__, part.revision) == (theirs.__name__, other.revision)
+    sources = {
+        p.dependencies.source_revision if p.dependencies else p.revision for p in (part, other)
+    }
+    alike = mine.__name__ == theirs.__name__ and len(sources) == 1
     return alike and isinstance(part.revision, str) and mine.__module__ != theirs.__module__

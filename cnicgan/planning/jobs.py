@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 from ..config import AS_BEFORE, Settings
 from ..data.catalog import CATALOG, DatasetInfo
 from ..parts.contracts import ClassifierNetwork, Method, Part
+from ..parts.dependencies import refuse_uncovered
 from ..parts.plugins import Plugin
 from ..parts.registry import classifier_parts, find, parts_of
 from ..storage.formats import Document
@@ -149,6 +150,7 @@ def run_job(
     """`estimate` is another run's estimate of π, to be used in place of its own."""
     dataset, method, borrowed = resolved.dataset, resolved.method, estimate
     read, settings = inputs_of(inputs.of_run, resolved)
+    refuse_uncovered(parts_of(settings))
     needs, title = list[Job](), titles_of(settings)
     if method.has_gan and not dataset.partly_labelled:
         needs.append(OracleJob.of(settings, dataset))

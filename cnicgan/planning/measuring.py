@@ -7,6 +7,7 @@ from ..config import Settings, frozen
 from ..errors import choose
 from ..parts import registry
 from ..parts.contracts import Metric
+from ..parts.dependencies import refuse_uncovered
 from ..parts.plugins import Plugin, use_plugins
 from ..parts.registry import find, of_kind
 from ..storage.formats import Document
@@ -21,11 +22,14 @@ def metrics_for(plugins: Sequence[Plugin], named: Iterable[str] = ()) -> tuple[s
     foreign = registry.FROM_PLUGINS - set(use_plugins(plugins))
     known = {name: part for name, part in of_kind(Metric).items() if part not in foreign}
     usual = [name for name, metric in known.items() if metric.by_default]
-    return tuple(dict.fromkeys([*usual, *(choose(name, known, "metric") for name in named)]))
+    names = tuple(dict.fromkeys([*usual, *(choose(name, known, "metric") for name in named)]))
+    refuse_uncovered(known[name] for name in names)
+    return names
 
 
 def key_of(metric: Metric, run: RunJob, given: Settings) -> Document:
     """What its values are stored with: the `settings` that the run does not fix, and a `version`."""
+    refuse_uncovered([metric])
     group = group_of(metric, given).model_dump(mode="json")
     seen = ["test_negative_classes"]
     seen += sorted(of_oracle(given, run.dataset).named) if "oracle" in metric.needs else []

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.catalog import CATALOG
 from ..data.scale import SIXTEEN_BITS
+from ..errors import notify
 from .formats import Document
 
 # The other built-in test sets have the same number of images in each class.
@@ -93,6 +94,18 @@ def binary_metrics(run: Document) -> dict[str, float]:
         "binary_recall": float(found / real),
         "binary_f1": float(2 * found / (called.sum() + real)),
     }
+
+
+def fits_old_weights(
+    network: str, trained: int | str, earlier: list[int | str], from_python: bool
+) -> bool:
+    """The revision of a network from Python once covered some values, in a way that is now gone."""
+    if from_python and trained not in earlier:
+        notify(
+            f"an earlier release trained these weights, so an edit to the network {network!r} "
+            "cannot be noticed. It must be defined as it was then."
+        )
+    return from_python or trained in earlier
 
 
 def manifest(stored: Document) -> Document:

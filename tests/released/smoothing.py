@@ -1,4 +1,4 @@
-"""The method that the first release's manual shows."""
+"""A method that replaces only its matrix C."""
 
 import torch
 from pydantic import Field
@@ -17,5 +17,5 @@ class Smoothed(Method):
 
     def label_noise(self, config, classes):
         noise = LabelNoise(classes)
-        noise.confusion.lerp_(torch.full((classes, classes), 1 / classes), config.own.amount)
+        noise.confusion.lerp_(torch.full((classes, classes), 1 / classes), self.settings.amount)
         return noise

@@ -103,7 +103,7 @@ def test_a_pickled_estimator_predicts_and_samples(stored, expected):
     assert estimator.get_params()["prior"] == estimator.prior_ == 0.2
 
 
-def test_a_method_from_the_first_manual_trains(tmp_path):
+def test_a_method_with_a_fixed_matrix_trains(tmp_path):
     given = TINY | {"method": "smoothed", "smoothing.amount": 0.3}
     cnicgan.train(given, out=(out := tmp_path / "results"), plugins=[HERE / "smoothing.py"])
     (record,) = records(out).values()

@@ -75,6 +75,17 @@ def test_the_result_follows_a_validated_objective_only_while_it_is_sound():
     assert torch.equal(learner.ema.head.weight, kept)
 
 
+@pytest.mark.parametrize("objective", ["vpu", "naive"])
+def test_beside_a_gan_a_validated_objective_sees_p_augmented_as_in_pretraining(objective):
+    def augmented(**given):
+        given = TINY | {"classifier.estimator": objective, "pretrain.augment": True} | given
+        return new_task(job_for(**given)).training.draw(19).retrain.real.batch.augmentation
+
+    assert augmented() is not None
+    assert augmented(**{"retrain.augment": "generated"}) is None
+    assert augmented(**{"classifier.estimator": "nnpu"}) is None
+
+
 def test_dist_pus_second_stage_adds_mixup():
     drawn = {"share": torch.tensor(0.5), "partners": torch.tensor([1, 0])}
     first, second = (

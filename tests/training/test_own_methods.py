@@ -254,7 +254,7 @@ def test_c_reaches_another_generative_model_only_if_that_takes_it():
 
     @register
     class Taking(cnicgan.GenerativeModel):
-        name, takes_confusion, revision = "taking", True, 1
+        name, takes_confusion = "taking", True
 
         def generator(self, shape, latent_size, settings):
             return Generator(64, 64)
