@@ -39,7 +39,7 @@ SCORED_BY = {
 
 class RunTask(PUTask):
     evaluator: GeneratorEvaluator | None = None
-    """It takes an oracle, and so the labels of U."""
+    """None where U has no labels, because its oracle is trained on those."""
 
     def build(self) -> None:
         config, dataset, info = self.config, self.dataset, self.job.dataset
@@ -124,7 +124,7 @@ class RunTask(PUTask):
         return outcome.findings
 
     def networks(self) -> nn.ModuleDict:
-        """Those that are scored and exported."""
+        """The networks that are scored and exported."""
         networks = nn.ModuleDict()
         if self.method.has_classifier:
             networks["classifier"] = self.training.classifier.ema

@@ -41,7 +41,7 @@ class OracleTask(Task):
 
 
 class PUTask(Task):
-    """One that may run a user's parts."""
+    """A job on P and U. It may run a user's parts, whose reads are therefore watched."""
 
     def __init__(self, job: Job, *arguments: Any, **options: Any) -> None:
         use_plugins(job.plugins)
@@ -54,7 +54,7 @@ class PUTask(Task):
             return super().advance()
 
     def labels(self, negatives: tuple[int | str, ...]) -> np.ndarray:
-        """Of the training images, among the K+1 classes."""
+        """The class of each training image, among the K+1."""
         classes = len(self.job.dataset.class_names)
         return relabelling(self.config, classes, negatives)[self.dataset.train_labels]
 

@@ -39,7 +39,7 @@ def load_networks(
     revisions: Document,
     encoder: Document | None = None,
 ) -> nn.ModuleDict:
-    """Those of a finished run, on the CPU. Of its parts, only the networks have to be registered."""
+    """A finished run's networks, on the CPU. Its method and its objective need not be registered."""
     has = {name.partition(".")[0] for name in arrays}
     positives, networks = as_config(settings, ()).positive_class_count, nn.ModuleDict()
     shape = Shape(dataset.channels, dataset.side, positives + ("classifier" in has))

@@ -64,7 +64,10 @@ class ProjectionDiscriminator(nn.Module):
     def forward(self, images: Tensor, labels: Tensor) -> Tensor:
         """The score of each image under each label in its row of `labels`."""
         hidden = F.leaky_relu(self.hidden(pixels_last(self.layers(images)).flatten(1)), SLOPE)
-        return (self.realness(hidden) + self.projection(hidden)).float().gather(1, labels)
+        scores = (self.realness(hidden) + self.projection(hidden)).float()
+        # Not `gather`: in older torch its deterministic gradient cannot be captured in a CUDA graph.
+        is_asked = labels[:, :, None] == torch.arange(scores.shape[1], device=labels.device)
+        return torch.where(is_asked, scores[:, None], 0).sum(2)
 
 
 class JoinedDiscriminator(nn.Module):

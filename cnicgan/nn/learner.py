@@ -68,7 +68,7 @@ class Learner(nn.Module, Generic[Network]):
 
     @property
     def ema(self) -> Network:
-        """Checkpoints know it as `average`."""
+        """The averaged network. Its key in checkpoints is `average`."""
         return self.average
 
     def descend(self, loss: Tensor, lr_factor: Rate = 1.0, follow: Tensor | None = None) -> None:
@@ -86,6 +86,6 @@ class Learner(nn.Module, Generic[Network]):
 
 
 def floats_of(network: nn.Module) -> list[Tensor]:
-    """Each once, also where weights are tied."""
+    """Its floating-point weights and buffers, each once even where weights are tied."""
     tensors = dict.fromkeys(network.state_dict(keep_vars=True).values())
     return [tensor.detach() for tensor in tensors if tensor.is_floating_point()]

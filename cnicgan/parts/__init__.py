@@ -1,1 +1,1 @@
-"""What a part must provide, the registry of parts, and the code of users' own."""
+"""What a part must provide, the registry of parts, and the revisions of users' code."""

@@ -131,7 +131,7 @@ class GenerativeModel(Part):
     kind, hooks = "generative model", ("generator", "loss")
 
     takes_confusion: bool = False
-    """Its loss then gets the method's C too. Otherwise it is refused under a method that has one."""
+    """Whether its loss gets the method's C. If not, a method that has a C cannot use it."""
 
     def generator(self, shape: Shape, latent_size: int, settings: Any) -> "nn.Module":
         """From latents (n, latent_size) and labels (n) to images in [-1, 1]. It is exported."""
@@ -178,9 +178,9 @@ class Metric(Part):
     needs: tuple[str, ...] = ("classifier",)
     """Any of `classifier`, `generator` and `oracle`. A run without the first two is skipped."""
     by_default: bool = True
-    """Otherwise it is measured only where it is named."""
+    """Whether every run gets it. If not, it is measured only where it is named."""
     reads_test_set: bool = True
-    """One that does not is kept from it, and may be a search's objective."""
+    """If false, it is not given the test set, and may be a search's objective."""
     higher_is_better: Sequence[str] = ()
     lower_is_better: Sequence[str] = ()
     """Its columns, by their direction. Nothing is ranked by one that is in neither list."""

@@ -1,4 +1,4 @@
-"""Finds the mistakes in a user's class that would otherwise pass without a sound."""
+"""Finds the mistakes in a user's class that would otherwise go unnoticed."""
 
 import difflib
 import inspect

@@ -58,7 +58,7 @@ class Plugin:
         return revision_of(dict(self.sources).values(), dict(self.data))
 
     @property
-    def looks_around(self) -> bool:
+    def uses_its_path(self) -> bool:
         return any("__file__" in source for _, source in self.sources)
 
     def write_to(self, folder: Path) -> None:
@@ -102,7 +102,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def _read(file: Path) -> Plugin:
-    """It is run where it lies, since only that shows all that it imports and declares."""
+    """Runs the file in its folder, since only that shows all that it imports and declares."""
     importer = Importer({file.name: read_source(file)}, file.parent, searches=True)
     with watching() as reads:
         importer.run(file.name)
@@ -118,7 +118,7 @@ def _read(file: Path) -> Plugin:
     first, *others = importer.sources.items()
     plugin = Plugin((first, *sorted(others)), tuple(sorted(data.items())))
     parts = importer.revised_parts(plugin)
-    if plugin.looks_around:
+    if plugin.uses_its_path:
         # A data source stays, since runs depend on its images, however it comes by them.
         copies = zip(parts, _run_copy(plugin), strict=True)
         parts = [part if isinstance(part, DataSource) else copy for part, copy in copies]
@@ -145,9 +145,9 @@ def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[Read])
 
 
 def _run_copy(plugin: Plugin) -> list[Part]:
-    """From there it finds beside itself only what its revision covers."""
+    """Runs the plugin from a copy, beside which it finds only the files that its revision covers."""
     folder = Path()
-    if plugin.looks_around:
+    if plugin.uses_its_path:
         plugin.write_to(folder := Path(tempfile.mkdtemp(prefix=COPY_PREFIX)))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     importer = Importer(dict(plugin.sources), folder)
@@ -170,7 +170,7 @@ class Importer:
         self.paths: dict[str, Path] = {}
         self.modules: dict[str, ModuleType] = {}
         self.parts: dict[Part, str] = {}
-        """With the file that registered each."""
+        """Each part, with the file that registered it."""
 
     def run(self, file: str) -> None:
         try:
@@ -214,7 +214,7 @@ class Importer:
         return self.sources.get(file) if is_beside else None
 
     def _module(self, name: str) -> ModuleType | None:
-        """None if it is not the user's."""
+        """The plugin's copy of a module, or None if the module is not the user's."""
         parent, _, child = name.rpartition(".")
         package = self._module(parent) if parent else None
         if name not in self.modules and (package or not parent):

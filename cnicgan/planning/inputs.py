@@ -65,7 +65,7 @@ class Inputs:
 def inputs_of(
     kind: Callable[[Settings, DatasetInfo], Inputs], resolved: Resolved
 ) -> tuple[Inputs, Settings]:
-    """With their values."""
+    """The settings that this kind of job reads, and their values."""
     settings, dataset = resolved.settings, resolved.dataset
     while True:
         read = kind(settings, dataset)

@@ -62,7 +62,7 @@ class Job:
         return f"{self.place}/{self.id}"
 
     def parts(self) -> Sequence[Part]:
-        """Those that it builds."""
+        """The parts that it builds."""
         return ()
 
 
@@ -125,7 +125,7 @@ class RescoreJob(RunJob):
     task = "runs:RescoreTask"
 
     finished: Document = field(default_factory=dict, repr=False)
-    """That one's record."""
+    """The finished run's record."""
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ def titles_of(settings: Settings) -> tuple[str, str]:
 
 
 def revisions_of(parts: Sequence[Part]) -> dict[str, int | str]:
-    """By kind. A method's is kept apart, and a first revision adds nothing to an id."""
+    """Revisions by kind of part, without the method's and without those that are still 1."""
     return {p.kind: p.revision for p in parts if p.revision != 1 and not isinstance(p, Method)}
 
 

@@ -18,7 +18,7 @@ from .settings import group_of
 
 
 def metrics_for(plugins: Sequence[Plugin], named: Iterable[str] = ()) -> tuple[str, ...]:
-    """Those measured by default, of this package, the caller and these plugins; and the `named`."""
+    """The `named` metrics and the default ones, except those of other sweeps' plugins."""
     foreign = registry.FROM_PLUGINS - set(use_plugins(plugins))
     known = {name: part for name, part in of_kind(Metric).items() if part not in foreign}
     usual = [name for name, metric in known.items() if metric.by_default]

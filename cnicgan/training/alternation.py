@@ -44,11 +44,11 @@ class Now(NamedTuple):
     """Which parts of the algorithm a step includes."""
 
     guided: bool
-    """The auxiliary loss."""
+    """Whether it has the auxiliary loss."""
     estimates: bool
-    """An update of C."""
+    """Whether it updates C."""
     retrains: bool
-    """Phase 3."""
+    """Whether it has phase 3."""
     stage: Hashable
 
 
@@ -64,7 +64,7 @@ class UniformDraws(NamedTuple):
 class GeneratorDraws(NamedTuple):
     indices: Drawn
     known_labels: Drawn
-    """P's, without a classifier. Otherwise U's, for a method that sees them."""
+    """The true labels of the real batch: P's without a classifier, or U's for a ceiling."""
     latents: dict[str, tuple[Drawn, Drawn]]
     """z and y, by purpose."""
     uniform: UniformDraws
@@ -72,7 +72,7 @@ class GeneratorDraws(NamedTuple):
 
 class RetrainDraws(NamedTuple):
     augmentation: Drawn
-    """Of the generated batch."""
+    """How the generated batch is augmented."""
     real: RealDraws | None
     lr_factor: Drawn
 
@@ -154,6 +154,11 @@ class Alternation(Phase):
         if name in self.logged:
             raise RunError(f"{name} is logged twice in a step. Choose another name.")
         self.logged[name] = torch.as_tensor(value).detach().float().mean()
+
+    @property
+    def feature_width(self) -> int:
+        """The length of the classifier's feature vector."""
+        return self.classifier.network.head.in_features
 
     @property
     def progress(self) -> Tensor:

@@ -10,7 +10,7 @@ from .algorithm import Method
 
 
 class MethodState(nn.Module):
-    """It looks at the method each time, so a tensor may be replaced as well as changed."""
+    """Each checkpoint reads the method's attributes anew, so a hook may assign a new tensor."""
 
     def __init__(self, method: Method, hardware: Hardware, learning_rate: float) -> None:
         super().__init__()

@@ -10,7 +10,7 @@ class Mislabelling:
     """A share of the first, third, … class gets the label of the next."""
 
     def __init__(self, settings: GanSettings, sample: Tensor, logits: Tensor) -> None:
-        """`sample` is from U, and has these logits."""
+        """`sample` is a batch of U, and `logits` are the classifier's for it."""
         self.share, self.limits, classes = settings.mislabel, None, logits.shape[1]
         numbers = torch.arange(classes, device=logits.device)
         self.loses = (numbers % 2 == 0) & (numbers < classes - 1)

@@ -22,7 +22,7 @@ class Scored:
 
     logits: Tensor
     labels: Tensor
-    """Of the images of P."""
+    """The classes of the images of P."""
     prior: float
     cross_entropy: str
 
@@ -41,7 +41,7 @@ class Scored:
 
     @cached_property
     def class_losses(self) -> Tensor:
-        """The same for each image."""
+        """`class_loss` for each image."""
         return F.cross_entropy(self._class_logits, self.labels, reduction="none")
 
     @property
@@ -65,7 +65,7 @@ class Batch(Scored):
     progress: float | None
     """From 0 to 1 during pretraining, and 1 in phase 3."""
     random: np.random.Generator | None
-    """A step that is replayed has neither."""
+    """This and `progress` are None in a replayed step."""
     hidden_labels: Tensor | None
     """Of the images of U, for an objective that `sees_hidden_labels`."""
     stage: Hashable = None

@@ -57,7 +57,7 @@ class Phase(Stepped):
         self.config, self.data = config, data
         self.images = Images(data.images, hardware)
         self.inputs: Inputs = data.encoded.inputs(hardware) if data.encoded else self.images
-        """What the classifier sees of them."""
+        """What the classifier takes: the images, or an encoder's features of them."""
         self.shape = Shape(self.images.channels, self.images.side, config.positive_class_count + 1)
         self.random = partial(stream, config.seed)
 

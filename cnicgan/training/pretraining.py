@@ -18,7 +18,7 @@ class Kind(NamedTuple):
     balanced: bool
     consistent: bool
     stage: Hashable
-    """The objective's."""
+    """What the objective's `stage` gives for this step."""
 
 
 class Pretraining(Phase):

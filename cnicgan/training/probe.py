@@ -15,7 +15,7 @@ IMAGES = 1024
 
 
 class Probe(nn.Module):
-    """The positive rows come from augmented images of P. The last is what U's labels then leave."""
+    """C's positive rows come from augmented images of P, and its last from the rest of U's labels."""
 
     images: Tensor
     labels: Tensor

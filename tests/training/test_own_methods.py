@@ -77,6 +77,26 @@ def test_a_loss_with_state_of_its_own_is_trained_checkpointed_and_logged(network
     assert task.training.method.head.weight.item() != start
 
 
+def test_set_up_can_use_what_the_manual_says_and_parameters_learn_at_the_gans_rate():
+    @register
+    class Projected(Method):
+        name = "projected"
+
+        def set_up(self):
+            run = self.run
+            assert run.classify(run.unlabeled_sample(3)).shape == (3, run.shape.classes)
+            self.head = nn.Linear(run.feature_width, 1)
+
+        def classifier_terms(self, fake):
+            return [self.run.term(fake.images, lambda outputs: self.head(outputs.features).mean())]
+
+    given = {"retrain.start": 0, "gan.learning_rate": 0.125}
+    task = new_task(job_for(**TINY | given, method="projected"))
+    before = (bias := task.training.method.head.bias).item()
+    task.advance()
+    assert before - bias.item() == pytest.approx(0.125)  # Adam's first step is its rate.
+
+
 def test_the_contract_finds_state_that_no_checkpoint_has():
     @register
     class Counting(Method):
