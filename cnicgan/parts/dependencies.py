@@ -95,6 +95,7 @@ def refuse_uncovered(parts: Iterable[Part], reads: Sequence[Read] = ()) -> None:
     for part in parts if _is_stored.get() else ():
         found = part.dependencies
         if found and (uncovered := found.uncovered | found.uncovered_among(reads)):
+            found.uncovered = uncovered  # The part may have cached what it read, for its next job.
             raise InputError(
                 f"the {part.kind} {part.name!r} {', and '.join(uncovered.values())}. After a "
                 "change to that, a stored result would be wrong. Make the value one of the part's "

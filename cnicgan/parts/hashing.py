@@ -90,7 +90,8 @@ class ContentHasher(NumpyHasher):
         if isinstance(value, type):
             if not self._notes(value, value.__module__):
                 return "class", value.__module__, value.__qualname__
-            return "class", value.__qualname__, value.__bases__
+            members = [name for name in vars(value) if not name.startswith("__")]
+            return "class", value.__qualname__, value.__bases__, members
         if isinstance(value, ModuleType):
             return "module", "" if self._notes(value, value.__name__) else value.__name__
         if isinstance(value, WRAPPERS):

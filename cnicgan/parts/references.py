@@ -24,7 +24,8 @@ class References:
 
     def __init__(self, part: Part, sources: Mapping[str, str], home: Home) -> None:
         self.home, self.ignores = home, part.ignores
-        self.spelled_out = SpelledOut(sources.values(), set(map(module_of, sources)))
+        modules = {"__main__", *map(module_of, sources)}
+        self.spelled_out = SpelledOut(sources.values(), modules)
         self.values: list[tuple[int, str, str]] = []
         """Of each value that the sources do not spell out: its place in the walk, name and hash."""
         self.unhashable: dict[str, str] = {}

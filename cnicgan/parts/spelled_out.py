@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 
 from .hashing import as_text
 
+# With any other statement in a class, its source does not say which members it has.
+UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, ast.Expr, ast.Pass)
+
 
 class Binding(NamedTuple):
     kind: str
@@ -93,9 +96,10 @@ def _bound_in(node: ast.AST, scope: str) -> Iterator[tuple[str, Binding]]:
             for alias in aliases:
                 name = alias.asname or alias.name
                 yield scope + name, Binding("import", f"{source}:{alias.name}")
-        case ast.ClassDef(name, bases):
+        case ast.ClassDef(name, bases, _, body):
             names = " ".join(ast.unparse(base).rpartition(".")[2] for base in bases)
-            yield scope + name, Binding("class", names or "object")
+            if all(isinstance(statement, UNCONDITIONAL) for statement in body):
+                yield scope + name, Binding("class", names or "object")
             scope += f"{name}."
         case ast.FunctionDef(name):
             scope += f"{name}.<locals>."

@@ -138,6 +138,14 @@ def test_the_result_for_a_changed_value_is_the_true_one():
     assert first != trained(out="results") == trained()
 
 
+def test_a_member_that_is_defined_under_a_condition_counts():
+    file, ids = written(declared="if FLAG: views = 1"), set()
+    for flag in (False, True):
+        in_python(file, FLAG=flag)
+        ids.add(find(Objective, "mine").revision)
+    assert len(ids) == 2
+
+
 def test_a_value_that_a_part_took_when_it_was_registered_counts():
     ids = set()
     file = written(weight="self.w", declared="def __init__(self): self.w = W")
