@@ -15,7 +15,7 @@ from .spelled_out import SpelledOut, nested
 from .users_code import module_of
 
 # Python, pydantic and this package keep these on a user's classes and parts.
-BOOKKEEPING = ("_abc_impl", "model_config", "revision", "dependencies")
+BOOKKEEPING = ("_abc_impl", "__hash__", "model_config", "revision", "dependencies")
 LOOK_UP_ANY_NAME = ("globals", "eval", "exec")
 
 
