@@ -130,16 +130,22 @@ def _init_patiently(
             return
         except Exception as error:  # Ray raises a plain Exception when it times out.
             ray.shutdown()
-            for child in _descendants():
-                with suppress(psutil.Error):
-                    if child not in others:
-                        child.kill()
+            _end_failed_start(scratch, others)
             if tries == START_TRIES:
                 raise RunError(
                     f"Ray did not start in {tries} tries, perhaps because the machine is busy. "
                     f"Run the same command again. Ray says: {' '.join(str(error).split())}"
                 ) from None
             say("Ray is slow to start. Trying again.")
+
+
+def _end_failed_start(scratch: Path, others: list[psutil.Process]) -> None:
+    """The agents of a raylet that has died are no longer our descendants, but name our folder."""
+    descendants = [child for child in _descendants() if child not in others]
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process in descendants or f"--temp-dir={scratch}" in process.cmdline():
+                process.kill()
 
 
 def _end_helpers(others: list[psutil.Process]) -> None:
