@@ -34,6 +34,7 @@ from .errors import InputError, choose, notify
 from .execution.runner import MemoryStore, Runner
 from .model import Model
 from .names import UNLABELED
+from .parts.dependencies import nothing_stored
 from .planning.settings import flatten, parse
 from .storage import upgrades
 
@@ -273,6 +274,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
             )
         return shape, is_planar
 
+    @nothing_stored()
     def _fit_images(
         self, pictures: list[Image.Image], targets: np.ndarray, given: Settings
     ) -> Model:
