@@ -57,6 +57,7 @@ class Page:
         self.sections: list[Section] = []
         self.notices: list[str] = []
         self.findings: list[str] = []
+        self.verdicts: list[str] = []
         self.files: dict[str, bytes] = {}
         self.written, self.earlier = Build(place), list[Section]()
         with suppress(OSError, ValueError, TypeError):

@@ -35,6 +35,8 @@ class Report(NamedTuple):
     page: Path
     is_whole: bool
     """No item has failed."""
+    verdicts: list[str]
+    """On what the sweeps' `decide:` asks."""
 
 
 def write_report(
@@ -75,7 +77,7 @@ def write_report(
     if names := [name for name in removed if name.startswith(REQUESTED) and not forget]:
         notify(f"These cannot be made from the records now, and were removed: {', '.join(names)}.")
     is_whole = not place.is_default or _renew_selected(results, place)
-    return Report(place.path / INDEX, is_whole and not page.has_failed)
+    return Report(place.path / INDEX, is_whole and not page.has_failed, page.verdicts)
 
 
 def refresh(folder: Path) -> Path:

@@ -14,9 +14,16 @@ from cnicgan.evaluation.signs import warning_signs
 from cnicgan.planning.differences import facts_of
 from cnicgan.planning.jobs import digest
 from cnicgan.planning.records import departures_of
+from cnicgan.storage import upgrades
 from cnicgan.storage.folder import FROM_PYTHON, SAMPLES, ResultsFolder, with_measures
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE, current_manifests, importance_file
+from cnicgan.storage.manifests import (
+    MIN_TRIALS_FOR_IMPORTANCE,
+    current_manifests,
+    importance_file,
+    planned_runs,
+    with_trials,
+)
 from cnicgan.storage.selection import Selection, facts_of_plan
 
 from .formats import as_csv
@@ -42,10 +49,18 @@ def load_results(folder: str | Path) -> pd.DataFrame:
 
 
 class Results:
-    def __init__(self, path: Path, selection: Selection | None = None) -> None:
+    def __init__(
+        self, path: Path, selection: Selection | None = None, manifest: Document | None = None
+    ) -> None:
+        """With a `manifest`, which need not have been written yet, only its runs are read."""
         self.named, self.folder = path, ResultsFolder.existing(path)
-        self.manifests = current_manifests(self.folder)
-        self.stored, self.records = self.folder.records(), dict[str, Document]()
+        if manifest:
+            self.manifests = [with_trials(self.folder, upgrades.manifest(manifest))]
+            found = map(self.folder.record, planned_runs(self.manifests[0])[0])
+            self.stored = {record["run_id"]: record for record in found if record}
+        else:
+            self.manifests, self.stored = current_manifests(self.folder), self.folder.records()
+        self.records: dict[str, Document] = {}
         for run_id, record in self.stored.items():
             measures = self.folder.measures(run_id, record) if record["status"] == "done" else []
             record["measures"] = measures

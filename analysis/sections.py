@@ -13,7 +13,7 @@ from cnicgan.planning.jobs import digest
 from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
 
-from . import labels, provenance, searches
+from . import decisions, labels, provenance, searches
 from .cells import Cells, by_sweep
 from .coordinates import RIVALS, arranged, varying
 from .drift import drift_of
@@ -90,6 +90,10 @@ SHOWN_WITH = {"curves": "figure2", "confusion": "figure3"}
 
 
 def add_all(page: Page, results: Results, cells: Cells) -> None:
+    with page.attempting("The decisions"):
+        if not (table := decisions.decision_table(results, cells)).empty:
+            page.add_table("decisions", "Decisions", decisions.for_reading(table), table)
+            page.verdicts = decisions.sentences(table)
     page.group = PAPER
     _add_paper_items(page, cells)
     plotted: list[str] = []

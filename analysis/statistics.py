@@ -54,15 +54,15 @@ class Difference:
     """Those of the planned seeds that failed in any."""
     has_weak_oracle: bool
 
-    def interval(self, comparisons: float = 1) -> Interval:
+    def interval(self, comparisons: int = 1, error: float = 1 - CONFIDENCE) -> Interval:
         """Student's interval for the mean. What a weak oracle has measured gets none.
 
-        By Bonferroni's correction, so many `comparisons` then hold together at `CONFIDENCE`.
+        By Bonferroni's correction, so many `comparisons` together then have this `error`.
         """
         seeds, reach = len(self.by_seed), math.nan
         mean, std = _mean_and_std(self.by_seed.values())
         if seeds >= LEAST_SEEDS and not self.has_weak_oracle:
-            quantile = stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons))
+            quantile = stdtrit(seeds - 1, 1 - error / (2 * comparisons))
             reach = float(quantile) * std / math.sqrt(seeds)
         return Interval(seeds, mean, mean - reach, mean + reach)
 

@@ -7,7 +7,9 @@ from cnicgan.data.loading import Dataset
 from cnicgan.planning.jobs import MeasureJob, RunJob
 from cnicgan.planning.twins import Twins
 
+from .files.more_seeds import Judge, add_seeds
 from .files.plan import Plan
+from .files.points import Point
 from .progress.monitor import Monitor
 from .scheduling.agenda import Agenda, Source
 from .scheduling.cancellations import Cancellations
@@ -20,13 +22,17 @@ if TYPE_CHECKING:
 class ActiveSweep:
     """Whatever could refuse the sweep does so when this is made, before the first run."""
 
-    def __init__(self, plan: Plan, command: str, monitor: Monitor) -> None:
-        self.plan, self.command, self.monitor = plan, command, monitor
+    def __init__(
+        self, plan: Plan, command: str, monitor: Monitor, judge: Judge | None = None
+    ) -> None:
+        self.plan, self.command, self.monitor, self.judge = plan, command, monitor, judge
         self.folder = folder = monitor.folder
         plan.take_free_names(folder)
         self.records = folder.records()
         plan.recognise(Twins(self.records.values()))
         plan.add_stored_winners(folder)
+        if judge:
+            add_seeds(plan, folder, judge)
         jobs = {job.id: job for job in plan.jobs_so_far(folder)}
         for run_id in jobs:
             folder.check_weights(run_id)
@@ -42,6 +48,8 @@ class ActiveSweep:
             job for run in jobs.values() for job in plan.measuring_of(folder, run)
         ]
         needed = {sort[0] for sort in (*self.to_do, *(job.sort for job in self.measuring))}
+        if needed and plan.comparisons:  # Further seeds may be on any of them.
+            needed = set(plan.datasets)
         self.datasets: dict[str, Dataset] = {
             key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
         }
@@ -80,8 +88,7 @@ class ActiveSweep:
             search, asked = study.search, study.search.asked(self.folder)
             if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
                 continue  # A later command finishes those trials, and then chooses.
-            known, points = set(self.monitor.titles), self.plan.add_winner(search, self.folder)
-            if not (points and self.grid):
+            if not (points := self.plan.add_winner(search, self.folder)):
                 self.monitor.say(f"warning: no trial of {search.point.arm} has a score.", "yellow")
                 continue
             chosen = ", ".join(
@@ -90,17 +97,34 @@ class ActiveSweep:
             self.monitor.say(
                 f"{search.point.arm}, {search.point.job.title}: the search chose {chosen}"
             )
-            self.plan.write_manifests(self.folder, self.command)
-            self.monitor.titles |= self.plan.titles
-            self.grid.add(points, self.folder.record)
-            agenda.add(self.grid)
-            new = {point.job.id for point in points} - known
-            done = {i for i in new if (self.folder.record(i) or {}).get("status") == "done"}
-            self.monitor.total -= len(points) - len(new)
-            self.monitor.ended["done"] += len(done)
-            for point in points:
-                for job in self.plan.measuring_of(self.folder, point.job):
-                    agenda.measure(job)
+            self.monitor.total -= len(points)  # They were expected, but some may be one run.
+            self._add_to_grid(points, agenda)
+
+    def train_more_seeds(self, agenda: Agenda) -> None:
+        """Once all runs have ended, the comparisons that are still open get their next seeds."""
+        if (
+            agenda.finished
+            and self.judge
+            and (points := add_seeds(self.plan, self.folder, self.judge))
+        ):
+            new = {p.job.id: p.job for p in points if p.job.id not in self.monitor.titles}
+            self.monitor.say(f"Some comparisons are still open, and get {len(new)} more runs.")
+            self.monitor.unfinished.update(job.sort for job in new.values())
+            self._add_to_grid(points, agenda)
+
+    def _add_to_grid(self, points: list[Point], agenda: Agenda) -> None:
+        assert self.grid
+        new = {point.job.id for point in points} - self.monitor.titles.keys()
+        done = {i for i in new if (self.folder.record(i) or {}).get("status") == "done"}
+        self.monitor.total += len(new)
+        self.monitor.ended["done"] += len(done)
+        self.monitor.titles |= self.plan.titles
+        self.plan.write_manifests(self.folder, self.command)
+        self.grid.add(points, self.folder.record)
+        agenda.add(self.grid)
+        for point in points:
+            for job in self.plan.measuring_of(self.folder, point.job):
+                agenda.measure(job)
 
     def cancel(self, agenda: Agenda, cancellations: Cancellations) -> None:
         """Cancel the matching runs that there are, and those that the searches make from now on."""
@@ -109,7 +133,7 @@ class ActiveSweep:
         def is_cancelled(job: RunJob, source: Source) -> bool:
             if job.id in cancellations.run_ids:
                 return True
-            if not (self.searches and cancellations.selections):
+            if not ((self.searches or self.plan.comparisons) and cancellations.selections):
                 return False
             search = next((study.search for study in self.searches if study is source), None)
             point = search.point if search else self.plan.runs[job.id]

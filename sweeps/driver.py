@@ -14,6 +14,7 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import own
 
 from .active_sweep import ActiveSweep
+from .files.more_seeds import Judge
 from .files.plan import Plan
 from .on_ray import launch
 from .options import Options
@@ -87,6 +88,7 @@ class Driver:
             if cancellations.read_new():
                 sweep.cancel(agenda, cancellations)
             sweep.train_winners(agenda)
+            sweep.train_more_seeds(agenda)
             self.following.send_ended(agenda.askers.__contains__)
             self.following.renew_page_if_due()
             if not agenda.finished and turn.must_give_way():
@@ -140,14 +142,15 @@ def take_charge(
     trackers: Trackers | None = None,
     renew_page: Callable[[Path], object] | None = None,
     is_resumed: bool = False,
+    judge: Judge | None = None,
 ) -> Iterator[Driver]:
-    """Locks the folder, or raises InUseError. Only `cnicgan run` gives `renew_page`."""
+    """Locks the folder, or raises InUseError. Only `cnicgan run` gives `renew_page` and `judge`."""
     reader = ResultsFolder(out)  # A newer folder is refused before any write.
     reader.manifests()
     reader.statuses()
     with own(out, command, takes_requests=renew_page is not None) as folder:
         refuse_foreign_table(folder.path)
-        sweep = ActiveSweep(plan, command, monitor := Monitor(console, folder))
+        sweep = ActiveSweep(plan, command, monitor := Monitor(console, folder), judge)
         if not is_resumed:  # During a pause, a newer version of the same file may have been run.
             plan.write_manifests(folder, command)
         left = sweep.to_do.total()

@@ -4,6 +4,8 @@ import shlex
 
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
+from cnicgan_analysis.decisions import seeds_needed
+from cnicgan_sweeps.files.more_seeds import add_seeds
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
 from cnicgan_sweeps.on_optuna.export import export_studies
@@ -40,8 +42,12 @@ def run_invented(file, outcome=lambda job: 0.5, *overrides, out=None, oracle=0.9
             study.tell(job, record)
         if study.search.name not in plan.winners and plan.add_winner(study.search, folder):
             plan.write_manifests(folder, command)
-    for point in plan.points:
-        end(point.job)
+    points = plan.points
+    while points:
+        for point in points:
+            end(point.job)
+        if points := add_seeds(plan, folder, seeds_needed):
+            plan.write_manifests(folder, command)
     if studies:
         export_studies(folder, plan, None, studies)
     return plan

@@ -33,7 +33,7 @@ def test_the_example_sweeps_are_valid(cli, tmp_path, with_plugin):
         status, output = cli("plan", "example.yaml")
         assert status == 0, output
         sizes.append(int(re.search(r"example: (\d+) runs", output)[1]))
-    assert sizes == [48, 4, 120, 90, 9]
+    assert sizes == [48, 4, 120, 90, 12, 9]
 
 
 def test_the_example_plugin_trains_and_an_edit_makes_new_runs(tmp_path, with_plugin):
@@ -58,7 +58,7 @@ def test_a_new_loss_gets_to_a_table(start, tmp_path):
         (tmp_path / name).write_text(*examples(language, "new-loss"))
     for _, *words in map(shlex.split, examples("sh", "new-loss")[0].splitlines()):
         start(*words).wait()
-    for table in ("sweep-idea.tex", "compare.tex"):
+    for table in ("sweep-idea.tex", "compare.tex", "decisions.tex"):
         assert "Our loss" in (tmp_path / "results/report" / table).read_text()
 
 

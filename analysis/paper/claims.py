@@ -9,10 +9,11 @@ import pandas as pd
 
 from cnicgan.columns import NUMBERS
 
+from .. import sequential
 from ..cells import Cell, Cells, Source, cells_of
 from ..digits import in_percent
 from ..labels import Block
-from ..statistics import CONFIDENCE, Difference, Interval, contrast, difference
+from ..statistics import Difference, Interval, contrast, difference
 from ..text import method_label, percent
 from .figures import by_start, start_of
 from .items import AMOUNT, CASE, RATE, blocks_for, cases, is_weak
@@ -28,6 +29,13 @@ CLAIMS = {
 }
 OURS, ACCURACY, LABELS = "cni-cgan", "pu_accuracy", "generator_label_accuracy"
 SUPPORTED, NOT_SUPPORTED, TOO_FEW = "supported", "not supported", "too few runs to say"
+VERDICTS: dict[str | None, str] = {
+    sequential.GAIN: SUPPORTED,
+    sequential.SMALL: SUPPORTED,
+    sequential.NO_GAIN: NOT_SUPPORTED,
+    sequential.LARGE: NOT_SUPPORTED,
+    None: TOO_FEW,
+}
 
 # Half of the error for each of two looks would do, were the second's size not chosen by the first.
 CONFIDENCE_OF_A_LOOK = 0.98
@@ -88,28 +96,14 @@ def claims(results: Source) -> pd.DataFrame:
 
 def verdict_interval(found: Difference) -> Interval:
     """Holds 95% over two looks: one at the first seeds, and one after more have been added."""
-    return found.interval((1 - CONFIDENCE) / (1 - CONFIDENCE_OF_A_LOOK))
-
-
-def is_gain(found: Interval, margin: float) -> str:
-    """Not supported only once a gain of `margin` is ruled out: a wide interval says nothing."""
-    if found.low > 0:
-        return SUPPORTED
-    return NOT_SUPPORTED if found.high < margin else TOO_FEW
-
-
-def is_small(found: Interval, tolerance: float) -> str:
-    """An equivalence test. Failing to find a difference does not show that there is none."""
-    if -tolerance < found.low and found.high < tolerance:
-        return SUPPORTED
-    return NOT_SUPPORTED if found.low > tolerance or found.high < -tolerance else TOO_FEW
+    return found.interval(error=1 - CONFIDENCE_OF_A_LOOK)
 
 
 def _row(block: Block, comparison: Comparison) -> tuple:
     claim, kind, what, metric, paired = comparison
     found, first = verdict_interval(paired), block.cells[0]
-    is_robustness = claim in OF_ROBUSTNESS
-    verdict = is_small(found, TOLERANCE) if is_robustness else is_gain(found, MARGINS[metric])
+    margin, ask = (TOLERANCE, "small") if claim in OF_ROBUSTNESS else (MARGINS[metric], "gain")
+    verdict = VERDICTS[sequential.verdict(found, margin, ask)]
     place = first.dataset, first.planned["recipe"], block.title
     return claim, *place, kind, what, metric, *found, verdict, paired.failed, paired.has_weak_oracle
 

@@ -37,14 +37,19 @@ def current_manifests(folder: ResultsFolder) -> list[Document]:
         manifest["searches"] = [
             s for s in manifest["searches"] if (s["key"], s["space"], s["arm"]) not in shown
         ]
-        for search in manifest["searches"]:
-            most = search["trials"] if search["arm"] else None
-            search["asked"] = asked_trials(folder, search["key"], search["space"])[:most]
-        newer.append(manifest)
+        newer.append(with_trials(folder, manifest))
     planning = (
         m for of_sweep in current.values() for m in of_sweep if m["points"] or m["searches"]
     )
     return sorted(planning, key=lambda manifest: -manifest["written"])
+
+
+def with_trials(folder: ResultsFolder, manifest: Document) -> Document:
+    """Gives each search the trials that it has `asked` for. An arm has no more than its share."""
+    for search in manifest["searches"]:
+        most = search["trials"] if search["arm"] else None
+        search["asked"] = asked_trials(folder, search["key"], search["space"])[:most]
+    return manifest
 
 
 def _outdates(newer: Document, older: Document) -> bool:

@@ -123,7 +123,9 @@ def manifest(stored: Document) -> Document:
         search.setdefault("prunes", len(search["seeds"]) == 1)
         if "awaiting" not in search:
             search["awaiting"] = _awaiting(search, stored["points"])
-    return {"edition": "", "arms": [], "plugins": []} | stored | {"origin": origin}
+    return (
+        {"edition": "", "arms": [], "plugins": [], "comparisons": []} | stored | {"origin": origin}
+    )
 
 
 def _awaiting(search: Document, points: list[Document]) -> list[Document]:

@@ -7,8 +7,10 @@ from cnicgan.planning.jobs import RescoreJob
 from cnicgan.planning.twins import Twins
 from cnicgan.storage.folder import ResultsFolder
 
+from ..files.more_seeds import add_all_seeds, add_seeds
 from ..files.plan import Plan
 from .estimating import estimate_line
+from .result_commands import judge
 
 
 def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Iterator[str]:
@@ -16,6 +18,7 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
     if statuses.keys() - plan.runs.keys() and plan.runs.keys() - statuses.keys():
         plan.recognise(Twins(folder.records().values()))
     plan.add_stored_winners(folder)
+    add_seeds(plan, folder, judge)
     yield from plan.contents
     for run_id, title in plan.titles.items():
         status = statuses.get(run_id)
@@ -36,3 +39,8 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
     if to_do:
         yield estimate_line(plan, folder, statuses, measures)
     yield f"{plan.sweep.name}: {done + to_do.total()} runs, {done} done, {to_do.total()} to do"
+    if to_do and plan.comparisons:
+        add_all_seeds(plan, folder, judge)
+        most = plan.tally(folder, statuses)[1].total()
+        yield f"That is the least. If no open comparison is decided before its max_seeds: {most} to do."
+        yield estimate_line(plan, folder, statuses, measures)

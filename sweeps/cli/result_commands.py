@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from .arguments import Folder, Sweeps, Where
 from .output import say
+
+if TYPE_CHECKING:
+    from cnicgan.storage.folder import ResultsFolder
 
 
 def status(
@@ -66,6 +69,8 @@ def report(
     written = write_report(results, to, plots or [], tables or [], forget)
     for sweep in unfinished(results):
         say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
+    for verdict in written.verdicts:
+        say(verdict)
     say(f"Report: {written.page}")
     if not written.is_whole:
         raise typer.Exit(1)
@@ -99,3 +104,10 @@ def compare(
 
     selection = Selection(sweeps or [], where or [])
     say(write_comparison(folders, by, baseline, metric, lower_is_better, to, selection))
+
+
+def judge(folder: "ResultsFolder", manifest: dict[str, Any]) -> list[tuple[int, bool]]:
+    """A sweep stops by the verdicts that its report will give."""
+    from cnicgan_analysis.decisions import seeds_needed
+
+    return seeds_needed(folder, manifest)

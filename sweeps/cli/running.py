@@ -16,7 +16,7 @@ from ..progress.trackers import Trackers
 from ..scheduling.cancellations import Cancellations
 from ..scheduling.turns import Turn
 from .output import say
-from .result_commands import report
+from .result_commands import judge, report
 
 POLL_SECONDS = 1.0
 
@@ -37,7 +37,7 @@ def run_in_turn(
                     with (
                         suppress(InUseError),
                         take_charge(
-                            plan, out, command, console, trackers, _renew, is_resumed
+                            plan, out, command, console, trackers, _renew, is_resumed, judge
                         ) as driver,
                     ):
                         turn.leave_queue()

@@ -15,6 +15,7 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.written import Build, Written
 
 from .arms import SECTIONS
+from .deciding import as_entry
 from .sweep import Sweep
 
 AS_WRITTEN = "as-written.txt"
@@ -51,6 +52,8 @@ def content_of(sweep: Sweep) -> Document:
             arm.name: {name: getattr(arm, name) for name in SECTIONS if getattr(arm, name)}
             for arm in sweep.arms
         }
+    if sweep.questions:
+        content["decide"] = list(map(as_entry, sweep.questions))
     if sweep.shows is not None:
         content["shows"] = sweep.shows
     return content
@@ -69,13 +72,17 @@ def sweep_files(
         """With every path in it relative. `name` is the key that it stands under."""
         if name == "datasets":
             return {portable(key, "dataset"): portable(item) for key, item in value.items()}
+        if isinstance(value, dict) and "baseline" in value and name == "decide":
+            return portable(value) | {"baseline": portable(value["baseline"], value["by"])}
         if isinstance(value, dict):
             return {
                 key: portable(item, "" if name == "arms" else key) for key, item in value.items()
             }
         if isinstance(value, list):  # An axis. One value that is a list is a tuple here.
             return [portable(item, name) for item in value]
-        if name == "recipe" and value not in BUILT_IN_RECIPES:
+        if not isinstance(value, str):
+            return value
+        if name == "recipe" and value in sweep.recipes.keys() - BUILT_IN_RECIPES:
             return near(_copy_recipe(sweep.recipes[value], beside, files))
         return near(value) if name == "dataset" and Path(value).is_absolute() else value
 

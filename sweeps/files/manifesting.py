@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: str) -> None:
-    content = _content(plan, study)
+    content = content_of(plan, study)
     if not (content["points"] or content["searches"]):
         return  # --set has left nothing of this study.
     manifest = {"name": study.name, "command": command, "written": time.time(), **content}
@@ -35,9 +35,13 @@ def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: s
     keep_sweep(study, folder.path / place)
     manifest["plugins"] = [f"{place}/parts/{one.revision}/{one.name}" for one in study.plugins]
     folder.write(file := folder.path / f"{place}.json", manifest)
-    # An arm's winner adds runs to a sweep, which is no reason to keep it twice.
+    # An arm's winner and an open comparison add runs to a sweep, which is no reason to keep it twice.
     for earlier in folder.path.glob(f"{glob.escape(place.rpartition('.')[0])}.{AN_ID}.json"):
-        if study.arms and earlier != file and _continues(manifest, folder.read(earlier) or {}):
+        if (
+            (study.arms or study.questions)
+            and earlier != file
+            and _continues(manifest, folder.read(earlier) or {})
+        ):
             _discard(earlier)
 
 
@@ -66,7 +70,7 @@ def _discard(manifest: Path) -> None:
             place.rmdir()
 
 
-def _content(plan: "Plan", sweep: Sweep) -> Document:
+def content_of(plan: "Plan", sweep: Sweep) -> Document:
     @cache
     def series(*given: tuple[str, Any]) -> str:
         """Runs that differ only in their seed are a series, named after its seed 0."""
@@ -96,7 +100,9 @@ def _content(plan: "Plan", sweep: Sweep) -> Document:
             **_describe(search.point, sweep),
         }
 
+    comparisons = [one.as_document(sweep.axes) for one in plan.comparisons.get(sweep.stem, ())]
     return {
+        **({"comparisons": comparisons} if comparisons else {}),
         "axes": sweep.axes,
         "shows": sweep.shows,
         "points": [grid_entry(point) for point in plan.by_study.get(sweep.stem, ())],

@@ -22,10 +22,11 @@ from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.manifests import endings_of
 
 from .arms import Arm
+from .deciding import Comparison, Place, comparisons_of
 from .equal_arms import refuse_equal_arms
 from .manifesting import write_manifest
 from .naming import free_name
-from .points import Point, PointSearch, measured, search_at
+from .points import Point, PointSearch, cell_of, measured, search_at
 from .space import Search, objectives
 from .sweep import Sweep
 
@@ -46,6 +47,8 @@ class Plan:
     twins: Twins = field(default_factory=lambda: Twins(()))
     winners: dict[tuple[str, str], Settings] = field(default_factory=dict)
     """Of the arms' searches that have ended."""
+    comparisons: dict[str, list[Comparison]] = field(default_factory=dict)
+    """What each study is to decide."""
 
     def recognise(self, twins: Twins) -> None:
         """From now on, a run that the folder has under another id goes by that one."""
@@ -60,11 +63,8 @@ class Plan:
             return []
         use_plugins(self.sweep.plugins)
         self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
-        points = [self.point(given | winner, arm, names) for given in search.followers]
-        points = [replace(point, job=self.twins.as_stored(point.job)) for point in points]
-        self.by_study[self.sweep.stem] += points
-        self._forget()
-        return points
+        points = (self.point(given | winner, arm, names) for given in search.followers)
+        return self.add_points(self.sweep, points)
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
         """Of the arms' searches that an earlier command has ended."""
@@ -81,6 +81,13 @@ class Plan:
                 for records in trials
             ):
                 self.add_winner(search, folder)
+
+    def add_points(self, study: Sweep, points: Iterable[Point]) -> list[Point]:
+        """Returns them under the ids that the folder has for them."""
+        points = [replace(point, job=self.twins.as_stored(point.job)) for point in points]
+        self.by_study[study.stem] += points
+        self._forget()
+        return points
 
     def _forget(self) -> None:
         for cached in ("points", "titles", "variants"):
@@ -237,9 +244,32 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
         earlier = merged[search.name].followers if search.name in merged else ()
         merged[search.name] = replace(search, followers=earlier + search.followers)
     plan.searches = list(merged.values())
+    for study in (study for study in sweep.studies if study.questions):
+        with blame(f"{study.source}: decide"):
+            plan.comparisons[study.stem] = _comparisons(plan, study)
     plan.warnings += sources.warnings
     plan.warnings = list(dict.fromkeys(plan.warnings))
     return plan
+
+
+def _comparisons(plan: Plan, study: Sweep) -> list[Comparison]:
+    awaited = (plan.point(given, s.point.arm) for s in plan.searches for given in s.followers)
+    cells: dict[tuple, list[Point]] = defaultdict(list)
+    for point in (*plan.by_study[study.stem], *awaited):
+        cells[cell_of(point, study.axes)].append(point)
+    places = [
+        Place(same[0], tuple(p.job.settings["seed"] for p in same)) for same in cells.values()
+    ]
+    axes = [*["arm"] * bool(study.arms), *study.axes]
+    reserved, found = {seed for search in plan.searches for seed in search.seeds}, []
+    for number, question in enumerate(study.questions, 1):
+        with blame(f"entry {number}"):
+            found += (comparisons := list(comparisons_of(question, places, axes, reserved)))
+            words = f"the grid has no cells with a {question.metric} that it could compare."
+            if not (comparisons or study.is_overridden):
+                raise InputError(words)
+            plan.warnings += [f"decide: entry {number}: after --set, {words}"] * (not comparisons)
+    return found
 
 
 def _plan_arms(plan: Plan, study: Sweep, grid: Iterable[Settings]) -> None:

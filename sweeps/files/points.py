@@ -74,6 +74,11 @@ class PointSearch:
         return {name: frozen(value) for name, value in min(scored)[2].items()} if scored else None
 
 
+def cell_of(point: Point, axes: Iterable[str]) -> tuple:
+    """The same for points that differ only in their seed."""
+    return point.arm, *(point.job.given[name] for name in axes if name != "seed")
+
+
 def measured(folder: ResultsFolder, run_id: str) -> Document | None:
     record = folder.record(run_id)
     is_done = record and record["status"] == "done"

@@ -21,10 +21,11 @@ from cnicgan.storage.manifests import ITEMS
 
 from .arms import Arm, parse_arms
 from .axes import Axes, parse_axes, parse_base
+from .deciding import Question, parse_questions
 from .space import Search, parse_search
 
 MAX_RUNS = 100_000
-SECTIONS = ("base", "grid", "arms", "search", "plugins", "metrics", "shows", "include")
+SECTIONS = ("base", "grid", "arms", "search", "decide", "plugins", "metrics", "shows", "include")
 STUDIES = Path(__file__).parent.with_name("studies")
 BUILT_IN = {file.stem: file for file in sorted(STUDIES.glob("*.yaml"))}
 
@@ -42,6 +43,8 @@ class Sweep:
     grids: list[Axes] = field(default_factory=lambda: [{}])
     search: Search | None = None
     arms: list[Arm] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    """What its `decide:` asks."""
     plugins: tuple[Plugin, ...] = ()
     metrics: tuple[str, ...] = ()
     """Those named, beside the ones that are measured by default."""
@@ -50,6 +53,8 @@ class Sweep:
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
 
+    is_overridden: bool = False
+    """`--set` has changed it."""
     version: str = ""
     """Changes when an edit of its file or of its plugins changes what it says."""
     text: bytes = b""
@@ -143,6 +148,15 @@ def _read_sweep(source: str, near: Path, within: tuple[Path, ...]) -> tuple[Swee
             ]
             if not sweep.grids:
                 raise InputError("it is an empty list. Give it axes, or remove it.")
+        if "decide" in sections:
+            with blame("decide"):
+                if "search" in sections and "arms" not in sections:
+                    raise InputError("a search has no final runs to decide on. Give it `arms:`.")
+                if "seed" not in sweep.axes:
+                    raise InputError("it takes seeds on the grid, such as `seed: [0, 1, 2]`.")
+                arms = sections.get("arms")
+                names = [" ".join(name.split()) for name in arms] if isinstance(arms, dict) else []
+                sweep.questions = parse_questions(sections["decide"], near, sweep.axes, names)
     revisions = [plugin.revision for plugin in sweep.plugins]
     sweep.version = digest([repr({n: sections[n] for n in sorted(sections)}), revisions])
     return sweep, sections
@@ -223,7 +237,7 @@ def _recipes_named(sweep: Sweep) -> set[str]:
 def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
     named = {d for study in sweep.studies for axes in study.grids for d in axes.get("dataset", ())}
     for study in sweep.studies:
-        on_grid = len(values) > 1 or name in study.axes
+        on_grid, study.is_overridden = len(values) > 1 or name in study.axes, True
         for settings in (study.base, *study.grids):
             settings.pop(RIVALS.get(name, ""), None)
         if not on_grid:

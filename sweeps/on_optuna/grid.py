@@ -40,6 +40,9 @@ class GridStudy:
         self.plan, self.folder, self.axes = plan, folder, plan.sweep.axes
         to_come = [plan.point(given, s.point.arm) for s in plan.searches for given in s.followers]
         params = list(map(self._params, plan.points + to_come))
+        if params and "seed" in self.axes:
+            comparisons = (one for of_study in plan.comparisons.values() for one in of_study)
+            params += [params[0] | {"seed": one.seeds[-1]} for one in comparisons]
         names = params[0] if params else ()
         self.distributions = {
             name: _distribution({point[name] for point in params}) for name in names

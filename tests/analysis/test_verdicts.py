@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cnicgan_analysis import claims, table1
+from cnicgan_analysis import claims, sequential, table1
 from cnicgan_analysis.paper.claims import (
     NOT_SUPPORTED,
     SUPPORTED,
     TOO_FEW,
-    is_small,
+    VERDICTS,
     verdict_interval,
 )
 from cnicgan_analysis.paper.verdicts import advice, verdict_of
@@ -60,7 +60,7 @@ def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
     ],
 )
 def test_robustness_is_not_the_absence_of_evidence(differences, verdict):
-    assert is_small(paired(differences).interval(), 0.02) == verdict
+    assert VERDICTS[sequential.verdict(paired(differences).interval(), 0.02, "small")] == verdict
 
 
 def test_further_seeds_enter_the_verdicts_and_no_table(invent):

@@ -1,0 +1,153 @@
+"""The verdicts on what a sweep's `decide:` asks, and the seeds that each still needs."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cnicgan.config import frozen
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
+
+from . import sequential
+from .cells import Cell, Cells, cells_of
+from .digits import Digits
+from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .metrics import lower_is_better
+from .results import Results
+from .statistics import Interval, contrast
+from .text import counted, metric_label
+
+UNDECIDED, WAITING = "undecided", "waiting"
+CAPTION = (
+    "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
+    "planned, also where its comparison stopped early. An undecided one has reached its max_seeds, "
+    "and a waiting one lacks runs."
+)
+
+
+@dataclass(frozen=True)
+class Decision:
+    comparison: Document
+    """As in the manifest."""
+    verdict: str
+    interval: Interval
+    needed: int
+    """How many of its seeds it takes, as far as is known."""
+    failed: list[str]
+    flagged: list[str]
+    """The ids of the runs behind it that failed, and of those that went wrong in training."""
+    is_ceiling: bool
+    has_weak_oracle: bool
+
+
+def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
+    """At the first look that answers it, so that seeds which came later change nothing."""
+    metric, looks = comparison["metric"], comparison["looks"]
+    lower = lower_is_better([cell for _, cell in terms], metric)
+    for seeds, level in zip(looks, sequential.levels(tuple(looks)), strict=True):
+        used = [(weight, cell.with_seeds(comparison["seeds"][:seeds])) for weight, cell in terms]
+        found = contrast(used, metric)
+        interval = found.interval(error=level)
+        if len(found.by_seed) + found.failed < seeds:
+            verdict, interval = WAITING, interval._replace(low=math.nan, high=math.nan)
+            break
+        gain = interval._replace(low=-interval.high, high=-interval.low) if lower else interval
+        verdict = sequential.verdict(gain, comparison["margin"], comparison["ask"]) or UNDECIDED
+        # More seeds would not help an oracle, nor a cell in which no seed has survived.
+        if verdict != UNDECIDED or found.has_weak_oracle or not found.by_seed:
+            break
+    if lower is None:  # Its metric declares no direction.
+        verdict = {sequential.BETTER: "higher", sequential.WORSE: "lower"}.get(verdict, verdict)
+    runs = {run.row["run_id"]: run for _, cell in used for run in cell.runs}
+    return Decision(
+        comparison,
+        verdict,
+        interval,
+        seeds,
+        failed=[run_id for run_id, run in runs.items() if run.status == "failed"],
+        flagged=[run_id for run_id, run in runs.items() if pd.notna(run.row["warning"])],
+        is_ceiling=any(cell.is_ceiling for _, cell in used),
+        has_weak_oracle=found.has_weak_oracle,
+    )
+
+
+def decisions_of(manifest: Document, cells: Cells) -> Iterator[Decision]:
+    """Without those whose cells a selection has left out."""
+    axes = [name for name in manifest["axes"] if name != "seed"]
+    by_place = {
+        (cell.arm, *(cell.planned[name] for name in axes)): cell
+        for cell in cells
+        if (cell.design.sweep, cell.design.manifest) == (manifest["name"], manifest["written"])
+    }
+    for comparison in manifest["comparisons"]:
+        places = [(arm, *(frozen(at[n]) for n in axes)) for _, arm, at in comparison["terms"]]
+        if by_place.keys() >= set(places):
+            weights = (weight for weight, *_ in comparison["terms"])
+            yield decide(
+                comparison, list(zip(weights, map(by_place.__getitem__, places), strict=True))
+            )
+
+
+def seeds_needed(folder: ResultsFolder, manifest: Document) -> list[tuple[int, bool]]:
+    """For each of a sweep's comparisons: how many seeds it takes so far, and whether it has ended."""
+    cells = cells_of(Results(folder.path, manifest=manifest).frame)
+    return [(one.needed, one.verdict != WAITING) for one in decisions_of(manifest, cells)]
+
+
+def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
+    """A row for each comparison of each sweep."""
+    rows = {}
+    for manifest in sorted(results.manifests, key=lambda manifest: manifest["name"]):
+        for one in decisions_of(manifest, cells):
+            asked = {name: one.comparison[name] for name in ("metric", "ask", "margin")}
+            title = one.comparison["title"] + f" {CEILING}" * one.is_ceiling
+            rows[manifest["name"], repr(one.comparison)] = {
+                **{"sweep": manifest["name"], "comparison": title, **asked, "verdict": one.verdict},
+                **one.interval._asdict(),
+                "max_seeds": one.comparison["looks"][-1],
+                "failed_runs": " ".join(one.failed),
+                "flagged_runs": " ".join(one.flagged),
+                "weak_oracle": one.has_weak_oracle,
+            }
+    return pd.DataFrame(rows.values())
+
+
+def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for row in table.to_dict("records"):
+        digits = Digits.of(row["metric"], [row["mean"]], [(row["high"] - row["low"]) / 2])
+        rows.append(
+            {
+                "Sweep": row["sweep"],
+                "Comparison": row["comparison"],
+                "Metric": metric_label(row["metric"]),
+                "Verdict": row["verdict"] + WEAK_ORACLE * row["weak_oracle"],
+                "Beware": _doubts(row),
+                "Seeds": row["seeds"],
+                "Difference": digits.number(row["mean"], "+"),
+                "Interval": digits.interval(row["low"], row["high"], -row["margin"], row["margin"]),
+            }
+        )
+    found = pd.DataFrame(rows)
+    found = found if found["Beware"].any() else found.drop(columns="Beware")
+    caption = CAPTION + f" {WEAK_ORACLE_NOTE}" * any(table["weak_oracle"])
+    found.attrs = {"caption": caption, "keys": found.columns.get_loc("Seeds")}
+    return found
+
+
+def sentences(table: pd.DataFrame) -> list[str]:
+    return [
+        f"{row['Comparison']}: {row['Verdict']}. {row['Metric']} differs by {row['Difference']} "
+        f"({row['Interval']}) over {counted(row['Seeds'], 'seed')}. {row.get('Beware', '')}".strip()
+        for row in ([] if table.empty else for_reading(table).to_dict("records"))
+    ]
+
+
+def _doubts(row: Document) -> str:
+    words = {
+        "failed_runs": "Left out, since they failed",
+        "flagged_runs": "These went wrong in training",
+    }
+    return " ".join(f"{text}: {', '.join(row[n].split())}." for n, text in words.items() if row[n])

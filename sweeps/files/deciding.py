@@ -1,0 +1,264 @@
+"""The `decide:` section: its questions, and the comparisons that they come to on a grid."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cnicgan.columns import NUMBERS, RECALL
+from cnicgan.config import Settings
+from cnicgan.errors import InputError, blame, choose
+from cnicgan.parts.contracts import Metric
+from cnicgan.parts.registry import is_built_in, of_kind
+from cnicgan.planning.settings import parse_value
+from cnicgan.reading import as_values
+from cnicgan.storage.formats import Document
+
+from .points import Point
+
+KEYS = ("by", "baseline", "metric", "margin", "ask", "where", "pool", "contrast", "max_seeds")
+ASKS, SLOPE = ("which", "gain", "small"), "slope"
+SEEDS_IN_A_LOOK, USUAL_MAX_SEEDS, MOST_SEEDS = 3, 12, 100
+
+
+@dataclass(frozen=True)
+class Question:
+    metric: str
+    margin: float
+    ask: str
+    max_seeds: int
+    by: str = ""
+    baseline: Any = None
+    where: dict[str, list[Any]] = field(default_factory=dict)
+    pool: list[str] = field(default_factory=list)
+    contrast: dict[str, Any] = field(default_factory=dict)
+    """For one axis: pairs of a value and its weight, or `slope`."""
+
+
+class Place(NamedTuple):
+    """A cell of the grid."""
+
+    point: Point
+    """One of its runs. That of an arm without a winner has the settings that are not searched."""
+    seeds: tuple[int, ...]
+
+    def given(self, axis: str) -> Any:
+        return self.point.arm if axis == "arm" else self.point.given.get(axis)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    question: Question
+    terms: list[tuple[float, Place]]
+    seeds: tuple[int, ...]
+    """All that it may take, in order."""
+    looks: tuple[int, ...]
+    """How many of them it has at each look."""
+
+    def as_document(self, axes: Sequence[str]) -> Document:
+        terms = [
+            [weight, point.arm, {name: point.job.given[name] for name in axes if name != "seed"}]
+            for weight, (point, _) in self.terms
+        ]
+        asked = {name: getattr(self.question, name) for name in ("metric", "margin", "ask")}
+        return {
+            "title": self.title,
+            **asked,
+            "seeds": self.seeds,
+            "looks": self.looks,
+            "terms": terms,
+        }
+
+
+def parse_questions(
+    section: Any, near: Path, axes: Sequence[str], arms: Sequence[str]
+) -> list[Question]:
+    questions = []
+    for number, entry in enumerate(section if isinstance(section, list) else [section], 1):
+        with blame(f"entry {number}"):
+            if not isinstance(entry, Mapping):
+                raise InputError("write it as `{by: method, baseline: pu, margin: 1%}`.")
+            given = {choose(key, KEYS, "key"): value for key, value in entry.items()}
+            questions.append(_question(given, near, axes, arms))
+    return questions
+
+
+def comparisons_of(
+    question: Question, places: Sequence[Place], axes: Sequence[str], reserved: Collection[int]
+) -> Iterator[Comparison]:
+    """One for each value of `by`, at each combination of the other axes.
+
+    `reserved` are the seeds that have tuned the arms.
+    """
+    by, inside = question.by, [question.by, *question.pool, *question.contrast]
+    places = [place for place in places if _is_asked(question, place)]
+    apart = [axis for axis in axes if axis not in (*inside, "seed")]
+    for key, group in _grouped(places, apart).items():
+        at = [
+            f"{axis}={value}" for axis, value in zip(apart, key, strict=True) if value is not None
+        ]
+        for value in dict.fromkeys(place.given(by) for place in group):
+            if (value != question.baseline or not by) and (terms := _terms(question, group, value)):
+                title = ", ".join([*_words(question, value), *at])
+                yield Comparison(title, question, terms, *_seeds(question, terms, reserved))
+
+
+def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[str]) -> Question:
+    known = [*["arm"] * bool(arms), *(axis for axis in axes if axis != "seed")]
+
+    def axis(name: Any) -> str:
+        return choose(name, known, "axis")
+
+    def value(name: str, typed: Any) -> Any:
+        return choose(str(typed), arms, "arm") if name == "arm" else parse_value(name, typed, near)
+
+    if ("by" in given) != ("baseline" in given) or not given.keys() & {"by", "contrast"}:
+        raise InputError("it needs `by` and `baseline`, or a `contrast`, or both.")
+    by = axis(given["by"]) if "by" in given else ""
+    with blame("where"):
+        if not isinstance(where := given.get("where") or {}, Mapping):
+            raise InputError("write it as `{positive_rate: [0.2%, 1%]}`.")
+        where = {axis(n): [value(axis(n), v) for v in _listed(typed)] for n, typed in where.items()}
+    with blame("pool"):
+        pool = list(map(axis, _listed(given.get("pool") or [])))
+    with blame("contrast"):
+        contrast = _contrast(given["contrast"], axis, value) if "contrast" in given else {}
+    if len(named := [by, *pool, *contrast]) > len(set(named)):
+        raise InputError("`by`, `pool` and `contrast` each take other axes.")
+    max_seeds = as_values(given.get("max_seeds", USUAL_MAX_SEEDS))
+    if type(max_seeds) is not int or not SEEDS_IN_A_LOOK <= max_seeds <= MOST_SEEDS:
+        raise InputError(f"max_seeds: give a whole number from {SEEDS_IN_A_LOOK} to {MOST_SEEDS}.")
+    metric = _metric(given.get("metric", "pu_accuracy"))
+    margin, ask = (
+        _margin(given.get("margin"), metric),
+        choose(given.get("ask", ASKS[0]), ASKS, "ask"),
+    )
+    baseline = value(by, given["baseline"]) if by else None
+    return Question(metric, margin, ask, max_seeds, by, baseline, where, pool, contrast)
+
+
+def _contrast(
+    section: Any, axis: Callable[[Any], str], value: Callable[[str, Any], Any]
+) -> dict[str, Any]:
+    if isinstance(section, Mapping) and len(section) == 1:
+        ((name, weights),) = as_values(dict(section)).items()
+        if weights == SLOPE:
+            return {axis(name): SLOPE}
+        pairs = list(weights.items()) if isinstance(weights, Mapping) else weights
+        with suppress(TypeError):
+            if pairs and all(len(pair) == 2 and math.isfinite(pair[1]) for pair in pairs):
+                return {axis(name): [(value(axis(name), v), weight) for v, weight in pairs]}
+    raise InputError(
+        "write it as `{positive_rate: {0.2%: 1, 10%: -1}}` or `{unlabeled_size: slope}`."
+    )
+
+
+def _metric(typed: Any) -> str:
+    """A plugin's column is known beforehand only if it declares a direction."""
+    added = [metric for metric in of_kind(Metric).values() if not is_built_in(metric)]
+    declared = (name for one in added for name in (*one.higher_is_better, *one.lower_is_better))
+    if isinstance(typed, str) and typed.startswith(RECALL):
+        return typed
+    return choose(typed, [*NUMBERS, *declared], "metric")
+
+
+def _margin(typed: Any, metric: str) -> float:
+    text, margin = str(typed).strip(), math.nan
+    with suppress(ValueError):
+        margin = float(text.removesuffix("%")) / 100 ** text.endswith("%")
+    is_share = metric.startswith(RECALL) or (metric in NUMBERS and NUMBERS[metric].is_share)
+    if not 0 < margin < (1 if is_share else math.inf):
+        example = "1% or 0.01" if is_share else "0.1"
+        raise InputError(
+            f"margin: give the least difference in {metric} that matters, such as {example}."
+        )
+    return margin
+
+
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
+def _is_asked(question: Question, place: Place) -> bool:
+    """The baseline stays, whichever values `where` keeps. A method without the metric does not."""
+    assert place.point.job.resolved
+    method, column = place.point.job.resolved.method, NUMBERS.get(question.metric)
+    if column and column.is_share and not column.judged_by and not method.has_classifier:
+        return False
+    if column and column.judged_by and not method.has_gan:
+        return False
+    return all(
+        place.given(axis) in values or (axis, place.given(axis)) == (question.by, question.baseline)
+        for axis, values in question.where.items()
+    )
+
+
+def _grouped(places: Sequence[Place], axes: Sequence[str]) -> dict[tuple, list[Place]]:
+    groups = defaultdict(list)
+    for place in places:
+        groups[tuple(map(place.given, axes))].append(place)
+    return groups
+
+
+def _terms(question: Question, group: Sequence[Place], value: Any) -> list[tuple[float, Place]]:
+    """Each cell's weight in a seed's difference. Nothing if the grid lacks one of the cells."""
+    sides = [(1, value), (-1, question.baseline)] if question.by else [(1, None)]
+    compared = [place for place in group if place.given(question.by) in (side for _, side in sides)]
+    pools, terms = _grouped(compared, question.pool), []
+    for pooled, (sign, side) in itertools.product(pools.values(), sides):
+        along = _weights(question, [p for p in pooled if p.given(question.by) == side])
+        if not along:
+            return []
+        terms += [(sign * weight / len(pools), place) for weight, place in along]
+    return terms
+
+
+def _weights(question: Question, line: Sequence[Place]) -> list[tuple[float, Place]]:
+    """Along the axis of the contrast."""
+    if not question.contrast:
+        return [(1, place) for place in line]
+    ((axis, weights),) = question.contrast.items()
+    if weights != SLOPE:
+        by_value = {place.given(axis): place for place in line}
+        is_whole = all(value in by_value for value, _ in weights)
+        return [(weight, by_value[value]) for value, weight in weights] if is_whole else []
+    values: list[Any] = [place.point.job.given.get(axis) for place in line]
+    if not all(type(value) in (int, float) and value > 0 for value in values):
+        raise InputError(f"contrast: a slope takes numbers above 0, and {axis} has others.")
+    if len(set(values)) < 2:
+        return []
+    decades = [math.log10(value) for value in values]
+    centred = [decade - sum(decades) / len(decades) for decade in decades]
+    spread = sum(decade**2 for decade in centred)
+    return [(decade / spread, place) for decade, place in zip(centred, line, strict=True)]
+
+
+def _seeds(
+    question: Question, terms: Sequence[tuple[float, Place]], reserved: Collection[int]
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The first look has all of the grid's seeds."""
+    on_grid = sorted({seed for _, place in terms for seed in place.seeds})
+    most = max(question.max_seeds, len(on_grid))
+    fresh = (seed for seed in itertools.count(on_grid[-1] + 1) if seed not in reserved)
+    looks = range(max(SEEDS_IN_A_LOOK, len(on_grid)), most, SEEDS_IN_A_LOOK)
+    return (*on_grid, *itertools.islice(fresh, most - len(on_grid))), (*looks, most)
+
+
+def _words(question: Question, value: Any) -> list[str]:
+    words = [f"{value} against {question.baseline}"] * bool(question.by)
+    words = [f"{question.by} {words[0]}"] if question.by not in ("", "arm", "method") else words
+    for axis, weights in question.contrast.items():
+        summed = "" if weights == SLOPE else " ".join(f"{w:+g} × ({v})" for v, w in weights)
+        words.append(f"along {axis}: {summed}" if summed else f"for ten times the {axis}")
+    return words + [f"pooled over {' and '.join(question.pool)}"] * bool(question.pool)
+
+
+def as_entry(question: Question) -> Settings:
+    """For a copy of the sweep file."""
+    entry = {name: value for name, value in vars(question).items() if value}
+    return entry | ({"baseline": question.baseline} if question.by else {})

@@ -1,0 +1,203 @@
+"""`decide:` adds seeds to a comparison until it has its answer."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import write_sweep
+from invented import run_invented
+from scipy import stats
+
+from cnicgan_analysis.sequential import levels
+from cnicgan_sweeps.files.sweep import load_sweep
+
+GRID = {"method": ["pu", "no-gan"], "positive_rate": ["2%", "5%"], "seed": [0, 1, 2]}
+ENTRY = {"by": "method", "baseline": "pu", "margin": "1%"}
+
+
+def leading(by_rate):
+    """No GAN leads by a mean and a noise for each rate. The noise has a mean of 0 in three seeds."""
+
+    def outcome(job):
+        seed, (lead, noise) = job.settings["seed"], by_rate[job.settings["positive_rate"]]
+        return (
+            0.5
+            + 0.01 * seed
+            + (job.settings["method"] == "no-gan") * (lead + noise * (seed % 3 - 1))
+        )
+
+    return outcome
+
+
+@pytest.fixture
+def decided(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("cnicgan_analysis.sections.FIGURES", {})
+
+    def decided(outcome, grid=GRID, **entry):
+        file = write_sweep(
+            tmp_path / "s.yaml",
+            grid=grid,
+            decide=[
+                ENTRY | entry
+                if "contrast" not in entry or "by" in entry
+                else {"margin": "1%"} | entry
+            ],
+        )
+        plan = run_invented(file, outcome)
+        assert load_sweep("results/sweeps/s.yaml").questions == plan.sweep.questions
+        status, output = cli("report", "results")
+        assert status == 0
+        seeds = Counter(point.job.settings["positive_rate"] for point in plan.points)
+        return pd.read_csv("results/report/decisions.csv"), seeds, output
+
+    return decided
+
+
+@pytest.mark.parametrize("looks", [(3,), (3, 6, 9, 12), (5, 8, 10), tuple(range(3, 31, 3))])
+def test_a_verdict_errs_in_at_most_one_case_in_twenty(looks):
+    noise = np.random.default_rng(1).standard_normal((200_000, looks[-1]))
+    found = [
+        stats.ttest_1samp(noise[:, :n], 0, axis=1).pvalue < level
+        for n, level in zip(looks, levels(looks), strict=True)
+    ]
+    assert 0.047 < np.any(found, 0).mean() <= 0.05
+
+
+def test_only_open_comparisons_get_more_seeds(decided):
+    table, runs, output = decided(leading({0.02: (0.05, 0.001), 0.05: (0.02, 0.01)}))
+    assert table[["verdict", "seeds"]].to_numpy().tolist() == [["better", 3], ["better", 6]]
+    assert runs == {0.02: 6, 0.05: 12}
+    expected = stats.ttest_1samp([0.01, 0.02, 0.03] * 2, 0).confidence_interval(
+        1 - levels((3, 6, 9, 12))[1]
+    )
+    assert table[["low", "high"]].iloc[1].tolist() == pytest.approx(expected)
+    assert "no-gan against pu, positive_rate=0.05: better" in output
+
+
+@pytest.mark.parametrize(
+    ("ask", "lead", "noise", "verdict", "seeds"),
+    [
+        ("which", 0, 0.001, "equal", 3),
+        ("which", -0.05, 0.001, "worse", 3),
+        ("which", 0, 0.1, "undecided", 7),
+        ("gain", -0.03, 0.01, "no gain", 3),
+        ("which", -0.03, 0.01, "worse", 6),
+        ("gain", 0.05, 0.001, "a gain", 3),
+        ("small", 0.005, 0.0001, "small", 3),
+        ("small", 0.05, 0.001, "not small", 3),
+    ],
+)
+def test_it_stops_as_soon_as_its_question_is_answered(decided, ask, lead, noise, verdict, seeds):
+    outcome = leading({0.02: (lead, noise), 0.05: (0, 1e-4)})
+    table, runs, _ = decided(outcome, ask=ask, max_seeds=7, where={"positive_rate": "2%"})
+    assert table[["verdict", "seeds"]].to_numpy().tolist() == [[verdict, seeds]]
+    assert runs == {0.02: 2 * seeds, 0.05: 6}
+
+
+def test_pools_contrasts_and_slopes_weigh_each_seeds_differences(decided):
+    outcome = leading({0.02: (0.06, 0.001), 0.05: (0.02, 0.002)})
+    assert decided(outcome, pool=["positive_rate"])[0]["mean"].item() == pytest.approx(0.04)
+    weights = {"positive_rate": {"2%": 1, "5%": -1}}
+    assert decided(outcome, by="method", baseline="pu", contrast=weights)[0][
+        "mean"
+    ].item() == pytest.approx(0.04)
+    slope = decided(outcome, contrast={"positive_rate": "slope"}, where={"method": "no-gan"})[0]
+    assert slope["mean"].item() == pytest.approx(-0.04 / np.log10(2.5))
+
+
+def test_less_is_better_where_the_metric_says_so(decided):
+    outcome = leading({0.02: (0.05, 0.001), 0.05: (-0.05, 0.001)})
+    table = decided(lambda job: {"calibration_error": outcome(job)}, metric="calibration_error")[0]
+    assert table["verdict"].tolist() == ["worse", "better"]
+
+
+def test_failed_and_flagged_runs_are_named(decided):
+    def outcome(job):
+        if job.settings["method"] == "no-gan" and job.settings["seed"] == 1:
+            return "diverged"
+        start = {"pu_accuracy_initial": 0.9} if job.settings["seed"] == 4 else {}
+        return start | {"pu_accuracy": leading({0.02: (0.05, 0.001)})(job)}
+
+    table, _, output = decided(outcome, GRID | {"positive_rate": "2%"})
+    (row,) = table.to_dict("records")
+    assert (row["verdict"], row["seeds"], len(row["flagged_runs"].split())) == ("better", 5, 2)
+    assert f"since they failed: {row['failed_runs']}" in output
+
+
+def test_interruptions_and_seeds_from_elsewhere_change_no_verdict(decided, tmp_path):
+    outcome, draw = leading({0.02: (0.012, 0.01), 0.05: (0.02, 0.01)}), random.Random(0)
+    calm = decided(outcome)[0]
+    (tmp_path / "results").rename(tmp_path / "calm")
+    run_invented(write_sweep(tmp_path / "more.yaml", grid=GRID | {"seed": [4, 9, 10, 11]}), outcome)
+    assert "waiting" in set(
+        decided(lambda job: outcome(job) if draw.random() < 0.5 else None)[0]["verdict"]
+    )
+    pd.testing.assert_frame_equal(decided(outcome)[0], calm)
+
+
+def test_arms_get_more_seeds_with_their_winners_and_plan_gives_both_costs(cli, tmp_path):
+    arms = {"a": {}, "b": {"base": {"classifier.estimator": "upu"}}}
+    search = {"trials": 2, "seeds": [3], "space": {"pretrain.steps": [1, 2]}}
+    entry = {"by": "arm", "baseline": "a", "margin": "1%", "max_seeds": 5}
+    file = write_sweep(
+        tmp_path / "s.yaml",
+        {"method": "pu"},
+        grid={"seed": [0, 1, 2]},
+        arms=arms,
+        search=search,
+        decide=entry,
+    )
+    output = cli("plan", file)[1]
+    assert "10 to do" in output and "max_seeds: 14 to do" in output
+    plan = run_invented(
+        file,
+        lambda job: {
+            "pu_accuracy": random.Random(job.id).random(),
+            "proxy_accuracy": job.settings["pretrain.steps"],
+        },
+    )
+    finals = {(p.job.settings["seed"], p.job.settings["pretrain.steps"]) for p in plan.points}
+    assert finals == {(seed, 2) for seed in (0, 1, 2, 4, 5)}
+    assert cli("plan", file)[1].endswith("14 done, 0 to do\n")
+    assert len(list(tmp_path.glob("results/sweeps/*.json"))) == 1
+
+
+def test_one_command_runs_until_it_has_decided(start, cli, tmp_path):
+    entry = {"by": "pretrain.steps", "baseline": 1, "margin": 1e-9, "max_seeds": 4}
+    grid = {"pretrain.steps": [1, 2], "seed": [0, 1]}
+    write_sweep(
+        tmp_path / "s.yaml",
+        {"method": "pu"},
+        grid=grid,
+        decide=[entry | {"ask": "small", "margin": "99%", "max_seeds": 3}, entry],
+    )
+    output = start("run", "s.yaml").wait()
+    assert (
+        "8 of 8 runs done" in output
+        and "against 1: small" in output
+        and "against 1: undecided" in output
+    )
+    assert "8 runs done, 0 to do" in cli("run", "s.yaml")[1]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"margin": 1}, "such as 1% or 0.01"),
+        ({"margin": None}, "margin"),
+        ({"by": "steps"}, "unknown axis"),
+        ({"baseline": "cgan-a"}, "no cells"),
+        ({"metric": "generator_label_accuracy"}, "no cells"),
+        ({"metric": "acuracy"}, "unknown metric"),
+        ({"max_seeds": 2}, "max_seeds"),
+        ({"pool": "method"}, "other axes"),
+        ({"contrast": {"positive_rate": [1, -1]}}, "write it as"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_is_refused(cli, tmp_path, entry, cause):
+    status, output = cli(
+        "plan", write_sweep(tmp_path / "s.yaml", grid=GRID, decide=[ENTRY | entry])
+    )
+    assert status == 2 and cause in output, output
