@@ -23,7 +23,8 @@ for source in wheel git; do
     cd project
     ../environment/bin/cnicgan --version
     PYTHONPATH=. ${RUN:-} ../environment/bin/cnicgan run demo --out $source
-    test -s $source/report/table1.tex
+    test -s $source/report/index.html
+    ls $source/report/*.tex
     if [ $source = wheel ]; then
       for example in most-real soft-labels split-negatives flow-matching; do
         ${RUN:-} ../environment/bin/cnicgan run "$repository/docs/examples/$example.yaml" --set seed=0

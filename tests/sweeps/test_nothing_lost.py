@@ -35,10 +35,13 @@ def pretend(tmp_path):
 
 
 def files_in(place):
+    """Without the trash, and without results.csv and its checksum, which are made again."""
     return {
         file.relative_to(place): file.read_bytes()
         for file in place.rglob("*")
-        if file.is_file() and file.parent != place
+        if file.is_file()
+        and file.parent != place
+        and file.relative_to(place).parts[0] not in ("trash", "checksums")
     }
 
 
@@ -49,12 +52,12 @@ def test_restore_brings_back_each_removal_in_turn_until_the_trash_is_emptied(
     pretend("b.yaml", grid={"seed": [1, 2]})
     results, states = tmp_path / "results", []
     for name in "ab":
-        states.append({f: c for f, c in files_in(results).items() if f.parts[0] != "trash"})
+        states.append(files_in(results))
         assert "The trash holds" in cli("remove", "results", name, "--yes")[1]
     assert not records(results) and "The trash holds" in cli("status", "results")[1]
     for state in reversed(states):
         assert cli("restore", "results")[0] == 0
-        assert {f: c for f, c in files_in(results).items() if f.parts[0] != "trash"} == state
+        assert files_in(results) == state
     cli("remove", "results", "a", "--yes")
     assert cli("trash", "results", "--empty")[0] == 0
     assert cli("restore", "results")[0] == 2 and len(records(results)) == 2
@@ -147,6 +150,6 @@ def test_an_edited_file_of_the_report_is_the_users(cli, tmp_path):
     table = tmp_path / "results/report/table1.tex"
     original = shutil.copy(table, tmp_path / "original.tex").read_text()
     table.write_text(original + "% mine\n")
-    assert "has been edited" in cli("report", "results")[1]
-    assert table.read_text().endswith("% mine\n")
-    assert table.with_name("table1.new.tex").read_text() == original
+    assert "had been edited" in cli("report", "results")[1]
+    assert table.with_name("table1.edited.tex").read_text() == original + "% mine\n"
+    assert table.read_text() == original

@@ -121,13 +121,16 @@ def test_a_plugin_gets_its_settings_and_its_name_stays_text(sweep):
     assert record["confusion"][0][:2] == pytest.approx([0.5, 0.1])
     page = (folder / "report/index.html").read_text()
     assert "smoothed &lt;b&gt;&amp;" in page and "<b>" not in page
-    assert r"smoothed \textless{}b\textgreater{}\&" in (folder / "report/table1.tex").read_text()
+    assert (
+        r"smoothed \textless{}b\textgreater{}\&"
+        in (folder / "report/sweep-mon étude.tex").read_text()
+    )
 
 
 def test_the_report_is_whole_and_offline(sweep):
     report = sweep[0] / "report"
-    for name in ("figure2.png", "figure2.pdf", "figure3.png", "table1.csv", "table1.md"):
-        assert (report / name).stat().st_size > 100
+    for ending in ("-gan.learning_rate.png", "-gan.learning_rate.pdf", ".csv", ".md"):
+        assert (report / f"sweep-mon étude{ending}").stat().st_size > 100
     assert "http" not in (report / "index.html").read_text().split("base64")[0]
 
 
