@@ -157,11 +157,11 @@ class Baseline:
         descend(self.g_optimiser, loss)
         update_average(self.g_average, self.g, gan.average)
 
-        if step >= config.step_at(config.own.start):
+        if step >= config.step_at(config.groups["confusion"].start):
             counts = members.T @ F.one_hot(logits.argmax(1), self.classes).float()
             observed = counts[present] / totals[present, None]
             self.confusion[present] = self.confusion[present].lerp(
-                observed, 1 - config.own.momentum
+                observed, 1 - config.groups["confusion"].momentum
             )
 
         if step >= (first := config.step_at(retrain.start)):

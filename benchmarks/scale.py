@@ -113,11 +113,11 @@ def run_against_images_and_steps():
 
 
 def store_throughput(place):
-    from cnicgan.storage.lock import own
+    from cnicgan.storage.lock import hold
     from cnicgan_sweeps.on_ray import launch
 
     checkpoint, report = bytes(CHECKPOINT_BYTES), {"id": "generated", "step": 1, "steps": 2}
-    with own(place / "store", "benchmark") as folder, launch.connect(None):
+    with hold(place / "store", "benchmark") as folder, launch.connect(None):
         import ray
 
         from cnicgan_sweeps.on_ray.store_actor import RemoteStore

@@ -347,8 +347,6 @@ class RunConfig(Group):
     consistency: ConsistencySettings = ConsistencySettings()
     oracle: OracleSettings = OracleSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
-    own: Any = None
-    """The method's own group of settings, if it has one."""
     groups: dict[str, Any] = {}
     """The groups that the run's parts bring, by name."""
 
@@ -368,7 +366,7 @@ def fields_of(group: type[Group], prefix: str = "") -> dict[str, FieldInfo]:
     for name, field in group.model_fields.items():
         if isinstance(field.default, Group):
             found |= fields_of(type(field.default), f"{prefix}{name}.")
-        elif group is not RunConfig or name not in ("own", "groups"):
+        elif group is not RunConfig or name != "groups":
             found[prefix + name] = field
     return found
 

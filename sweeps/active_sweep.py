@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cnicgan.data.loading import Dataset
+from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import MeasureJob, RunJob
-from cnicgan.planning.twins import Twins
 
 from .files.more_seeds import Judge, add_seeds
 from .files.plan import Plan
@@ -29,7 +29,7 @@ class ActiveSweep:
         self.folder = folder = monitor.folder
         plan.take_free_names(folder)
         self.records = folder.records()
-        plan.recognise(Twins(self.records.values()))
+        plan.recognise(FinishedRuns(self.records.values()))
         plan.add_stored_winners(folder)
         if judge:
             add_seeds(plan, folder, judge)

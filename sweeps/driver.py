@@ -11,7 +11,7 @@ from cnicgan.errors import Interrupted, RunError
 from cnicgan.execution.runner import Runner, least_work
 from cnicgan.storage.folder import ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import own
+from cnicgan.storage.lock import hold
 
 from .active_sweep import ActiveSweep
 from .files.more_seeds import Judge
@@ -78,7 +78,7 @@ class Driver:
         # The monitor has told of a failure, and `_stoppable` tells of a stop.
         with self._stoppable() as stop, suppress(RunError, Interrupted):
             if self.sweep.to_do:
-                job = least_work(run, plan.twins, folder)
+                job = least_work(run, plan.finished_runs, folder)
                 runner.carry_out(job, datasets[run.dataset.fingerprint])
             for measuring in plan.measuring_of(folder, run):
                 runner.carry_out(measuring, datasets[run.dataset.fingerprint])
@@ -96,7 +96,7 @@ class Driver:
                 stop.make()
 
         sweep = self.sweep
-        agenda = Agenda(self.folder, self.following.ended, sweep.plan.twins)
+        agenda = Agenda(self.folder, self.following.ended, sweep.plan.finished_runs)
         with (
             self._stoppable() as stop,
             launch.output_to(self.folder.path / "logs" / "ray.log"),
@@ -148,7 +148,7 @@ def take_charge(
     reader = ResultsFolder(out)  # A newer folder is refused before any write.
     reader.manifests()
     reader.statuses()
-    with own(out, command, takes_requests=renew_page is not None) as folder:
+    with hold(out, command, takes_requests=renew_page is not None) as folder:
         refuse_foreign_table(folder.path)
         sweep = ActiveSweep(plan, command, monitor := Monitor(console, folder), judge)
         if not is_resumed:  # During a pause, a newer version of the same file may have been run.

@@ -236,7 +236,7 @@ class Fit:
         )
 
 
-def read_own_images(folder: Path, labels: Path | None, given: Settings) -> ImageFolder:
+def read_users_images(folder: Path, labels: Path | None, given: Settings) -> ImageFolder:
     layout = layout_of(folder, labels, said_in(given))
     if labels and UNLABELED not in layout.class_names:
         raise InputError(

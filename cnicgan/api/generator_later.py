@@ -10,7 +10,7 @@ from ..execution.runner import Runner
 from ..execution.stored_run import LATER, StoredRun, read_model
 from ..planning.records import settings_of
 from .choices import job_like
-from .fit import Fit, read_own_images
+from .fit import Fit, read_users_images
 from .model_folder import ModelFolder
 
 HOW = "`cnicgan fit FOLDER --out MODEL --generator` trains it, with --replace if they have changed."
@@ -22,7 +22,7 @@ def fit_behind(run: StoredRun) -> Fit:
     assert isinstance(encoder, Encoder)
     settings, folder = settings_of(later), Path(later["folder"])
     try:
-        images = read_own_images(folder, later["labels"] and Path(later["labels"]), settings)
+        images = read_users_images(folder, later["labels"] and Path(later["labels"]), settings)
         job = job_like(images.info, settings, encoder)
     except InputError as error:
         raise InputError(f"the generator needs the images of the fit: {error} {HOW}") from None

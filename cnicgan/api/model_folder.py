@@ -11,9 +11,9 @@ from ..errors import InputError
 from ..execution.runner import stages
 from ..execution.stored_run import LATER, NEXT_WEIGHTS, RECORD, StoredRun, read_model
 from ..planning.differences import differences
+from ..planning.finished_runs import FinishedRuns
 from ..planning.jobs import RunJob
 from ..planning.records import dataset_of
-from ..planning.twins import Twins
 from ..storage.atomic import PARTIAL, refuse_foreign, write_atomically
 from ..storage.folder import (
     AN_ID,
@@ -71,7 +71,7 @@ class ModelFolder:
         # These two decide how `predict` reads an image.
         asked = {"image_fit": job.settings["image_fit"], "scale": job.dataset.scale}
         stored = {"image_fit": record["settings"]["image_fit"], "scale": dataset_of(record).scale}
-        is_same_run = Twins([record]).as_stored(job).id == record["run_id"]
+        is_same_run = FinishedRuns([record]).as_stored(job).id == record["run_id"]
         return is_same_run and not differences([asked, stored])
 
     def has_begun(self, job: RunJob) -> bool:

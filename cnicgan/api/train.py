@@ -16,13 +16,13 @@ from ..parts.dependencies import nothing_stored
 from ..parts.plugins import load_plugins
 from ..parts.registry import find
 from ..planning.datasets import Datasets
+from ..planning.finished_runs import FinishedRuns
 from ..planning.jobs import RunJob, run_job
 from ..planning.measuring import key_of, metrics_for
 from ..planning.resolve import Resolver
 from ..planning.settings import parse
-from ..planning.twins import Twins
 from ..storage.folder import FROM_PYTHON, WEIGHTS, with_measures
-from ..storage.lock import own
+from ..storage.lock import hold
 
 
 def train(
@@ -46,10 +46,10 @@ def train(
             runner = Runner(MemoryStore(), device)
             return finished(run_job(resolved, loaded), load, runner, metrics_for(loaded))
     job, metrics = run_job(resolved, loaded), metrics_for(loaded)
-    with own(Path(out), "cnicgan.train") as folder:
+    with hold(Path(out), "cnicgan.train") as folder:
         if not folder.arrays(job.folder, WEIGHTS):
-            twins = Twins(folder.records().values())
-            job = least_work(twins.as_stored(job), twins, folder)
+            finished_runs = FinishedRuns(folder.records().values())
+            job = least_work(finished_runs.as_stored(job), finished_runs, folder)
         folder.write(f"{job.folder}/{FROM_PYTHON}", {})
         return finished(job, load, Runner(folder, device), metrics)
 

@@ -20,7 +20,7 @@ from ..storage.formats import Document
 
 # For networks that take any size: a third of the cost of their usual 224.
 SIDE = 128
-LARGEST_OWN_SIDE, PATCHES_ALONG_A_SIDE = 448, 8
+LARGEST_NATIVE_SIDE, PATCHES_ALONG_A_SIDE = 448, 8
 # With one of these, timm would read or download what a stored model tells it to.
 NAMES_A_FILE = "pretrained|checkpoint|cache_dir|path|file"
 
@@ -73,10 +73,10 @@ def load_encoder(name: str, side: int | None = None) -> Encoder:
         arguments = _model_arguments(source)
         network = timm.create_model(source, pretrained=True, num_classes=0)
         known = network.pretrained_cfg
-        own_side = int(np.max(arguments.get("img_size", known["input_size"][-1])))
+        native_side = int(np.max(arguments.get("img_size", known["input_size"][-1])))
         if not known.get("fixed_input_size") and "img_size" not in arguments:
             side = max(side or SIDE, known.get("min_input_size", [0])[-1])
-        elif (side := side or _side_for(network, own_side)) != own_side:
+        elif (side := side or _side_for(network, native_side)) != native_side:
             # Timm resamples the position embeddings as it loads them.
             arguments |= {"img_size": side}
             network = timm.create_model(source, pretrained=True, num_classes=0, img_size=side)
@@ -113,10 +113,14 @@ def _model_arguments(source: str) -> dict[str, Any]:
     )
 
 
-def _side_for(network: nn.Module, own_side: int) -> int:
+def _side_for(network: nn.Module, native_side: int) -> int:
     """A transformer made for large images, as DINOv2 is, does well on far fewer patches."""
     patch = getattr(getattr(network, "patch_embed", None), "patch_size", None)
-    return PATCHES_ALONG_A_SIDE * patch[0] if patch and own_side > LARGEST_OWN_SIDE else own_side
+    return (
+        PATCHES_ALONG_A_SIDE * patch[0]
+        if patch and native_side > LARGEST_NATIVE_SIDE
+        else native_side
+    )
 
 
 def _timm() -> ModuleType:

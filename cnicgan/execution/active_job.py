@@ -63,7 +63,7 @@ class Task:
     training: Any
     steps: int
     curve_steps: frozenset[int] = frozenset()
-    has_own_hardware = True
+    uses_run_precision = True
     """An oracle and a measurement serve runs with any precision and any number of threads."""
 
     def __init__(
@@ -86,7 +86,7 @@ class Task:
         self.checksums = {need.id: array_checksum(self.shared[need.kind][0]) for need in job.needs}
         state, saved = load_arrays(checkpoint) if checkpoint else (None, {})
         precision, threads = "float32", 1
-        if self.has_own_hardware:
+        if self.uses_run_precision:
             precision, threads = self.precision(), self.config.threads
         self.hardware = hardware.set_up(device, saved.get("precision", precision), threads)
         self.notes = Notes(**saved) if saved else Notes(self.hardware.precision)

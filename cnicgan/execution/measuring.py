@@ -26,7 +26,7 @@ from .weights import load_networks, load_oracle
 
 class MeasureTask(PUTask):
     job: MeasureJob
-    steps, has_own_hardware = 0, False
+    steps, uses_run_precision = 0, False
 
     def build(self) -> None:
         config, info = self.judging, self.job.dataset

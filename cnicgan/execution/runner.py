@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from ..data.loading import Dataset
 from ..errors import Interrupted, RunError
+from ..planning.finished_runs import FinishedRuns
 from ..planning.jobs import Job, MeasureJob, RunJob
 from ..planning.measuring import measure_job
 from ..planning.records import record_of
-from ..planning.twins import Twins
 from ..storage.folder import WEIGHTS, ResultsFolder
 from ..storage.formats import Document, dump_document, load_document
 from .checkpointing import CHECKPOINT_SECONDS, Update, work
@@ -99,7 +99,7 @@ class Runner:
                 raise RunError(cause)
 
 
-def least_work(run: RunJob, finished: Twins, folder: ResultsFolder) -> RunJob:
+def least_work(run: RunJob, finished: FinishedRuns, folder: ResultsFolder) -> RunJob:
     """The run; or, if the folder has the weights that it would end with, the job that scores those."""
     possible = (
         job for job in finished.rescorings(run) if folder.arrays(job.needs[0].folder, WEIGHTS)

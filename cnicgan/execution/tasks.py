@@ -23,7 +23,7 @@ from .weights import arrays_of
 
 
 class OracleTask(Task):
-    has_own_hardware = False
+    uses_run_precision = False
 
     def build(self) -> None:
         self.training = OracleTraining(self.judging.oracle, self.dataset, self.hardware)

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from ..config import Group, RunConfig, Settings, fields_of, frozen
 from ..errors import InputError, blame, choose
 from ..names import expanded
-from ..parts.contracts import DataSource, Method, Part
+from ..parts.contracts import DataSource, Part
 from ..parts.registry import SELECTORS, every, of_kind, parts_of
 from ..reading import as_names, as_values
 
@@ -89,8 +89,7 @@ def as_config(settings: Mapping[str, Any], parts: Sequence[Part] | None = None) 
         (nested.setdefault(group, {}) if group else nested)[name] = settings[key]
     brought = (item for part in parts for item in part.settings_groups().items())
     groups = {name: _group(name, kind, settings) for name, kind in brought if name not in GROUPS}
-    of_method = next((groups[part.group] for part in parts if isinstance(part, Method)), None)
-    config = RunConfig(**nested, own=of_method, groups=groups)
+    config = RunConfig(**nested, groups=groups)
     for key in fields_of(RunConfig).keys() - settings.keys():
         group, _, name = key.rpartition(".")
         del vars(getattr(config, group) if group else config)[name]

@@ -52,7 +52,7 @@ BUILT_IN_METRICS = (*MEASURED_BY_DEFAULT, "inception-v3")
 
 RESULTS_TABLE, TABLE_OPENING = "results.csv", b"run_id,status,"
 # Where commands write files whose names have no id in them, and which a user may have too.
-OWN_NAMES = ("format.json", "live.json", RESULTS_TABLE, "runs", "report", "optuna", "winners")
+RESERVED_NAMES = ("format.json", "live.json", RESULTS_TABLE, "runs", "report", "optuna", "winners")
 # What has another name is a user's, and is neither read nor tidied.
 AN_ID = "[0-9a-f]" * 16
 

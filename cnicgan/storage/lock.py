@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import InputError, StorageError, is_disk_full
 from .atomic import refuse_foreign
-from .folder import OWN_NAMES, ResultsFolder, is_results_folder
+from .folder import RESERVED_NAMES, ResultsFolder, is_results_folder
 from .formats import Document, looks_like_a_document
 
 LOCK, LIVE = ".lock", "live.json"
@@ -21,7 +21,7 @@ class InUseError(InputError):
     pass
 
 
-class OwnedFolder(ResultsFolder):
+class HeldFolder(ResultsFolder):
     def __init__(self, path: Path, command: str, takes_requests: bool = False) -> None:
         super().__init__(path, owner=True)
         self.driver = {
@@ -38,7 +38,7 @@ class OwnedFolder(ResultsFolder):
 
 
 @contextmanager
-def own(path: Path, command: str, takes_requests: bool = False) -> Iterator[OwnedFolder]:
+def hold(path: Path, command: str, takes_requests: bool = False) -> Iterator[HeldFolder]:
     reader = ResultsFolder(path)
     _refuse_unrelated(reader.path)
 
@@ -47,7 +47,7 @@ def own(path: Path, command: str, takes_requests: bool = False) -> Iterator[Owne
 
     with locked(reader.path, holder):
         with _writable(path):
-            folder = OwnedFolder(reader.path, command, takes_requests)
+            folder = HeldFolder(reader.path, command, takes_requests)
             folder.write("format.json", {})
             folder.publish([])
         try:
@@ -97,7 +97,7 @@ def _refuse_unrelated(path: Path) -> None:
             f"{path} lies in the working directory of a Ray job, which Ray deletes afterwards. "
             "Give --out an absolute path outside it."
         )
-    taken = [name for name in OWN_NAMES if os.path.lexists(path / name)]
+    taken = [name for name in RESERVED_NAMES if os.path.lexists(path / name)]
     if taken and not is_results_folder(path):
         raise InputError(
             f"{path} is no results folder, but already has {', '.join(taken)}, where results would "

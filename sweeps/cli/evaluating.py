@@ -18,7 +18,7 @@ from cnicgan.planning.measuring import measure_job, metrics_for
 from cnicgan.planning.records import stored_run
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import own
+from cnicgan.storage.lock import hold
 
 from ..files.sweep import Sweep
 from ..progress import display
@@ -39,7 +39,7 @@ def evaluate_folder(
         )
     ResultsFolder.existing(path)
     console, counts = display.new_console(), Counter[str]()
-    with own(path, "cnicgan evaluate") as folder:
+    with hold(path, "cnicgan evaluate") as folder:
         evaluation = Evaluation(folder, metrics, given, Datasets(data_dir), device)
         done = [record for record in folder.records().values() if record["status"] == "done"]
         for record in sorted(done, key=lambda record: record["data"]["fingerprint"]):

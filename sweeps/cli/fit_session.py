@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.live import Live
 
 from cnicgan.api.choices import prior_settings, refuse_a_poor_estimate
-from cnicgan.api.fit import Fit, read_own_images
+from cnicgan.api.fit import Fit, read_users_images
 from cnicgan.api.generator_later import fit_behind
 from cnicgan.api.model_folder import ModelFolder
 from cnicgan.api.review import REVIEW
@@ -51,7 +51,7 @@ def fit_folder(asked: FitRequest) -> None:
 
     out.check(asked.folder)
     tell([f"Reading {asked.folder}"])
-    images = read_own_images(asked.folder, asked.labels, asked.settings)
+    images = read_users_images(asked.folder, asked.labels, asked.settings)
     tell(f"warning: {warning}" for warning in images.warnings)
     given = asked.settings | (
         prior_settings(asked.prior, images.info) if asked.prior is not None else {}

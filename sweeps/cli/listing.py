@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cnicgan.execution.runner import least_work
+from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import RescoreJob
-from cnicgan.planning.twins import Twins
 from cnicgan.storage.folder import ResultsFolder
 
 from ..files.more_seeds import add_all_seeds, add_seeds
@@ -16,7 +16,7 @@ from .result_commands import judge
 def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Iterator[str]:
     statuses = folder.statuses()
     if statuses.keys() - plan.runs.keys() and plan.runs.keys() - statuses.keys():
-        plan.recognise(Twins(folder.records().values()))
+        plan.recognise(FinishedRuns(folder.records().values()))
     plan.add_stored_winners(folder)
     add_seeds(plan, folder, judge)
     yield from plan.contents
@@ -25,7 +25,7 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
         state = "done" if status == "done" else "to do"
         earlier = [f"({status} before)"] if status in ("failed", "pruned") else []
         if state != "done" and isinstance(
-            least_work(plan.variants[run_id][0], plan.twins, folder), RescoreJob
+            least_work(plan.variants[run_id][0], plan.finished_runs, folder), RescoreJob
         ):
             earlier = ["(trained: it is only scored again)"]
         yield "  ".join([f"{state:<5}", run_id, title, *earlier])

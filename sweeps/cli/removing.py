@@ -10,7 +10,7 @@ from cnicgan.names import expanded
 from cnicgan.planning.records import stored_run
 from cnicgan.storage.folder import AN_ID, FROM_PYTHON, RUN_FILES, ResultsFolder
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import own
+from cnicgan.storage.lock import hold
 from cnicgan.storage.manifests import asked_trials, importance_file
 from cnicgan.storage.trash import Trash, in_bytes
 from cnicgan.storage.written import LISTING, Build, Written
@@ -27,7 +27,7 @@ def remove_from(path: Path, named: Sequence[str], unneeded: bool, confirmed: boo
     if bool(named) == unneeded:
         raise InputError("name the sweeps or the runs to remove, or give --unneeded.")
     ResultsFolder.existing(path)
-    with own(path, "cnicgan remove") as folder:
+    with hold(path, "cnicgan remove") as folder:
         manifests, present = folder.manifests(), set(folder.run_ids())
         _refuse_unknown_needs(folder)
         by_id = present.intersection(named)

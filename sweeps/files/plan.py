@@ -13,10 +13,10 @@ from cnicgan.errors import InputError, blame
 from cnicgan.execution.runner import lacking_measures
 from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.datasets import Datasets
+from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob, digest, run_job
 from cnicgan.planning.measuring import metrics_for
 from cnicgan.planning.resolve import Resolver
-from cnicgan.planning.twins import Twins
 from cnicgan.storage import upgrades
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
 from cnicgan.storage.manifests import endings_of
@@ -44,17 +44,17 @@ class Plan:
     by_study: dict[str, list[Point]] = field(default_factory=dict)
     searches: list[PointSearch] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    twins: Twins = field(default_factory=lambda: Twins(()))
+    finished_runs: FinishedRuns = field(default_factory=lambda: FinishedRuns(()))
     winners: dict[tuple[str, str], Settings] = field(default_factory=dict)
     """Of the arms' searches that have ended."""
     comparisons: dict[str, list[Comparison]] = field(default_factory=dict)
     """What each study is to decide."""
 
-    def recognise(self, twins: Twins) -> None:
+    def recognise(self, finished_runs: FinishedRuns) -> None:
         """From now on, a run that the folder has under another id goes by that one."""
-        self.twins = twins
+        self.finished_runs = finished_runs
         for points in self.by_study.values():
-            points[:] = [replace(point, job=twins.as_stored(point.job)) for point in points]
+            points[:] = [replace(point, job=finished_runs.as_stored(point.job)) for point in points]
         self._forget()
 
     def add_winner(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
@@ -84,7 +84,7 @@ class Plan:
 
     def add_points(self, study: Sweep, points: Iterable[Point]) -> list[Point]:
         """Returns them under the ids that the folder has for them."""
-        points = [replace(point, job=self.twins.as_stored(point.job)) for point in points]
+        points = [replace(point, job=self.finished_runs.as_stored(point.job)) for point in points]
         self.by_study[study.stem] += points
         self._forget()
         return points
@@ -170,7 +170,7 @@ class Plan:
         points = (self.point(search.point.given | {"seed": seed}) for seed in search.seeds)
         plugins = self.sweep.plugins
         jobs = (run_job(self.resolver(p.given | tried), plugins, p.job.estimate) for p in points)
-        return list(map(self.twins.as_stored, jobs))
+        return list(map(self.finished_runs.as_stored, jobs))
 
     def tally(
         self, folder: ResultsFolder, statuses: dict[str, str]
@@ -210,8 +210,12 @@ class Plan:
     @property
     def contents(self) -> list[str]:
         """What was found in each data set that is the user's own."""
-        of_user = (info for info in self.datasets.values() if info.name not in CATALOG)
-        return [f"{info.name}: {info.contents}" for info in of_user]
+        jobs = [point.job for point in self.points + [search.point for search in self.searches]]
+        return [
+            f"{info.name}: {info.summary(j.settings for j in jobs if j.dataset.fingerprint == key)}"
+            for key, info in self.datasets.items()
+            if info.name not in CATALOG
+        ]
 
     def take_free_names(self, folder: ResultsFolder) -> None:
         manifests = list(folder.manifests().values())

@@ -12,7 +12,7 @@ from rich.live import Live
 from cnicgan.evaluation.signs import warning_signs
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import OwnedFolder
+from cnicgan.storage.lock import HeldFolder
 
 from . import display
 
@@ -24,7 +24,7 @@ Sort = tuple[str, str]
 
 
 class Monitor:
-    def __init__(self, console: Console, folder: OwnedFolder) -> None:
+    def __init__(self, console: Console, folder: HeldFolder) -> None:
         self.console, self.folder, self.total = console, folder, 0
         self.ended, self.unfinished, self.titles = Counter[str](), Counter[Sort](), dict[str, str]()
         self.curves: dict[str, Document] = {}

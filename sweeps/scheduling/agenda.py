@@ -6,9 +6,9 @@ from typing import Protocol
 
 from cnicgan.execution.runner import least_work
 from cnicgan.parts.plugins import use_plugins
+from cnicgan.planning.finished_runs import FinishedRuns, Key, training_of
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.records import record_of
-from cnicgan.planning.twins import Key, Twins, training_of
 from cnicgan.storage.folder import CHECKPOINT, WEIGHTS, ResultsFolder
 from cnicgan.storage.formats import Document
 
@@ -34,7 +34,7 @@ class Agenda:
         self,
         folder: ResultsFolder,
         announce: Callable[[Job, str, Document], None],
-        finished_runs: Twins,
+        finished_runs: FinishedRuns,
     ) -> None:
         self.folder, self.announce, self.finished_runs = folder, announce, finished_runs
         self.sources: deque[Source] = deque()

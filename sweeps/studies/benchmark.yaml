@@ -39,6 +39,6 @@ arms:
   Elkan–Noto:
     base: {classifier.estimator: naive}
     datasets:
-      fashion-mnist: {classifier.weight_decay: 0}
+      fashion-mnist: {classifier.weight_decay: 0, retrain.augment: generated}
   supervised:    # The ceiling.
     base: {classifier.estimator: supervised, pretrain.learning_rate: 3e-3}

@@ -9,7 +9,7 @@ import cnicgan
 from cnicgan import InputError
 from cnicgan.errors import Notice
 from cnicgan.execution.runner import Runner
-from cnicgan.storage.lock import own
+from cnicgan.storage.lock import hold
 from cnicgan_analysis import compare, load_results
 from cnicgan_analysis.cells import cells_of
 from cnicgan_analysis.drift import drift_of
@@ -82,7 +82,7 @@ def test_a_grid_over_a_metrics_setting_keeps_each_value_also_after_an_edit(cli, 
     )
     plan = make_plan(load_sweep(str(file)), tmp_path)
     (run,) = plan.jobs_so_far(None)
-    with own(tmp_path / "results", "") as folder:
+    with hold(tmp_path / "results", "") as folder:
         plan.write_manifests(folder, "cnicgan run s.yaml")
         Runner(folder).carry_out(run, digits())
         for job in plan.measuring_of(folder, run):

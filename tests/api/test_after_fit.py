@@ -14,7 +14,7 @@ from pictures import partly_labelled, save
 
 import cnicgan
 from cnicgan import InputError, load_model
-from cnicgan.api.fit import Fit, read_own_images
+from cnicgan.api.fit import Fit, read_users_images
 from cnicgan.data.folders import read_folder
 from cnicgan.data.label_table import list_labelled
 from cnicgan.encoded.features import encoded
@@ -243,7 +243,7 @@ def test_a_table_gives_the_data_that_folders_do(tmp_path):
     images = partly_labelled(tmp_path / "images")
     rows = [f"{file},{file.parent.name}" for file in images.glob("*/*")]
     (tmp_path / "labels.csv").write_text("\n".join(rows))
-    assert read_own_images(images, tmp_path / "labels.csv", {}).info == read_folder(images).info
+    assert read_users_images(images, tmp_path / "labels.csv", {}).info == read_folder(images).info
 
 
 def test_predict_sorts_into_folders_moves_nothing_and_can_be_unsure(cli, tmp_path):

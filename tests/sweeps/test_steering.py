@@ -12,7 +12,7 @@ from rich.console import Console
 from cnicgan.planning.jobs import RunJob
 from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
-from cnicgan.storage.lock import own
+from cnicgan.storage.lock import hold
 from cnicgan_sweeps.driver import take_charge
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
@@ -73,7 +73,7 @@ def test_a_second_command_waits_says_so_and_ends_with_its_tables(start, cli, tmp
     plan = make_plan(load_sweep("sweep.yaml"), tmp_path)
     with take_charge(plan, folder, "", Console(quiet=True)) as driver:
         driver.run_here(Options(), "cpu")
-    with own(folder, "another sweep"):
+    with hold(folder, "another sweep"):
         impatient, patient = start(*RUN), start(*RUN)
         for command in (impatient, patient):
             command.until(lambda c=command: "Waiting for `another sweep`" in c.output)
@@ -146,7 +146,9 @@ def arms(tmp_path, cli):
         """Gives the seed, the objective and the searched value of each run that was trained."""
         sweep, trained = driver.sweep, set()
         sweep.make_studies()
-        sweep.begin(agenda := Agenda(driver.folder, driver.following.ended, sweep.plan.twins))
+        sweep.begin(
+            agenda := Agenda(driver.folder, driver.following.ended, sweep.plan.finished_runs)
+        )
         cancellations.read_new()
         sweep.cancel(agenda, cancellations)
         while not agenda.finished:

@@ -27,7 +27,7 @@ class Smoothed(Method):
 
     def label_noise(self, config, classes):
         noise = LabelNoise(classes)
-        noise.confusion.lerp_(torch.full((classes, classes), 1 / classes), config.own.amount)
+        noise.confusion.lerp_(torch.full((classes, classes), 1 / classes), self.settings.amount)
         return noise
 
 @register

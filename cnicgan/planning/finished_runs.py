@@ -19,7 +19,7 @@ def training_of(job: RunJob) -> Key:
     return _key(job.trains_with, job.settings, job.dataset.fingerprint)
 
 
-class Twins:
+class FinishedRuns:
     """The finished runs of a folder, by the settings that they were trained with."""
 
     def __init__(self, records: Iterable[Document]) -> None:

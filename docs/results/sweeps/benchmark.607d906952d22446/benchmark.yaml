@@ -33,7 +33,7 @@ arms:
   Elkan–Noto:
     base: {classifier.estimator: naive}
     datasets:
-      fashion-mnist: {classifier.weight_decay: 0.0}
+      fashion-mnist: {classifier.weight_decay: 0.0, retrain.augment: generated}
   supervised:
     base: {classifier.estimator: supervised, pretrain.learning_rate: 0.003}
 shows: []
