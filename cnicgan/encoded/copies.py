@@ -17,9 +17,9 @@ from torch import Tensor
 # 20th neighbour. So a class of images that are all alike is not taken for one burst.
 CLOSER, CLOSER_IN_A_BURST, NEIGHBOUR = 0.2, 0.4, 20
 IDENTICAL, ROWS_AT_ONCE = 1e-5, 1024
-# An encoder tells an image from its turns, so those are compared as thumbnails. The squared distance
-# between copies that were scaled or compressed stays below this share of the 20th neighbour's.
-THUMBNAIL_SIDE, CLOSER_IN_PIXELS = 8, 0.06
+# An encoder tells an image from its turns, so those are compared as thumbnails. Even after scaling
+# or compression, a copy's squared distance is mostly below this share of the 20th neighbour's.
+THUMBNAIL_SIDE, CLOSER_IN_PIXELS = 16, 0.05
 
 
 def originals_of(features: Tensor, labelled: int) -> np.ndarray:
@@ -74,7 +74,7 @@ def _matching_pairs(thumbnails: np.ndarray, only_turned: bool) -> np.ndarray:
         turned = reduce(torch.minimum, (torch.cdist(rows, turn) for turn in turns))
         is_copy = torch.minimum(straight, turned) < torch.minimum(limit[:, None], limits)
         if only_turned:
-            is_copy &= turned < straight
+            is_copy &= turned < straight / 2  # Or else they are two that are symmetric and alike.
         pairs.append(is_copy.nonzero().numpy() + np.array([number * ROWS_AT_ONCE, 0]))
     return np.concatenate(pairs)
 
