@@ -51,7 +51,9 @@ class Design:
 
     sweep: str
     """Empty for a run from Python."""
-    manifest: Any
+    origin: str
+    """The sweep and its results folder."""
+    written: float
     """Tells apart the commands that ran one sweep with different options."""
     shows: tuple[str, ...] | None
     axes: tuple[str, ...]
@@ -154,7 +156,7 @@ def cells_of(results: Source) -> list[Cell]:
     for row in results.to_dict("records"):
         for plan in (plan for plan in row["plans"] if plan["by"] in (GRID, PYTHON)):
             stated = repr(plan["departures"] | plan["settings"] | {"seed": None})
-            key = plan["sweep"], plan["manifest"], plan["arm"], plan["series"], stated
+            key = plan["origin"], plan["written"], plan["arm"], plan["series"], stated
             planned[key].append((plan, Run(plan["settings"]["seed"], _status(row, plan), row)))
 
     places = [runs[0][0]["settings"] for runs in planned.values()]
@@ -190,7 +192,8 @@ def _status(row: Document, plan: Document) -> str:
 def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
     design = Design(
         plan["sweep"] if plan["by"] == GRID else "",
-        plan["manifest"],
+        plan["origin"],
+        plan["written"],
         None if plan["shows"] is None else tuple(plan["shows"]),
         tuple(name for name in plan["axes"] if name != "seed"),
         tuple(plan["arms"]),

@@ -96,8 +96,11 @@ def _caption(table: pd.DataFrame) -> str:
         f"difference from {base}, paired by seed. Student's intervals hold together at "
         f"{CONFIDENCE:.0%} on each problem (Bonferroni)."
     )
-    if (seeds < table["seeds_planned"]).any():
-        caption += " A cell that lacks seeds gives its (finished/planned) ones, and is never bold."
+    if ((seeds < table["seeds_planned"]) | (seeds < table["baseline_planned"])).any():
+        caption += (
+            " A mean is over all of a cell's (finished/planned) seeds, and a difference over those "
+            "that both cells have. A cell that lacks seeds is never bold."
+        )
     if shared := table["shared"].iloc[0]:
         caption += f" The baseline has {shared} throughout."
     if seeds.min() < LEAST_SEEDS:
@@ -121,19 +124,21 @@ def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
     """Each problem opens with its baseline."""
     rows, lower = [], table["lower_is_better"].iloc[0]
     for problem, pairs in table.groupby("problem", sort=False):
-        first = pairs.loc[pairs["seeds_planned"].idxmax()].to_dict()
+        first = pairs.iloc[0].to_dict()
         lines = [(first, _summary(first, of_baseline=True))]
         lines += [(pair, _summary(pair)) for pair in pairs.to_dict("records")]
         means = [summary.mean for _, summary in lines if summary.competes and summary.done]
         best = None if pd.isna(lower) or len(means) < 2 else (min if lower else max)(means)
         for pair, summary in lines:
-            is_base, mean = pair is first, cell_text(summary, digits, summary.planned)
+            is_base = pair is first
+            seeds = summary.done if is_base else pair["seeds"]
+            mean = cell_text(summary, digits, counts_seeds=seeds != summary.planned)
             rows.append(
                 {
                     "Problem": problem if is_base else "",
                     setting_label(by): pair["baseline_label" if is_base else "label"],
                     "Also differs": "" if is_base else pair["differs"],
-                    "Seeds": summary.done if is_base else pair["seeds"],
+                    "Seeds": seeds,
                     "Mean": Best(mean) if summary.competes and summary.mean == best else mean,
                     "Difference": MISSING if is_base else digits.number(pair["mean"], "+"),
                     "Interval": MISSING if is_base else digits.interval(pair["low"], pair["high"]),
@@ -151,7 +156,7 @@ def _summary(pair: Document, of_baseline: bool = False) -> Summary:
     names = ("score", "score_std", "seeds_done", "seeds_planned", "seeds_failed", "hidden_labels")
     if of_baseline:
         names = (
-            *("baseline_score", "baseline_std", "baseline_done", "seeds_planned"),
+            *("baseline_score", "baseline_std", "baseline_done", "baseline_planned"),
             *("baseline_failed", "baseline_hidden_labels"),
         )
     return Summary(*(pair[name] for name in (*names, "weak_oracle")))

@@ -15,7 +15,7 @@ from cnicgan.storage.formats import Document
 
 from . import metrics
 from .cells import TASK, Cell, Cells, cells_of
-from .coordinates import SIZES_OF_P, arranged, in_order, setting_named, split, varying
+from .coordinates import RIVALS, SIZES_OF_P, arranged, in_order, setting_named, split, varying
 from .drift import drift_of
 from .labels import label, marked
 from .provenance import unlike_starts
@@ -49,7 +49,7 @@ def compare(
     """
     frames = [results] if isinstance(results, pd.DataFrame) else list(results)
     cells = cells_of(pd.concat(frames, ignore_index=True))
-    if plain(by) == "arm" and not any(cell.arm for cell in cells):
+    if plain(by) == "arm" and not (cells := [cell for cell in cells if cell.arm]):
         raise InputError("no run belongs to an arm. A sweep file has them under `arms:`.")
     metric, by = metrics.metric_named(cells, metric), setting_named(cells, by)
     cells = [cell for cell in arranged(metrics.having(cells, metric), by) if by in cell.at]
@@ -143,7 +143,12 @@ def _pairs(cells: Cells, by: str, baseline: Any, drifts: dict[Any, Settings]) ->
     for problem, group in enumerate(split(cells, names)):
         bases = [cell for cell in group if cell.at[by] == baseline]
         for cell in (cell for cell in group if cell.at[by] != baseline):
-            fitting = [b for b in bases if not _unlike(drifts[cell.runs], drifts[b.runs], by)]
+            fitting = [
+                base
+                for base in bases
+                if (by in RIVALS or base.method == cell.method)
+                and not _unlike(drifts[cell.runs], drifts[base.runs], by)
+            ]
             distances = [_distance(cell, base, by) for base in fitting]
             for base, distance in zip(fitting, distances, strict=True):
                 if distance == min(distances):
@@ -156,13 +161,14 @@ def _unlike(ours: Settings, theirs: Settings, by: str) -> list[str]:
 
 def _distance(ours: Cell, theirs: Cell, by: str) -> tuple[bool, int, int]:
     unlike = _unlike(ours.at, theirs.at, by)
+    of_arms = [n for n in ours.design.of_arms - {by} if ours.reads(n) and theirs.reads(n)]
+    unlike += [name for name in of_arms if ours.settings[name] != theirs.settings[name]]
     return "recipe" in unlike, len(unlike), len(theirs.at.keys() & theirs.given.keys())
 
 
 def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -> Document:
     ours, theirs, _ = pair
-    seeds = {run.seed for run in ours.runs} & {run.seed for run in theirs.runs}
-    score, base = (summarise(cell.with_seeds(seeds), metric) for cell in (ours, theirs))
+    score, base = summarise(ours, metric), summarise(theirs, metric)
     return {
         **{name: ours.planned[name] for name in ("dataset", "positive_rate", "method")},
         by: as_scalar(ours.at[by]),
@@ -175,7 +181,7 @@ def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -
         **{"baseline_score": base.mean, "baseline_std": base.std},
         **gain.interval(comparisons)._asdict(),
         "by_seed": gain.by_seed,
-        "seeds_planned": gain.planned,
+        **{"seeds_planned": score.planned, "baseline_planned": base.planned},
         **{"seeds_done": score.done, "seeds_failed": score.failed},
         **{"baseline_done": base.done, "baseline_failed": base.failed},
         "pairs_failed": gain.failed,

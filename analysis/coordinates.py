@@ -7,7 +7,7 @@ stands beside the cells of every value.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +25,8 @@ SIZES_OF_P = ("positive_rate", "positive_count")
 RIVALS = ("arm", "method")
 # Tables and figures nest their coordinates in this order, with all others in the middle.
 OUTER, INNER = ("dataset", "recipe"), (*SIZES_OF_P, *RIVALS, "seed")
-# These tell apart cells that nothing else does.
-SWEEP, VERSION = "sweep", "version"
+# It tells apart cells that nothing else does.
+SWEEP = "sweep"
 
 
 def arranged(cells: Cells, *named: str) -> list[Cell]:
@@ -34,7 +34,6 @@ def arranged(cells: Cells, *named: str) -> list[Cell]:
 
     The `named` settings are coordinates even if they do not vary.
     """
-    cells = [cell for cell in cells if cell.arm or "arm" not in named]
     if "seed" in named:
         cells = [_of_one_seed(cell, run.seed) for cell in cells for run in cell.runs]
     is_one_design = len({cell.design for cell in cells}) == 1
@@ -44,7 +43,8 @@ def arranged(cells: Cells, *named: str) -> list[Cell]:
         if name in named or len(set(values.values())) > 1:
             for index, value in values.items():
                 places[index][name] = value
-    _drop_arms_that_are_named(cells, places, named)
+    if _tell_the_arms(named, cells, places):
+        places = [{n: value for n, value in place.items() if n != "arm"} for place in places]
     if not is_one_design:
         places = [place | drift for place, drift in zip(places, drift_of(cells), strict=True)]
 
@@ -154,38 +154,35 @@ def _values(cells: Cells, name: str, is_named: bool, is_one_design: bool) -> dic
     return {index: value_of(cell) for index, cell in applying.items()}
 
 
-def _drop_arms_that_are_named(
-    cells: Cells, places: list[dict[str, Any]], named: Sequence[str]
-) -> None:
-    """Where arms are methods, say, a line for each method already is one for each arm."""
-    if "arm" in named:
-        return
-    keys = [
-        tuple((name, place.get(name)) for name in named if name in cell.design.of_arms)
-        for cell, place in zip(cells, places, strict=True)
-    ]
+def _tell_the_arms(named: Sequence[str], cells: Cells, places: list[dict[str, Any]]) -> bool:
+    """Where each arm is another method, say, a line for each method already is one for each arm."""
     arms = defaultdict(set)
-    for cell, key in zip(cells, keys, strict=True):
-        arms[key].add(cell.arm)
-    for place, key in zip(places, keys, strict=True):
-        if key and len(arms[key]) == 1:
-            place.pop("arm", None)
+    for cell, place in zip(cells, places, strict=True):
+        of_arms = [name for name in named if name in cell.design.of_arms]
+        if "arm" in named or not (of_arms and place.keys() >= set(of_arms)):
+            return False
+        arms[tuple((name, place[name]) for name in of_arms)].add(cell.arm)
+    return all(len(alike) == 1 for alike in arms.values())
 
 
-def _merged(cells: list[Cell]) -> Iterable[Cell]:
-    """Cells in one place become one if they are the same runs. If not, they get another place."""
+def _merged(cells: list[Cell]) -> list[Cell]:
+    """Cells in one place become one if they are the same runs.
+
+    If not, a sweep is shown as it was last run, and each sweep gets a place for itself.
+    """
     kinds: list[Cell] = []
-    for cell in cells:
+    for cell in sorted(cells, key=lambda cell: -cell.design.written):
         same = next((n for n, kind in enumerate(kinds) if are_alike(kind, cell)), None)
-        if same is None:
-            kinds.append(cell)
-        else:
+        if same is not None:
             kinds[same] = kinds[same].joined(cell)
+        elif all(kind.design.origin != cell.design.origin for kind in kinds):
+            kinds.append(cell)
     if len(kinds) == 1:
         return kinds
-    if len({cell.design.sweep for cell in kinds}) == len(kinds):
-        return (replace(cell, at=cell.at | {SWEEP: cell.design.sweep or DEFAULT}) for cell in kinds)
-    return (replace(cell, at=cell.at | {VERSION: f"#{cell.series[:8]}"}) for cell in kinds)
+    names = [cell.design.sweep for cell in kinds]
+    if len(set(names)) < len(names) or not all(names):
+        names = [cell.design.origin for cell in kinds]
+    return [replace(c, at=c.at | {SWEEP: name}) for c, name in zip(kinds, names, strict=True)]
 
 
 def are_alike(one: Cell, other: Cell) -> bool:

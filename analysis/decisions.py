@@ -79,7 +79,7 @@ def decisions_of(manifest: Document, cells: Cells) -> Iterator[Decision]:
     by_place = {
         (cell.arm, *(cell.planned[name] for name in axes)): cell
         for cell in cells
-        if (cell.design.sweep, cell.design.manifest) == (manifest["name"], manifest["written"])
+        if (cell.design.sweep, cell.design.written) == (manifest["name"], manifest["written"])
     }
     for comparison in manifest["comparisons"]:
         places = [(arm, *(frozen(at[n]) for n in axes)) for _, arm, at in comparison["terms"]]

@@ -41,6 +41,8 @@ def label(cell: Cell, name: str) -> str:
     """Of its value of a coordinate."""
     if name not in cell.at:
         return MISSING
+    if name == "arm" and cell.at[name] is DEFAULT:
+        return f"{value_label('method', cell.method)} (no arm)"
     if name in cell.titles and cell.at[name] == cell.planned[name]:
         return cell.titles[name]
     return value_label(name, cell.at[name])

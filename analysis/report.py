@@ -70,6 +70,8 @@ def write_report(
         removed = place.write(page.files | page.listing() | {INDEX: html})
         if forget:
             place.requests.forget()
+            if place.is_default:
+                Place.of(results.folder.path, place.path / SELECTED).requests.forget()
         for request in new:
             place.requests.remember(request)
         if is_selected:
@@ -168,7 +170,7 @@ def _add_view(page: Page, cells: Cells, kind: str, text: str) -> None:
         raise InputError("write it as METRIC:ROWS:COLUMNS, such as pu_accuracy:method:dataset.")
     made = table_of(cells, metric, *settings)
     metric = made.numbers["metric"].iloc[0]
-    name = "-".join(filter(None, ["plot", metric, *settings]))
+    name = "-".join(["plot", metric, *settings])
     page.add_table(name, metric_label(metric), made.readable, made.numbers)
 
 

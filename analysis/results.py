@@ -197,7 +197,8 @@ class Results:
         for manifest in self.manifests:
             places = [*manifest["points"], *manifest["searches"]]
             design = {
-                **{"sweep": manifest["name"], "manifest": manifest["written"], "by": GRID},
+                **{"sweep": manifest["name"], "written": manifest["written"], "by": GRID},
+                "origin": f"{manifest['name']} in {self.named}",
                 **{name: manifest[name] for name in ("shows", "axes", "arms", "plugins")},
                 "of_arms": sorted({name for place in places for name in place["of_arm"]}),
             }
@@ -258,7 +259,8 @@ def _as_plan(record: Document, by: str) -> Document:
     series = digest({name: value for name, value in facts_of(record).items() if name != "seed"})
     return {
         "sweep": by,
-        "manifest": series,
+        "origin": f"{by} #{series[:8]}",
+        "written": 0,
         **{name: [] for name in ("shows", "axes", "arms", "of_arms", "plugins")},
         "arm": "",
         "by": by,

@@ -120,7 +120,7 @@ def _source_of(cells: Cells) -> str:
     return digest(
         [
             [
-                repr(replace(cell.design, manifest=None, of_arms=frozenset())),
+                repr(replace(cell.design, origin="", written=0, of_arms=frozenset())),
                 [cell.arm, cell.position, cell.planned, cell.given, cell.titles],
                 [run.seed, run.status, Path(run.row["samples_file"]).exists()],
                 [run.record.get(name) for name in stored],

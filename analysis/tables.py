@@ -29,10 +29,10 @@ class Table:
     """Text, with its `caption` and the number of its leading `keys` among its `attrs`."""
 
 
-def cell_text(summary: Summary, digits: Digits, usual_seeds: int) -> str:
+def cell_text(summary: Summary, digits: Digits, counts_seeds: bool) -> str:
     """Such as `96.0 ± 1.4`, or `96.0 ± 1.4 (2/4), 1 failed`."""
     text = digits.with_spread(summary.mean, summary.std) + WEAK_ORACLE * summary.has_weak_oracle
-    if summary.done != usual_seeds:
+    if counts_seeds:
         text += f" ({summary.done}/{summary.planned})"
     return text + f", {summary.failed} failed" * bool(summary.failed)
 
@@ -54,7 +54,7 @@ class Column:
         summary = self.summaries[cell.runs]
         if cell.done and not summary.done:
             return MISSING  # Its method has no such number.
-        text = cell_text(summary, self.digits, self.usual_seeds)
+        text = cell_text(summary, self.digits, summary.done != self.usual_seeds)
         return Best(text) if cell.runs in self.best else text
 
     def numbers(self, cell: Cell) -> Document:
@@ -201,8 +201,9 @@ def as_frame(rows: list[Document]) -> pd.DataFrame:
 def _text(heading: Heading, row: Cells, is_marked: bool) -> str:
     if not (found := heading.among(row)):
         return MISSING
-    # A cell that has the coordinate itself goes before one that stands beside every value.
-    cell = max(found, key=lambda cell: len(cell.at))
+    if len({cell.series for cell in found if cell.done}) > 1:
+        raise ValueError(f"runs that differ in more than their seed share the place {found[0].at}")
+    cell = max(found, key=lambda cell: len(cell.done))
     text = heading.write(cell)
     is_unmarked = cell.is_ceiling and not (is_marked or CEILING in heading.text)
     return f"{text} {CEILING}" if is_unmarked and text != MISSING else text

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Container, Iterable, Mapping
+from enum import Enum
 from pathlib import PurePath
 from typing import Any
 
@@ -32,8 +33,6 @@ DATASET_LABELS = {
 TYPE_LABELS = {"all": "All", "type1": "Type 1", "type2": "Type 2", "custom": "Own shares"}
 METRIC_NAMES = {name: column.title for name, column in NUMBERS.items() if column.title}
 SHARES_OF_ONE = {name for name, column in NUMBERS.items() if column.is_share}
-# The value of a coordinate that the user has left to the recipe.
-DEFAULT = "default"
 # A number with no more digits than this was typed, and is shown whole.
 TYPED_DIGITS = 10
 SETTING_LABELS = {
@@ -89,13 +88,26 @@ VARIANT_LABELS = {
 }
 
 
+class Unset(Enum):
+    """No text, so that it is told from an arm or a value that is called `default`."""
+
+    DEFAULT = "default"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+DEFAULT = Unset.DEFAULT
+"""The value of a coordinate that the user has left to the recipe."""
+
+
 def method_label(method: str) -> str:
     return METHOD_LABELS.get(method, method)
 
 
 def value_label(setting: str, value: Any) -> str:
-    if value is None:
-        return DEFAULT
+    if value is None or value is DEFAULT:
+        return str(DEFAULT)
     if setting in ("method", "dataset"):
         return (METHOD_LABELS if setting == "method" else DATASET_LABELS).get(value, value)
     if setting == "positive_rate":
@@ -111,6 +123,8 @@ def number_label(value: float) -> str:
 
 def as_scalar(value: Any) -> Any:
     """For a cell of a data frame."""
+    if value is DEFAULT:
+        return str(DEFAULT)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
 
 

@@ -103,7 +103,8 @@ def _row(block: Block, comparison: Comparison) -> tuple:
     claim, kind, what, metric, paired = comparison
     found, first = verdict_interval(paired), block.cells[0]
     margin, ask = (TOLERANCE, "small") if claim in OF_ROBUSTNESS else (MARGINS[metric], "gain")
-    verdict = VERDICTS[sequential.verdict(found, margin, ask)]
+    # The seeds that survived flatter whichever side has failed.
+    verdict = TOO_FEW if paired.failed else VERDICTS[sequential.verdict(found, margin, ask)]
     place = first.dataset, first.planned["recipe"], block.title
     return claim, *place, kind, what, metric, *found, verdict, paired.failed, paired.has_weak_oracle
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cnicgan.names import class_names
 from cnicgan.planning.settings import PLACING
@@ -32,7 +33,10 @@ def blocks_for(
         source = [cell.joined(*more_of[cell.series]) for cell in source]
         # Blocks share a legend, so each cell must say whose it is.
         rival = "arm" if all(cell.arm for cell in source) and "method" not in named else "method"
-        for title, group in blocks(arranged(source, "dataset", RATE, rival, *named), *inside):
+        placed = arranged(source, "dataset", RATE, rival, *named)
+        for title, group in blocks(
+            _beside_each_arm(placed) if "method" in named else placed, *inside
+        ):
             is_shared = sum(any(c.dataset == group[0].dataset for c in s) for s in sources.values())
             found.append(Block(f"{title} ({name})" if name and is_shared > 1 else title, group))
     return found
@@ -70,6 +74,19 @@ def case_title(cells: Cells) -> str:
     one_class = any(len(class_names(cell.record)) == 2 for cell in cells if cell.record)
     name = "Type 1 = 2" if one_class and kind in ("type1", "type2") else TYPE_LABELS[kind]
     return f"{name}, {percent(cells[0].rate)} labelled" + ", weak start" * is_weak(cells[0])
+
+
+def _beside_each_arm(cells: Cells) -> list[Cell]:
+    """Where several arms are one method, the only arm of another method is a rival of each."""
+    arms = defaultdict(set)
+    for cell in cells:
+        arms[cell.method].add(cell.arm)
+    return [
+        replace(cell, at={name: value for name, value in cell.at.items() if name != "arm"})
+        if "method" in cell.design.of_arms and len(arms[cell.method]) == 1
+        else cell
+        for cell in cells
+    ]
 
 
 def _fits(sweep: Cells, item: str) -> bool:

@@ -27,7 +27,7 @@ RULES = (
     f"out a gain of {MARGINS['pu_accuracy'] * 100:g} point ({MARGINS['frechet_distance']:g} of "
     f"Fréchet distance). Robustness is supported if the interval is within ±{TOLERANCE * 100:g} "
     "points, and not supported if it is wholly outside. A claim needs all of its comparisons, so "
-    "its support takes no correction for their number."
+    "its support takes no correction for their number. A comparison with a failed seed stays open."
 )
 
 

@@ -49,7 +49,14 @@ def parse_arms(
     for typed, given in section.items():
         with blame(name := " ".join(str(typed).split())):
             if not name or plain(name) in arms:
-                raise InputError("each arm needs a name of its own.")
+                raise InputError(
+                    "each arm needs a name of its own, whatever its case, dashes and spaces."
+                    + (
+                        f" Another is called {arms[plain(name)].name}."
+                        if plain(name) in arms
+                        else ""
+                    )
+                )
             arms[plain(name)] = _parse_arm(name, given, near, pinned, axes)
     return list(arms.values())
 

@@ -42,7 +42,10 @@ def refuse_equal_arms(
 def _identity(outcome: Outcome, metrics: Sequence[str]) -> str:
     """Arms may also differ in how a metric measures them."""
     if isinstance(outcome, PointSearch):
-        return outcome.key
+        space = {
+            n: sorted(d, key=str) if isinstance(d, list) else d for n, d in outcome.space.items()
+        }
+        return digest([outcome.key_of_any_range, space])
     job = outcome.job
     return digest([job.id, [key_of(find(Metric, name), job, job.given) for name in metrics]])
 

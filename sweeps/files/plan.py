@@ -304,6 +304,10 @@ def _plan_arms(plan: Plan, study: Sweep, grid: Iterable[Settings]) -> None:
             else:
                 points += [plan.point(given, arm.name, fixed) for given in finals]
                 outcomes[arm.name].append(points[-1])
+    for arm in () if study.is_overridden else study.arms:
+        for at in (entry["at"] for entry in arm.points):
+            if not any(at.items() <= place for place in problems):
+                raise InputError(f"arms: {arm.name}: points: the grid has no point at {at}.")
     refuse_equal_arms(study.arms, outcomes, plan.metrics)
 
 

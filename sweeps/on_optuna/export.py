@@ -53,20 +53,34 @@ def export_studies(
             file = importance_file(search.search.key, search.search.space)
             folder.write(file, {"importance": importance})
     _write_studies(folder, name, studies)
-    if plan.sweep.arms:
-        is_settled = plan.searches and all(search.name in plan.winners for search in plan.searches)
-        return _write_winners(folder, plan, _with_fixed_arms(plan)) if is_settled else None
-    content: Document = {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
-    return _write_winners(folder, plan, content) if winners else None
+    is_settled = plan.searches and all(search.name in plan.winners for search in plan.searches)
+    if plan.sweep.arms and is_settled:
+        return _write_winners(folder, plan, *_with_fixed_arms(plan))
+    if winners:
+        return _write_winners(
+            folder, plan, {"base": winners[0]} if len(winners) == 1 else {"grid": winners}
+        )
+    if (outdated := _winners_file(folder, plan)).exists():
+        Written(outdated.parent).delete([outdated.name])
+    return None
 
 
-def _with_fixed_arms(plan: Plan) -> Document:
-    """The sweep without its search: each arm has what it won with at each point of the grid."""
+def _with_fixed_arms(plan: Plan) -> tuple[Document, str]:
+    """The sweep without its search: each arm has what it won with at each point of the grid.
+
+    Also returns a note on any arm that it leaves out, since its winners are another arm's runs.
+    """
     content, axes = content_of(plan.sweep), [name for name in plan.sweep.axes if name != "seed"]
     del content["search"]
     content["base"] = {name: value for name, value in content["base"].items() if name != "holdout"}
+    first_with, note = dict[frozenset[str], str](), ""
     for arm in plan.sweep.arms:
-        won = {}
+        won, runs = {}, frozenset(point.job.id for point in plan.points if point.arm == arm.name)
+        if first_with.setdefault(runs, arm.name) != arm.name:
+            note += f" {arm.name} has the runs of {first_with[runs]}, and is left out."
+            del content["arms"][arm.name]
+            content.pop("decide", None)  # Its entries may name that arm.
+            continue
         for point in (point for point in plan.points if point.arm == arm.name):
             at = {name: point.given[name] for name in axes if name in point.given}
             won[repr(at)] = {"at": at, "base": {name: point.given[name] for name in point.of_arm}}
@@ -76,7 +90,7 @@ def _with_fixed_arms(plan: Plan) -> Document:
         content["arms"][arm.name] = (
             {"base": entries[0]["base"]} if is_uniform else {"points": entries}
         )
-    return content
+    return content, note
 
 
 def _write_studies(folder: ResultsFolder, name: str, studies: dict[str, optuna.Study]) -> None:
@@ -119,9 +133,13 @@ def _stamp_in(file: Path) -> int | None:
     return None
 
 
-def _write_winners(folder: ResultsFolder, plan: Plan, content: Document) -> Path:
-    sweep, target = plan.sweep, folder.path / "winners" / f"{plan.sweep.name}-best.yaml"
+def _winners_file(folder: ResultsFolder, plan: Plan) -> Path:
+    return folder.path / "winners" / f"{plan.sweep.name}-best.yaml"
+
+
+def _write_winners(folder: ResultsFolder, plan: Plan, content: Document, note: str = "") -> Path:
+    sweep, target = plan.sweep, _winners_file(folder, plan)
     assert sweep.search is not None
-    comment = f"The best trial at each grid point, by {sweep.search.objective}."
+    comment = f"The best trial at each grid point, by {sweep.search.objective}.{note}"
     files = sweep_files(target, target.with_name(sweep.name), sweep, content, comment)
     return target.with_name(Written(target.parent).write(files)[target.name])

@@ -178,3 +178,87 @@ def test_what_a_weak_oracle_measured_is_marked_and_decides_nothing(tmp_path, ora
         == is_weak
     )
     assert ("†" in texts_of(plot(frame, metric, "method"))) == is_weak
+
+
+THREE_KINDS = {
+    "nn": {"base": {"method": "pu"}},
+    "u": {"base": {"method": "pu", "classifier.estimator": "upu"}},
+    "default": {"base": {"method": "cni-cgan"}},
+    "more": {"base": {"method": "cni-cgan", "gan.aux_weight": 9}},
+}
+
+
+def by_arm(job):
+    settings = job.settings
+    if settings["method"] == "pu":
+        return 0.1 if settings["classifier.estimator"] == "nnpu" else 0.2
+    return settings["gan.aux_weight"] / 10
+
+
+def test_a_setting_that_arms_fix_never_puts_one_arms_number_under_anothers_name(tmp_path):
+    run_invented(write_sweep(tmp_path / "s.yaml", arms=THREE_KINDS, grid={"seed": [0, 1]}), by_arm)
+    frame, means = (
+        load_results(tmp_path / "results"),
+        {"nn": "10", "u": "20", "default": "50", "more": "90"},
+    )
+    for layout in (["gan.aux_weight"], ["dataset", "gan.aux_weight"], ["dataset", "method"]):
+        for row in table(frame, "pu_accuracy", *layout).to_dict("records"):
+            assert {text[:2] for text in row.values() if "±" in text} == {means[row["Arm"]]}
+    (pair,) = compare(frame, "classifier.estimator").to_dict("records")
+    assert (pair["method"], pair["mean"]) == ("pu", pytest.approx(0.1))
+    gains = compare(frame, "method").query("differs.str.contains('has nn')")["mean"]
+    assert gains.tolist() == pytest.approx([0.4, 0.8])
+
+
+def test_two_arms_of_one_method_each_meet_the_only_arm_of_another_in_the_claims(tmp_path):
+    arms = {name: THREE_KINDS[name] for name in ("nn", "default", "more")}
+    run_invented(write_sweep(tmp_path / "s.yaml", arms=arms, grid={"seed": [0, 1]}), by_arm)
+    found = claims(load_results(tmp_path / "results")).query("claim == 1").set_index("title")
+    assert found["mean"].to_dict() == pytest.approx({"Digits, default": 0.4, "Digits, more": 0.8})
+
+
+def test_a_cell_that_an_option_has_run_again_is_shown_as_it_was_last_run(tmp_path):
+    search = {
+        "trials": 1,
+        "objective": "validation_accuracy",
+        "space": {RATE: {"low": 0.01, "high": 0.9}},
+    }
+    file = write_sweep(
+        tmp_path / "s.yaml", arms=METHODS_AS_ARMS, grid={"seed": [0, 1]}, search=search
+    )
+
+    def by_rate(job):
+        return dict.fromkeys(["pu_accuracy", "validation_accuracy"], job.settings[RATE])
+
+    earlier, plan = run_invented(file, by_rate), run_invented(file, by_rate, "search.trials=12")
+    assert earlier.runs.keys() != plan.runs.keys()
+    frame, rates = (
+        load_results(tmp_path / "results"),
+        {p.arm: p.job.settings[RATE] for p in plan.points},
+    )
+    assert table1(frame).set_index("arm")["mean"].to_dict() == rates
+    assert compare(frame, "arm")["mean"].item() == pytest.approx(rates["Control"] - rates["Ours"])
+
+
+def test_a_failure_on_a_seed_that_the_baseline_lacks_is_shown_too(invent, cli, tmp_path):
+    invent("base", [0.5, 0.6], method="pu", seed=[0, 1])
+    invent("ours", [0.9, 0.9, "diverged"], seed=[0, 1, 2])
+    cli("compare", "results", "--by", "method")
+    latex = (tmp_path / "results/report/compare.tex").read_text()
+    assert "(2/3), 1 failed" in latex and "textbf" not in latex
+
+
+def test_runs_without_an_arm_are_drawn_beside_the_arms(tmp_path):
+    run_invented(write_sweep(tmp_path / "a.yaml", {"method": "pu"}), lambda job: 0.25)
+    run_invented(write_sweep(tmp_path / "b.yaml", arms=METHODS_AS_ARMS, grid={"steps": [5, 6]}))
+    (axis,) = plot(load_results(tmp_path / "results"), "pu_accuracy", "steps").axes
+    assert sorted(marks_of(axis)) == [[25, 25], [50, 50], [50, 50]]
+
+
+def test_a_claim_with_failed_seeds_stays_open(tmp_path):
+    file = write_sweep(
+        tmp_path / "s.yaml", grid={"method": ["cni-cgan", "no-gan"], "seed": [0, 1, 2, 3, 4]}
+    )
+    run_invented(file, lambda job: "diverged" if job.settings["seed"] == 4 else score(job))
+    found = claims(load_results(tmp_path / "results")).query("claim == 6")
+    assert found[["low", "verdict"]].iloc[0].tolist() == [pytest.approx(0.1, abs=0.01), TOO_FEW]

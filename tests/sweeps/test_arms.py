@@ -76,6 +76,14 @@ def test_one_command_tunes_each_arm_and_trains_the_winners_on_fresh_seeds(start,
         ({"arms": {"a": {}, "A": {}}}, "a name of its own"),
         ({"arms": {"a": {"bse": {}}}}, "base"),
         ({"arms": ARMS}, "search"),
+        ({"arms": {"a": {"points": [{"at": {"steps": 1}}]}}, "grid": {"steps": [2]}}, "no point"),
+        (
+            {
+                "arms": {"a": {"space": {RATE: [1, 2]}}, "b": {"space": {RATE: [2, 1]}}},
+                "search": {"trials": 2},
+            },
+            "same runs",
+        ),
         (
             {"arms": {"a": {}, "b": {}}},
             "a and b come to the same runs: they have the same settings",
@@ -204,3 +212,13 @@ def test_no_run_is_unneeded_while_a_rerun_is_still_tuning(cli, tmp_path):
     run_invented(tuned(tmp_path), by_rate)
     run_invented(tuned(tmp_path, trials=4), lambda job: None)
     assert "Nothing was removed" in cli("remove", "results", "--unneeded", "--yes")[1]
+
+
+def test_the_winners_file_always_runs_and_is_never_an_earlier_searchs(cli, tmp_path):
+    arms = {"fixed": {"base": {RATE: 0.5}}, "tuned": {"space": {RATE: [0.1, 0.5]}}}
+    run_invented(tuned(tmp_path, **arms), by_rate)
+    winners = tmp_path / "results/winners/s-best.yaml"
+    assert "tuned has the runs of fixed" in winners.read_text()
+    assert "2 done, 0 to do" in cli("plan", winners)[1]
+    run_invented(tuned(tmp_path, high=0.2), lambda job: "diverged")
+    assert not winners.exists()
