@@ -15,7 +15,16 @@ from cnicgan.storage.formats import Document
 
 from . import metrics
 from .cells import TASK, Cell, Cells, cells_of
-from .coordinates import RIVALS, SIZES_OF_P, arranged, in_order, setting_named, split, varying
+from .coordinates import (
+    RIVALS,
+    SIZES_OF_P,
+    SWEEP,
+    arranged,
+    in_order,
+    setting_named,
+    split,
+    varying,
+)
 from .drift import drift_of
 from .labels import label, marked
 from .provenance import unlike_starts
@@ -91,14 +100,15 @@ def compare(
 
 
 def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
-    """From what `compare` gives: a row for each value, over the problems that have every value.
+    """From what `compare` gives: a row for each value, over the problems that have each value once.
 
     Data sets weigh alike. The interval is that of each seed's mean difference, as in DomainBed.
     `improves` is the share of pairs in which the value is better (Agarwal et al. 2021).
     """
     values, rows = list(dict.fromkeys(table[by])), []
     table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0)]
-    whole = table[table.groupby("problem")[by].transform("nunique") == len(values)]
+    table = table[~table.duplicated(["problem", by], keep=False)]  # Two arms may share a name.
+    whole = table[table.groupby("problem")[by].transform("size") == len(values)]
     sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan) if len(table) else 1
     for value, pairs in whole.groupby(by, sort=False):
         seeds = pd.DataFrame(pairs["by_seed"].tolist(), pairs["dataset"], dtype=float).dropna(
@@ -139,6 +149,9 @@ def _baseline(cells: Cells, by: str, given: Any) -> Any:
 def _pairs(cells: Cells, by: str, baseline: Any, drifts: dict[Any, Settings]) -> Iterator[Pair]:
     """Each cell, with those of the baseline's that are nearest to it on the same problem."""
     of_problem = {*PLACE, *TASK, *(name for cell in cells for name in cell.task)} - {by}
+    of_problem -= (
+        {"method"} if by == "arm" and any("method" in c.design.of_arms for c in cells) else set()
+    )
     names = [name for name in dict.fromkeys([*PLACE, *varying(cells)]) if name in of_problem]
     for problem, group in enumerate(split(cells, names)):
         bases = [cell for cell in group if cell.at[by] == baseline]
@@ -204,6 +217,11 @@ def _beyond(one: Cell, other: Cell, by: str) -> Settings:
         is_for_both = name in other.at or (name not in one.at and other.given.get(name) == value)
         if one.reads(name) and not (other.reads(name) or is_for_both or name == by):
             unlike[name] = value
+    unlike |= (
+        {SWEEP: one.at[SWEEP]}
+        if one.at.get(SWEEP, other.at.get(SWEEP)) != other.at.get(SWEEP)
+        else {}
+    )
     unchanged = one.settings.keys() - {*one.given, "recipe"}
     return {n: value for n, value in unlike.items() if n not in unchanged and value != DEFAULT}
 
@@ -241,15 +259,17 @@ def _mean_ranks(table: pd.DataFrame, by: str, lower_is_better: bool) -> dict[Any
 
     A value with failed seeds comes last, since the mean of its survivors flatters it.
     """
-    table = table[~table["weak_oracle"]]
-    losses = table["mean"] * (1 if lower_is_better else -1)
+    table = table[~(table["weak_oracle"] | table.duplicated(["problem", by], keep=False))]
+    # A baseline that has failed ranks last, and may have left no pairs to rank the others by.
+    losses = table["mean"].mask(table["baseline_failed"] > 0, table["score"])
+    losses *= 1 if lower_is_better else -1
     table = table.assign(
         value=table[by],
         dataset="" if by == "dataset" else table["dataset"],
         loss=losses.mask(table["seeds_failed"] > 0, math.inf),
     )
     problems = ["dataset", "problem"]
-    found = table.groupby([*problems, "value"], sort=False)["loss"].mean().unstack(sort=False)
+    found = table.pivot(index=problems, columns="value", values="loss")
     if found.empty:
         return {}
     has_failed = table.groupby(problems)["baseline_failed"].any()

@@ -17,7 +17,7 @@ from cnicgan.planning.settings import PLACING
 
 from .cells import Cell, Cells
 from .drift import drift_of
-from .text import DATASET_LABELS, DEFAULT, METHOD_LABELS, by_value
+from .text import BY_ARM, DATASET_LABELS, DEFAULT, METHOD_LABELS, by_value
 
 # Two ways to size P, of which a cell has one as its coordinate.
 SIZES_OF_P = ("positive_rate", "positive_count")
@@ -40,7 +40,7 @@ def arranged(cells: Cells, *named: str) -> list[Cell]:
     places: list[dict[str, Any]] = [{} for _ in cells]
     for name in _candidates(cells, named, is_one_design):
         values = _values(cells, name, name in named, is_one_design)
-        if name in named or len(set(values.values())) > 1:
+        if name in named or _tells_apart(cells, values):
             for index, value in values.items():
                 places[index][name] = value
     if _tell_the_arms(named, cells, places):
@@ -123,20 +123,33 @@ def _candidates(cells: Cells, named: Sequence[str], is_one_design: bool) -> list
     return list(dict.fromkeys([*names, *named]))
 
 
+def _tells_apart(cells: Cells, values: dict[int, Any]) -> bool:
+    """A setting that arms stand for does so only if it varies elsewhere, or `--set` has replaced it."""
+    left_to_arms = {
+        cells[index].design.origin for index, value in values.items() if value is BY_ARM
+    }
+    stated = {index: value for index, value in values.items() if value is not BY_ARM}
+    is_replaced = any(cells[index].design.origin in left_to_arms for index in stated)
+    return is_replaced or len(set(stated.values())) > 1
+
+
 def _values(cells: Cells, name: str, is_named: bool, is_one_design: bool) -> dict[int, Any]:
     """By the index of each cell that the coordinate applies to."""
     if name == "arm":
         return {index: cell.arm or DEFAULT for index, cell in enumerate(cells)}
     readers = {cell.method for cell in cells if cell.reads(name)}
 
+    declared = defaultdict(set)  # A grid may give a method an axis that it does not read.
+    for cell in (cell for cell in cells if name in cell.design.axes):
+        declared[cell.method].add(cell.planned[name] if name in cell.given else None)
+
     def applies(cell: Cell) -> bool:
-        if name in cell.design.of_arms and not is_named:
-            return False
-        if name in PLACING or (is_one_design and name in cell.design.axes):
+        if name in PLACING or (is_one_design and len(declared[cell.method]) > 1):
             return True
         return cell.reads(name) if cell.record else cell.method in readers
 
-    applying = {index: cell for index, cell in enumerate(cells) if applies(cell)}
+    of_arms = {i for i, cell in enumerate(cells) if name in cell.design.of_arms and not is_named}
+    applying = {i: cell for i, cell in enumerate(cells) if i not in of_arms and applies(cell)}
     chosen = {cell.settings[name] for cell in applying.values() if name in cell.given}
     defaults = {
         cell.settings[name]
@@ -151,7 +164,7 @@ def _values(cells: Cells, name: str, is_named: bool, is_one_design: bool) -> dic
         is_spelled = is_named or name in PLACING or value in chosen or len(defaults) == 1
         return value if is_spelled and value is not None else DEFAULT
 
-    return {index: value_of(cell) for index, cell in applying.items()}
+    return dict.fromkeys(of_arms, BY_ARM) | {i: value_of(cell) for i, cell in applying.items()}
 
 
 def _tell_the_arms(named: Sequence[str], cells: Cells, places: list[dict[str, Any]]) -> bool:

@@ -11,19 +11,20 @@ from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 
 from . import sequential
-from .cells import Cell, Cells, cells_of
+from .cells import Cell, Cells, by_sweep, cells_of
+from .coordinates import arranged, varying
 from .digits import Digits
 from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .metrics import lower_is_better
 from .results import Results
 from .statistics import Interval, contrast
-from .text import counted, metric_label
+from .text import counted, describe, metric_label
 
-UNDECIDED, WAITING = "undecided", "waiting"
+UNDECIDED, WAITING, UNMEASURED = "undecided", "waiting", "not measured"
 CAPTION = (
     "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
     "planned, also where its comparison stopped early. An undecided one has reached its max_seeds, "
-    "and a waiting one lacks runs."
+    "or more seeds could not help it. A waiting one lacks runs."
 )
 
 
@@ -31,6 +32,7 @@ CAPTION = (
 class Decision:
     comparison: Document
     """As in the manifest."""
+    cells: list[Cell]
     verdict: str
     interval: Interval
     needed: int
@@ -51,22 +53,25 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
         found = contrast(used, metric)
         interval = found.interval(error=level)
         if len(found.by_seed) + found.failed < seeds:
-            verdict, interval = WAITING, interval._replace(low=math.nan, high=math.nan)
+            ended = (sum(run.status != "missing" for run in cell.runs) for _, cell in used)
+            verdict = UNMEASURED if min(ended) == seeds else WAITING
+            interval = interval._replace(low=math.nan, high=math.nan)
             break
         gain = interval._replace(low=-interval.high, high=-interval.low) if lower else interval
         verdict = sequential.verdict(gain, comparison["margin"], comparison["ask"]) or UNDECIDED
         # More seeds would not help an oracle, nor a cell in which no seed has survived.
-        if verdict != UNDECIDED or found.has_weak_oracle or not found.by_seed:
+        if verdict != UNDECIDED or found.has_weak_oracle or not all(cell.done for _, cell in used):
             break
     if lower is None:  # Its metric declares no direction.
         verdict = {sequential.BETTER: "higher", sequential.WORSE: "lower"}.get(verdict, verdict)
     runs = {run.row["run_id"]: run for _, cell in used for run in cell.runs}
     return Decision(
         comparison,
+        [cell for _, cell in terms],
         verdict,
         interval,
         seeds,
-        failed=[run_id for run_id, run in runs.items() if run.status == "failed"],
+        failed=[run_id for run_id, run in runs.items() if run.status == "failed" and run.record],
         flagged=[run_id for run_id, run in runs.items() if pd.notna(run.row["warning"])],
         is_ceiling=any(cell.is_ceiling for _, cell in used),
         has_weak_oracle=found.has_weak_oracle,
@@ -97,21 +102,41 @@ def seeds_needed(folder: ResultsFolder, manifest: Document) -> list[tuple[int, b
 
 
 def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
-    """A row for each comparison of each sweep."""
-    rows = {}
-    for manifest in sorted(results.manifests, key=lambda manifest: manifest["name"]):
-        for one in decisions_of(manifest, cells):
-            asked = {name: one.comparison[name] for name in ("metric", "ask", "margin")}
-            title = one.comparison["title"] + f" {CEILING}" * one.is_ceiling
-            rows[manifest["name"], repr(one.comparison)] = {
-                **{"sweep": manifest["name"], "comparison": title, **asked, "verdict": one.verdict},
-                **one.interval._asdict(),
-                "max_seeds": one.comparison["looks"][-1],
-                "failed_runs": " ".join(one.failed),
-                "flagged_runs": " ".join(one.flagged),
-                "weak_oracle": one.has_weak_oracle,
-            }
+    """A row for each comparison of each sweep, as that was last run."""
+    rows: dict[tuple, Document] = {}
+    for name, sweep in by_sweep(cells).items():
+        manifests = [m for m in results.manifests if m["name"] == name and m["comparisons"]]
+        shown = arranged(sweep) if manifests else []
+        current, varies = {cell.series for cell in shown}, varying(shown)
+        for manifest in manifests:
+            set_apart = [n for n in varies if n not in (*manifest["axes"], "arm")]
+            for one in decisions_of(manifest, sweep):
+                if current >= {cell.series for cell in one.cells}:
+                    row = {"sweep": name} | _row(one, set_apart)
+                    asked = (row[n] for n in ("sweep", "comparison", "metric", "ask", "margin"))
+                    rows.setdefault((*asked, *(cell.series for cell in one.cells)), row)
     return pd.DataFrame(rows.values())
+
+
+def _row(one: Decision, set_apart: list[str]) -> Document:
+    """`set_apart` are the settings in which the commands that ran its sweep differ."""
+    of_command = {
+        name: cell.settings[name]
+        for cell in one.cells
+        for name in set_apart
+        if cell.reads(name) and name not in cell.design.of_arms
+    }
+    title = ", ".join(filter(None, [one.comparison["title"], describe(of_command)]))
+    return {
+        "comparison": title + f" {CEILING}" * one.is_ceiling,
+        **{name: one.comparison[name] for name in ("metric", "ask", "margin")},
+        "verdict": one.verdict,
+        **one.interval._asdict(),
+        "max_seeds": one.comparison["looks"][-1],
+        "failed_runs": " ".join(one.failed),
+        "flagged_runs": " ".join(one.flagged),
+        "weak_oracle": one.has_weak_oracle,
+    }
 
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
@@ -138,11 +163,14 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def sentences(table: pd.DataFrame) -> list[str]:
-    return [
-        f"{row['Comparison']}: {row['Verdict']}. {row['Metric']} differs by {row['Difference']} "
-        f"({row['Interval']}) over {counted(row['Seeds'], 'seed')}. {row.get('Beware', '')}".strip()
-        for row in ([] if table.empty else for_reading(table).to_dict("records"))
-    ]
+    found = []
+    for row in [] if table.empty else for_reading(table).to_dict("records"):
+        verdict = f"{row['Sweep']}: {row['Comparison']}: {row['Verdict']}."
+        numbers = f"{row['Difference']} ({row['Interval']}) over {counted(row['Seeds'], 'seed')}"
+        found.append(
+            f"{verdict} {row['Metric']} differs by {numbers}. {row.get('Beware', '')}".strip()
+        )
+    return found
 
 
 def _doubts(row: Document) -> str:

@@ -9,7 +9,7 @@ from .cells import Cell, Cells
 from .coordinates import SIZES_OF_P, names_of, others, split
 from .digits import MISSING
 from .statistics import LEAST_ORACLE_ACCURACY, Summary
-from .text import DEFAULT, describe, setting_label, value_label, variant_label
+from .text import BY_ARM, DEFAULT, describe, setting_label, value_label, variant_label
 
 CEILING, WEAK_ORACLE = "[hidden labels]", "†"
 WEAK_ORACLE_NOTE = (
@@ -100,14 +100,17 @@ def are_ceilings(cells: Cells) -> bool:
 
 def in_common(cells: Cells, shown: Sequence[str] = ()) -> str:
     """For a caption: what the user gave, or what places the runs, and is no coordinate."""
-    skipped = {*shown, *names_of(cells), *(name for c in cells for name in c.design.of_arms)}
+    skipped = {*shown, *names_of(cells)}
+    skipped |= frozenset.intersection(*(cell.design.of_arms for cell in cells))
     skipped.update(SIZES_OF_P if skipped & set(SIZES_OF_P) else ())
     given = (name for cell in cells for name in cell.given)
     parts = []
     for name in dict.fromkeys(["dataset", "recipe", "positive_rate", "method", *given]):
         if name not in skipped:
             values = (
-                cell.titles.get(name) or value_label(name, cell.settings[name])
+                str(BY_ARM)
+                if name in cell.design.of_arms
+                else cell.titles.get(name) or value_label(name, cell.settings[name])
                 for cell in cells
                 if name in cell.settings
             )

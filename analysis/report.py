@@ -77,7 +77,9 @@ def write_report(
         if is_selected:
             default.requests.remember({"kind": SELECTION, "where": results.selection.typed})
     if names := [name for name in removed if name.startswith(REQUESTED) and not forget]:
-        notify(f"These cannot be made from the records now, and were removed: {', '.join(names)}.")
+        notify(
+            f"These may be out of date, and were removed. Ask for them again: {', '.join(names)}."
+        )
     is_whole = not place.is_default or _renew_selected(results, place)
     return Report(place.path / INDEX, is_whole and not page.has_failed, page.verdicts)
 

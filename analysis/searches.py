@@ -41,9 +41,8 @@ def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[st
                     "Chosen": value,
                     "At the edge": edge or "no",
                     "Trials": len(trials),
-                    metric_label(search["objective"]): Digits.of(
-                        search["objective"], [score]
-                    ).number(score),
+                    "Objective": metric_label(search["objective"]),
+                    "Score": Digits.of(search["objective"], [score]).number(score),
                 }
             )
             if edge:

@@ -186,6 +186,7 @@ def _add_searches(page: Page, results: Results) -> None:
             page.notices += warnings
     for name, tables in winners.items():
         if not (chosen := pd.concat(tables, ignore_index=True)).empty:
+            chosen = chosen.drop_duplicates(["Problem", "Arm", "Setting"])  # The newest come first.
             page.group, chosen.attrs = (
                 f"Sweep: {name}",
                 {"caption": "What each arm's search chose."},

@@ -17,7 +17,7 @@ from .formats import Best
 from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE, are_ceilings, label, marked
 from .metrics import having, lower_is_better, metric_named
 from .statistics import Summary, summarise
-from .text import as_scalar, describe, metric_label, setting_label
+from .text import BY_ARM, as_scalar, describe, metric_label, setting_label
 
 Names = str | Sequence[str]
 
@@ -63,7 +63,7 @@ class Column:
             **{name: cell.planned[name] for name in ("dataset", "recipe")},
             "conditions": describe(({"arm": cell.arm} if cell.arm else {}) | cell.conditions),
             **{name: cell.planned[name] for name in ("method", "positive_rate")},
-            **{name: as_scalar(value) for name, value in cell.at.items()},
+            **{name: as_scalar(value) for name, value in cell.at.items() if value is not BY_ARM},
             **({"arm": cell.arm} if cell.arm else {}),
             "metric": self.metric,
             "mean": summary.mean,

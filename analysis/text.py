@@ -92,13 +92,14 @@ class Unset(Enum):
     """No text, so that it is told from an arm or a value that is called `default`."""
 
     DEFAULT = "default"
+    BY_ARM = "as in the arm"
 
     def __str__(self) -> str:
         return self.value
 
 
-DEFAULT = Unset.DEFAULT
-"""The value of a coordinate that the user has left to the recipe."""
+DEFAULT, BY_ARM = Unset.DEFAULT, Unset.BY_ARM
+"""The value of a coordinate that the user has left to the recipe, or to the cell's arm."""
 
 
 def method_label(method: str) -> str:
@@ -106,8 +107,8 @@ def method_label(method: str) -> str:
 
 
 def value_label(setting: str, value: Any) -> str:
-    if value is None or value is DEFAULT:
-        return str(DEFAULT)
+    if value is None or isinstance(value, Unset):
+        return str(value or DEFAULT)
     if setting in ("method", "dataset"):
         return (METHOD_LABELS if setting == "method" else DATASET_LABELS).get(value, value)
     if setting == "positive_rate":
@@ -123,8 +124,8 @@ def number_label(value: float) -> str:
 
 def as_scalar(value: Any) -> Any:
     """For a cell of a data frame."""
-    if value is DEFAULT:
-        return str(DEFAULT)
+    if isinstance(value, Unset):
+        return str(value)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else value
 
 

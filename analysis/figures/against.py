@@ -130,6 +130,7 @@ def draw_against(
     else:
         _draw_lines(axis, groups, metric, x, lines, bands)
     axis.set_xlabel(wrapped(name))
+    axis.margins(y=0.14)  # The count of the seeds stands below the marks.
     label_metric(axis, metric, cells)
     if summaries := [summarise(cell, metric) for cell in cells]:
         corner: Any = {"ha": "right", "va": "bottom", "transform": axis.transAxes}
@@ -155,7 +156,7 @@ def _draw_side_by_side(axis: Axes, cells: Cells, metric: str, lines: Lines) -> N
     places = _spread(np.arange(len(shown)))
     for place, line in zip(places, shown, strict=True):
         _draw_marks(axis, [place], line.cells[:1], metric, line.look._replace(linestyle="none"))
-    _set_ticks(axis, places, [wrapped(line.name, 24) for line in shown])
+    _set_ticks(axis, places, [wrapped(line.name_and_failures, 24) for line in shown])
 
 
 def _draw_lines(

@@ -35,7 +35,9 @@ def differences(table: pd.DataFrame, by: str) -> Figure:
         lines = np.arange(len(rows))
         axis.axvline(0, color="black", linewidth=0.8)
         axis.hlines(lines, low, high, paints)
-        axis.scatter(mean, lines, s=12, c=paints, zorder=3)
+        doubts = (rows["pairs_failed"] > 0) | rows["weak_oracle"]
+        faces = ["white" if doubt else paint for doubt, paint in zip(doubts, paints, strict=True)]
+        axis.scatter(mean, lines, s=12, c=faces, edgecolors=paints, linewidths=0.7, zorder=3)
         names = (
             f"{row['label']}{'*' * bool(row['differs'])} ({_seeds(row)})"
             for row in rows.to_dict("records")

@@ -20,6 +20,11 @@ class Line(NamedTuple):
     look: Look
     cells: list[Cell]
 
+    @property
+    def name_and_failures(self) -> str:
+        failed = sum(run.status == "failed" for cell in self.cells for run in cell.runs)
+        return self.name + f" ({failed} failed)" * bool(failed)
+
 
 class Lines:
     """One for each combination of the coordinates `names`."""
@@ -43,7 +48,7 @@ class Lines:
         return found
 
     def add_legend(self, figure: Figure) -> None:
-        add_legend(figure, {line.name: line.look for line in self.known.values()})
+        add_legend(figure, {line.name_and_failures: line.look for line in self.known.values()})
 
     def _groups(self, cells: Cells) -> list[list[Cell]]:
         groups = defaultdict(list)
@@ -53,9 +58,7 @@ class Lines:
 
     def _name(self, group: Cells) -> str:
         words = [named_label(group[0], name) for name in self.names if name in group[0].at]
-        name = marked(", ".join(words) or method_label(group[0].method), group, self.cells)
-        failed = sum(run.status == "failed" for cell in group for run in cell.runs)
-        return name + f" ({failed} failed)" * bool(failed)
+        return marked(", ".join(words) or method_label(group[0].method), group, self.cells)
 
 
 def is_doubtful(summary: Summary) -> bool:

@@ -30,7 +30,8 @@ class Selection:
 
     def spell(self, runs: Iterable[Mapping[str, Any]]) -> None:
         """Refuse a name that none of these runs has, and a sweep that none belongs to."""
-        runs = list(runs)
+        if not (runs := list(runs)):
+            raise InputError("the folder has no runs to choose from.")
         names, typed, self.wanted = (
             {name for run in runs for name in run},
             self.wanted,

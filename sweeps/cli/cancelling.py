@@ -42,9 +42,9 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
     for run_id, run in chosen.items():
         place = f"{Path(run['dataset']).name} {run['method']} seed {run['seed']}"
         say("  ".join(filter(None, [run_id, run["sweep"], run.get("arm"), place])))
-    what = f"{len(chosen)} runs"
+    what = f"{len(chosen)} run" + "s" * (len(chosen) != 1)
     if searches:
-        what += f", and the matching runs that {len(searches)} searches have yet to make"
+        what += ", and the matching runs that a search has yet to make"
     if not (confirmed or confirms(f"Cancel {what}?")):
         say("Nothing was cancelled.")
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.trash import Removal
+from cnicgan.storage.written import Build
 
 
 def rename_namesakes(folder: ResultsFolder, removal: Removal) -> Iterator[tuple[str, str]]:
@@ -27,4 +28,7 @@ def rename_namesakes(folder: ResultsFolder, removal: Removal) -> Iterator[tuple[
             removed.write(file, (removed.read(file) or {}) | {"name": free})
         if (study := removed.path / "optuna" / f"{name}.db").exists():
             study.rename(study.with_name(f"{free}.db"))
+        if (copy := removed.path / "sweeps" / f"{name}.yaml").exists():
+            Build(folder.path / "sweeps").write({f"{free}.yaml": copy.read_bytes()})
+            copy.unlink()
         yield name, free

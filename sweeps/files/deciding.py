@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cnicgan.columns import NUMBERS, RECALL
 from cnicgan.config import Settings
@@ -38,8 +38,13 @@ class Question:
     contrast: dict[str, Any] = field(default_factory=dict)
     """For one axis: pairs of a value and its weight, or `slope`."""
 
+    @property
+    def axes(self) -> set[str]:
+        return {self.by, *self.where, *self.pool, *self.contrast} - {"", "arm"}
 
-class Place(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Place:
     """A cell of the grid."""
 
     point: Point
@@ -63,7 +68,7 @@ class Comparison:
     def as_document(self, axes: Sequence[str]) -> Document:
         terms = [
             [weight, point.arm, {name: point.job.given[name] for name in axes if name != "seed"}]
-            for weight, (point, _) in self.terms
+            for weight, point in ((weight, place.point) for weight, place in self.terms)
         ]
         asked = {name: getattr(self.question, name) for name in ("metric", "margin", "ask")}
         return {
@@ -90,22 +95,35 @@ def parse_questions(
 
 def comparisons_of(
     question: Question, places: Sequence[Place], axes: Sequence[str], reserved: Collection[int]
-) -> Iterator[Comparison]:
+) -> Iterator[Comparison | str]:
     """One for each value of `by`, at each combination of the other axes.
 
-    `reserved` are the seeds that have tuned the arms.
+    Where the grid lacks a cell for one, a complaint stands in its place. `reserved` are the seeds
+    that have tuned the arms.
     """
+    for axis, values in question.where.items():
+        for value in set(values) - {place.given(axis) for place in places}:
+            yield f"where: the grid has no {axis}={_shown(axis, value)}."
     by, inside = question.by, [question.by, *question.pool, *question.contrast]
     places = [place for place in places if _is_asked(question, place)]
     apart = [axis for axis in axes if axis not in (*inside, "seed")]
-    for key, group in _grouped(places, apart).items():
-        at = [
-            f"{axis}={value}" for axis, value in zip(apart, key, strict=True) if value is not None
-        ]
+    baselines = [place for place in places if by and place.given(by) == question.baseline]
+    for key, group in _grouped(
+        [place for place in places if place not in baselines], apart
+    ).items():
+        at = {axis: value for axis, value in zip(apart, key, strict=True) if value is not None}
+        # A line of the grid that lacks an axis is the baseline for each of its values.
+        fitting = [b for b in baselines if all(b.given(a) in (None, at.get(a)) for a in apart)]
+        most = max((sum(b.given(a) is not None for a in at) for b in fitting), default=0)
+        fitting = [b for b in fitting if sum(b.given(a) is not None for a in at) == most]
         for value in dict.fromkeys(place.given(by) for place in group):
-            if (value != question.baseline or not by) and (terms := _terms(question, group, value)):
-                title = ", ".join([*_words(question, value), *at])
+            title = ", ".join(
+                [*_words(question, value), *(f"{n}={_shown(n, v)}" for n, v in at.items())]
+            )
+            if terms := _terms(question, [*group, *fitting], value):
                 yield Comparison(title, question, terms, *_seeds(question, terms, reserved))
+            else:
+                yield f"the grid has no cells, or not all, for {title}. `where` can leave that out."
 
 
 def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[str]) -> Question:
@@ -128,6 +146,9 @@ def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[s
         pool = list(map(axis, _listed(given.get("pool") or [])))
     with blame("contrast"):
         contrast = _contrast(given["contrast"], axis, value) if "contrast" in given else {}
+    for weights in (weights for weights in contrast.values() if not by and weights != SLOPE):
+        if abs(sum(weight for _, weight in weights)) > 1e-9:
+            raise InputError("contrast: without `by`, its weights must sum to 0.")
     if len(named := [by, *pool, *contrast]) > len(set(named)):
         raise InputError("`by`, `pool` and `contrast` each take other axes.")
     max_seeds = as_values(given.get("max_seeds", USUAL_MAX_SEEDS))
@@ -250,12 +271,25 @@ def _seeds(
 
 
 def _words(question: Question, value: Any) -> list[str]:
-    words = [f"{value} against {question.baseline}"] * bool(question.by)
-    words = [f"{question.by} {words[0]}"] if question.by not in ("", "arm", "method") else words
+    by, words = question.by, []
+    if by:
+        name = "" if by in ("arm", "method") else f"{by} "
+        words.append(f"{name}{_shown(by, value)} against {_shown(by, question.baseline)}")
     for axis, weights in question.contrast.items():
-        summed = "" if weights == SLOPE else " ".join(f"{w:+g} × ({v})" for v, w in weights)
+        terms = () if weights == SLOPE else (f"{w:+g} × ({_shown(axis, v)})" for v, w in weights)
+        summed = " ".join(terms)
         words.append(f"along {axis}: {summed}" if summed else f"for ten times the {axis}")
-    return words + [f"pooled over {' and '.join(question.pool)}"] * bool(question.pool)
+    words += [f"pooled over {' and '.join(question.pool)}"] * bool(question.pool)
+    for axis in (axis for axis in (*question.pool, *question.contrast) if axis in question.where):
+        words.append(f"{axis} in {' and '.join(_shown(axis, v) for v in question.where[axis])}")
+    return words
+
+
+def _shown(axis: str, value: Any) -> str:
+    is_share = (
+        axis in ("positive_rate", "unlabeled_size") and isinstance(value, float) and value <= 1
+    )
+    return f"{100 * value:.10g}%" if is_share else "default" if value is None else str(value)
 
 
 def as_entry(question: Question) -> Settings:

@@ -52,8 +52,8 @@ def content_of(sweep: Sweep) -> Document:
             arm.name: {name: getattr(arm, name) for name in SECTIONS if getattr(arm, name)}
             for arm in sweep.arms
         }
-    if sweep.questions:
-        content["decide"] = list(map(as_entry, sweep.questions))
+    if questions := [question for question in sweep.questions if question.axes <= {*sweep.axes}]:
+        content["decide"] = list(map(as_entry, questions))
     if sweep.shows is not None:
         content["shows"] = sweep.shows
     return content

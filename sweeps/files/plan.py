@@ -27,7 +27,7 @@ from .equal_arms import refuse_equal_arms
 from .manifesting import write_manifest
 from .naming import free_name
 from .points import Point, PointSearch, cell_of, measured, search_at
-from .space import Search, objectives
+from .space import OF_THE_HOLDOUT, Search, objectives
 from .sweep import Sweep
 
 FIRST_TUNING_SEED = 100
@@ -268,11 +268,18 @@ def _comparisons(plan: Plan, study: Sweep) -> list[Comparison]:
     reserved, found = {seed for search in plan.searches for seed in search.seeds}, []
     for number, question in enumerate(study.questions, 1):
         with blame(f"entry {number}"):
-            found += (comparisons := list(comparisons_of(question, places, axes, reserved)))
-            words = f"the grid has no cells with a {question.metric} that it could compare."
-            if not (comparisons or study.is_overridden):
-                raise InputError(words)
-            plan.warnings += [f"decide: entry {number}: after --set, {words}"] * (not comparisons)
+            made = list(comparisons_of(question, places, axes, reserved))
+            found += [one for one in made if isinstance(one, Comparison)]
+            lacking = [one for one in made if isinstance(one, str)]
+            lacking += [f"the grid has no cells with a {question.metric} to compare."] * (not made)
+            if lacking and not study.is_overridden:
+                raise InputError(lacking[0])
+            plan.warnings += [f"decide: entry {number}: after --set, {words}" for words in lacking]
+            is_held_out = any(place.point.job.settings["holdout"] for place in places)
+            if question.metric in OF_THE_HOLDOUT and not is_held_out:
+                raise InputError(
+                    f"{question.metric} takes a hold-out, which these runs do not have."
+                )
     return found
 
 

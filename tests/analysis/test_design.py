@@ -262,3 +262,41 @@ def test_a_claim_with_failed_seeds_stays_open(tmp_path):
     run_invented(file, lambda job: "diverged" if job.settings["seed"] == 4 else score(job))
     found = claims(load_results(tmp_path / "results")).query("claim == 6")
     assert found[["low", "verdict"]].iloc[0].tolist() == [pytest.approx(0.1, abs=0.01), TOO_FEW]
+
+
+def test_a_baseline_that_fails_on_a_problem_ranks_last_there(invent):
+    grid = {"positive_rate": [0.05, 0.1], "method": ["pu", "no-gan", "cni-cgan"]}
+    found = compare(invent("main", ["diverged", 0.5, 0.6, 0.9, 0.5, 0.6], **grid).frame, "method")
+    assert dict(zip(found["method"], found["mean_rank"], strict=True)) == {
+        "no-gan": 2.5,
+        "cni-cgan": 1.5,
+    }
+    assert set(found["baseline_rank"]) == {2}
+
+
+def test_arms_that_only_share_a_name_are_told_apart_and_never_averaged(cli, tmp_path):
+    for name, steps in {"one": 50, "two": 80}.items():
+        arms = {"a": {}, "b": {"base": {"pretrain.steps": steps}}}
+        file = write_sweep(tmp_path / f"{name}.yaml", arms=arms, grid=GRID)
+        run_invented(file, lambda job: job.settings["pretrain.steps"] / 100)
+    cli("compare", "results", "--by", "arm")
+    found = pd.read_csv("results/report/compare.csv").set_index("differs")["mean"]
+    assert found.to_dict() == pytest.approx({"sweep=one": 0.4, "sweep=two": 0.7})
+    assert not (tmp_path / "results/report/compare-overall.csv").exists()
+
+
+def test_an_arms_setting_that_is_given_elsewhere_is_a_coordinate(tmp_path):
+    arms = {
+        "a": {"base": {"method": "pu", "pretrain.steps": 5}},
+        "b": {"base": {"method": "no-gan", "pretrain.steps": 50}},
+    }
+    file = write_sweep(tmp_path / "s.yaml", arms=arms, grid={"positive_rate": [0.05, 0.1]})
+    for overrides in ([], ["pretrain.steps=9", "positive_rate=5%"]):
+        run_invented(file, lambda job: job.settings["pretrain.steps"] / 100, *overrides)
+    frame = load_results(tmp_path / "results")
+    assert table(frame, "pu_accuracy", columns="arm").to_numpy().tolist() == [
+        ["9", "5%", "9.00", "9.00"],
+        ["as in the arm", "5%", "5.00", "50.00"],
+        ["as in the arm", "10%", "5.00", "50.00"],
+    ]
+    assert sorted(compare(frame, "arm")["mean"]) == pytest.approx([0, 0.45, 0.45])

@@ -73,7 +73,7 @@ def test_only_open_comparisons_get_more_seeds(decided):
         1 - levels((3, 6, 9, 12))[1]
     )
     assert table[["low", "high"]].iloc[1].tolist() == pytest.approx(expected)
-    assert "no-gan against pu, positive_rate=0.05: better" in output
+    assert "no-gan against pu, positive_rate=5%: better" in output
 
 
 @pytest.mark.parametrize(
@@ -191,6 +191,8 @@ def test_one_command_runs_until_it_has_decided(start, cli, tmp_path):
         ({"baseline": "cgan-a"}, "no cells"),
         ({"metric": "generator_label_accuracy"}, "no cells"),
         ({"metric": "acuracy"}, "unknown metric"),
+        ({"metric": "validation_accuracy"}, "takes a hold-out"),
+        ({"where": {"positive_rate": ["2%", "1%"]}}, "has no positive_rate=1%"),
         ({"max_seeds": 2}, "max_seeds"),
         ({"pool": "method"}, "other axes"),
         ({"contrast": {"positive_rate": [1, -1]}}, "write it as"),
@@ -201,3 +203,42 @@ def test_a_question_that_cannot_be_answered_is_refused(cli, tmp_path, entry, cau
         "plan", write_sweep(tmp_path / "s.yaml", grid=GRID, decide=[ENTRY | entry])
     )
     assert status == 2 and cause in output, output
+
+
+def test_each_command_has_its_verdict_and_a_later_winner_replaces_an_earlier(cli, tmp_path):
+    arms = {"a": {"base": {"pretrain.learning_rate": 0.1}}, "b": {}}
+    search = {"trials": 1, "space": {"pretrain.learning_rate": {"low": 0.01, "high": 0.9}}}
+    sections = {
+        "grid": {"seed": [0, 1, 2]},
+        "decide": {"by": "arm", "baseline": "a", "margin": "1%"},
+    }
+    file = write_sweep(tmp_path / "s.yaml", {"method": "pu"}, arms=arms, search=search, **sections)
+
+    def by_rate(job):
+        rate = job.settings["pretrain.learning_rate"]
+        return {"proxy_accuracy": rate, "pu_accuracy": rate / job.settings["pretrain.steps"]}
+
+    commands = [[], ["search.trials=12"], ["search.trials=12", "pretrain.steps=2"]]
+    plans = [run_invented(file, by_rate, *overrides) for overrides in commands]
+    first, later, shorter = (
+        plan.points[-1].job.settings["pretrain.learning_rate"] for plan in plans
+    )
+    cli("report", "results")
+    assert first != later
+    assert pd.read_csv("results/report/decisions.csv").set_index("comparison")[
+        "mean"
+    ].to_dict() == {
+        "b against a, pretrain.steps=10": pytest.approx((later - 0.1) / 10),
+        "b against a, pretrain.steps=2": pytest.approx((shorter - 0.1) / 2),
+    }
+
+
+def test_a_baseline_without_an_axis_meets_each_of_its_values(decided):
+    seeds = {"seed": [0, 1, 2]}
+    grid = [{"method": "pu"} | seeds, {"method": "cni-cgan", "gan.aux_weight": [1, 5]} | seeds]
+    table = decided(lambda job: job.settings.get("gan.aux_weight", 0) / 10, grid)[0]
+    assert table["mean"].tolist() == pytest.approx([0.1, 0.5])
+
+
+def test_runs_without_the_metric_are_not_waited_for(decided):
+    assert set(decided(lambda job: 0.5, metric="recall_zzz")[0]["verdict"]) == {"not measured"}

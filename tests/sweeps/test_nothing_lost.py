@@ -73,6 +73,8 @@ def test_a_restored_sweep_and_the_one_that_took_its_name_are_both_there(
     assert "comes back as idea (2)" in cli("restore", "results")[1]
     said = cli("status", "results")[1]
     assert "idea: 3 runs: 3 done" in said and "idea (2): 2 runs: 2 done" in said
+    for name, seeds in {"idea": "[2, 3, 4]", "idea (2)": "[0, 1]"}.items():
+        assert seeds in (tmp_path / f"results/sweeps/{name}.yaml").read_text()
     assert cli("remove", "results", successor, "--yes")[0] == 0
     assert records(tmp_path / "results").keys() == removed != later
 
