@@ -119,8 +119,8 @@ def test_cancel_stops_a_run_which_keeps_its_checkpoint_and_the_command_exits_wit
     command.until(lambda: checkpoints(folder))
     assert (folder / "report/index.html").as_uri() in command.output
     assert (folder / "report/index.html").exists()
-    assert "Cancel 1 runs?" in start("cancel", "results", "--where", "seed=0").wait(2)
-    assert "Cancelled 1 runs" in cli("cancel", "results", "--where", "seed=0", "--yes")[1]
+    assert "Cancel 1 run?" in start("cancel", "results", "--where", "seed=0").wait(2)
+    assert "Cancelled 1 run." in cli("cancel", "results", "--where", "seed=0", "--yes")[1]
     assert "1 of 2 runs done, 1 cancelled" in command.wait(1)
     assert [record["settings"]["seed"] for record in records(folder).values()] == [1]
     assert len(checkpoints(folder)) == 1
@@ -209,12 +209,12 @@ def test_forty_runs_are_paused_cancelled_and_killed_and_nothing_is_lost(
     write_sweep(tmp_path / "urgent.yaml", {"method": "pu"}, grid={"seed": [77, 78]})
     first = start(*RUN, "--max-concurrent", "1")
     first.until(lambda: checkpoints(folder))
-    assert "Cancelled 1 runs" in cli("cancel", "results", "--where", "seed=0", "--yes")[1]
+    assert "Cancelled 1 run." in cli("cancel", "results", "--where", "seed=0", "--yes")[1]
     first.until(lambda: "cancelled" in first.output)
 
     urgent = start("run", "urgent.yaml", "--first")
     urgent.until(lambda: "Follow it" in urgent.output)
-    assert "Cancelled 1 runs" in cli("cancel", "results", "--where", "seed=2", "--yes")[1]
+    assert "Cancelled 1 run." in cli("cancel", "results", "--where", "seed=2", "--yes")[1]
     assert "2 of 2 runs done" in urgent.wait()
     write_sweep(tmp_path / "later.yaml", {"method": "pu"}, grid={"seed": [79]})
     third = start("run", "later.yaml")
