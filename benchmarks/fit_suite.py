@@ -101,7 +101,7 @@ def pictures_of(files):
     """Which of the labelled files, given by class, `fit` takes for turns of one picture."""
     thumbnails = np.stack([read_square(file, THUMBNAIL_SIDE) for file in itertools.chain(*files)])
     labels = np.repeat(range(len(files)), list(map(len, files)))
-    return same_pictures(thumbnails, labels, only_turned=True)
+    return same_pictures(thumbnails, labels)
 
 
 def trial(labelled, pictures, unlabeled, truth, random, relabel):

@@ -27,6 +27,14 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _split_names(value: Any) -> Any:
+    if value is None or value is False:
+        return value
+    if not 1 <= len(names := _listed(value)) <= 2:
+        raise ValueError("Input should be the split to train on and then the test set, or false")
+    return names
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
@@ -281,11 +289,9 @@ class RunConfig(Group):
     """How a folder's images that are not square are made so."""
     unlabeled: Annotated[Literal[False] | str | None, BeforeValidator(_as_text)] = added(None)
     """The label that marks an image of your data as unlabeled, if not -1. With `false` none does."""
-    splits: (
-        Literal[False]
-        | Annotated[tuple[Name, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]
-        | None
-    ) = added(None)
+    splits: Annotated[Literal[False] | tuple[Name, ...] | None, BeforeValidator(_split_names)] = (
+        added(None)
+    )
     """Your data's [training and test split](data.md#splits). With `false` it has none."""
     encoder_size: Annotated[Integer, Field(ge=16, le=1024)] | None = added(None)
     """The side at which the encoder of `fit` or of the estimator sees images."""

@@ -297,7 +297,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         )
         labelled, numbers = np.flatnonzero(targets < targets.max()), np.zeros(len(targets), int)
         thumbnails = np.stack([as_square(pictures[row], THUMBNAIL_SIDE) for row in labelled])
-        numbers[labelled] = same_pictures(thumbnails, targets[labelled], only_turned=True)
+        numbers[labelled] = same_pictures(thumbnails, targets[labelled])
         encoded = Encoded(encoder, features, features[:0], numbers)
         return finished(job, lambda: replace(dataset, encoded=encoded), runner)
 

@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import Any
 
 NEGATIVE, UNLABELED = "other", "unlabeled"
-MAX_FILE_NAME = 50
+MAX_FILE_NAME_BYTES = 200
+# What some file system refuses, drops or hides, and the names of devices on Windows.
+NOT_IN_A_FILE_NAME = re.compile(
+    r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)|$)',
+    re.IGNORECASE,
+)
 
 
 def class_names(record: dict[str, Any]) -> list[str]:
@@ -23,10 +28,15 @@ def names_of_classes(settings: Mapping[str, Any], names: Sequence[str]) -> list[
 
 
 def file_names(names: Iterable[str]) -> list[str]:
-    """A different one for each, which any file system takes."""
+    """A different one for each, which any file system takes. A name that it takes stays as it is."""
+    names = list(names)
+    cut = (name.encode(errors="replace")[:MAX_FILE_NAME_BYTES] for name in names)
+    safe = [NOT_IN_A_FILE_NAME.sub("_", name.decode(errors="ignore")) for name in cut]
+    intact = [name for name, one in zip(names, safe, strict=True) if name == one]
     found: list[str] = []
-    for name in names:
-        found.append(unlike(re.sub(r"[^\w -]", "_", name)[:MAX_FILE_NAME], found, "_"))
+    for name, one in zip(names, safe, strict=True):
+        is_free = name == one and unlike(one, found, "_") == one
+        found.append(one if is_free else unlike(one, found + intact, "_"))
     return found
 
 

@@ -14,7 +14,7 @@ import torch
 from ..config import Settings
 from ..data.folders import ImageFolder, layout_of, read_images
 from ..data.pictures import read_square
-from ..encoded.copies import THUMBNAIL_SIDE, originals_of, same_pictures
+from ..encoded.copies import THUMBNAIL_SIDE, are_copies, originals_of, same_pictures
 from ..encoded.encoder import DEFAULT_ENCODER, Encoder, load_encoder
 from ..encoded.features import FEATURES_FILE, FeatureCache, content_of
 from ..encoded.inputs import Encoded
@@ -126,7 +126,12 @@ class Fit:
     @cached_property
     def pictures(self) -> np.ndarray:
         """A number for each training image. A labelled one shares it with its turns and mirrors."""
-        return self._same_pictures(self.images.dataset.train_labels, only_turned=True)
+        labels = self.images.dataset.train_labels
+        labelled = np.flatnonzero(labels < len(self.images.info.class_names) - 1)
+        numbers = len(labels) + np.arange(len(labels))
+        thumbnails = self._thumbnails([self.files[i] for i in labelled])
+        numbers[labelled] = same_pictures(thumbnails, labels[labelled])
+        return numbers
 
     @cached_property
     def is_test_copy(self) -> np.ndarray:
@@ -134,23 +139,23 @@ class Fit:
         dataset = self.images.dataset
         if not len(dataset.test_labels):
             return np.zeros(0, bool)
-        labels, cut = (
-            np.append(dataset.train_labels, dataset.test_labels),
-            len(dataset.train_labels),
-        )
-        pictures = self._same_pictures(labels, only_turned=False)
+        cut = len(dataset.train_labels)
+        train, test = np.split(self._thumbnails(self.files), [cut])
         originals = originals_of(torch.tensor(self.features), 0)
-        return np.isin(originals[cut:], originals[:cut]) | np.isin(pictures[cut:], pictures[:cut])
+        return np.isin(originals[cut:], originals[:cut]) | are_copies(test, of=train)
 
-    def _same_pictures(self, labels: np.ndarray, only_turned: bool) -> np.ndarray:
-        """Of the first files. They are read again, because padding would not turn with an image."""
-        labelled = np.flatnonzero(labels < len(self.images.info.class_names) - 1)
+    @property
+    def is_scored(self) -> np.ndarray:
+        """No test image is, if all the positives or all the negatives among them are copies."""
+        is_positive = self.images.dataset.test_labels < len(self.images.info.class_names) - 1
+        unseen = ~self.is_test_copy
+        return unseen & (set(is_positive[unseen]) == set(is_positive))
+
+    def _thumbnails(self, files: list[Path]) -> np.ndarray:
+        """The files are read again, because padding would not turn with an image."""
         read = partial(read_square, side=THUMBNAIL_SIDE, scale=self.images.info.scale)
         with ThreadPoolExecutor() as pool:
-            thumbnails = np.stack(list(pool.map(read, (self.files[i] for i in labelled))))
-        numbers = len(labels) + np.arange(len(labels))
-        numbers[labelled] = same_pictures(thumbnails, labels[labelled], only_turned)
-        return numbers
+            return np.stack(list(pool.map(read, files)))
 
     def train(self, runner: Runner, out: ModelFolder) -> None:
         """The runner's store is the workplace of `out`."""
@@ -158,7 +163,7 @@ class Fit:
         if self.encoder:
             self._encode(runner, out)
             train, test = np.split(self.features, [len(dataset.train_labels)])
-            unseen = ~self.is_test_copy
+            unseen = self.is_scored
             dataset = replace(
                 dataset,
                 test_images=dataset.test_images[unseen],

@@ -28,6 +28,8 @@ def summary_of(record: Document) -> Iterator[str]:
         yield f"warning: {copies:,} test images are copies of training images, and were not scored."
     if "pu_accuracy" in metrics:
         yield f"Accuracy on the test images: {metrics['pu_accuracy']:.1%}."
+    elif copies:
+        yield "Accuracy: unknown, as all the positive or all the negative test images are copies."
     for name, share in shares.items():
         # With rare classes, nearly everything should be `other`.
         if share >= NEARLY_ALL and (name != names[-1] or 1 - share < metrics["learner_prior"] / 3):

@@ -40,6 +40,8 @@ def train(
     """
     loaded, datasets = load_plugins(plugins), Datasets(data_folder(data_dir))
     resolved = Resolver(datasets.describe)(parse(settings or {}))
+    for warning in datasets.warnings:
+        notify(warning)
     load = partial(datasets.load, resolved.dataset)
     if out is None:
         with nothing_stored():

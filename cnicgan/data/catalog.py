@@ -14,6 +14,8 @@ from ..errors import InputError, choose
 from ..names import NEGATIVE, UNLABELED, expanded
 from .scale import Scale
 
+MOST_FOLDERS_NAMED = 12
+
 
 @dataclass(frozen=True)
 class DatasetInfo:
@@ -41,6 +43,7 @@ class DatasetInfo:
     test_split: str = field(default="", compare=False)
     """Where the test set comes from. Without one, it is a fifth of each class."""
     unused: tuple[str, ...] = field(default=(), compare=False)
+    merged: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def contents(self) -> str:
@@ -62,6 +65,10 @@ class DatasetInfo:
             )
         else:
             lines.append("Test set: none.")
+        if self.merged:
+            named, more = self.merged[:MOST_FOLDERS_NAMED], len(self.merged[MOST_FOLDERS_NAMED:])
+            rest = f" and {more:,} more" * bool(more)
+            lines.append(f"Folders merged for training: {', '.join(named)}{rest}.")
         lines += [f"Not used: {'; '.join(self.unused)}."] * bool(self.unused)
         return "\n  ".join(lines)
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..errors import InputError, plain
 from .catalog import DatasetInfo
-from .label_table import list_labelled
-from .layout import TOP, has_class_folders, list_folder, subfolders
+from .label_table import NoClassesError, columns_of, list_labelled
+from .layout import classes_by_folder, has_class_folders, list_folder, subfolders
 from .listing import NOTHING_SAID, Entry, Layout, Said, Unused
 from .loading import Dataset, describe_arrays, with_summary, working_side
 from .pictures import (
@@ -31,6 +31,7 @@ from .pictures import (
 )
 from .scale import Scale
 from .sides import sides_of
+from .splits import TOP
 
 FILES_IN_A_TASK = 32
 TABLES = ("metadata.csv", "metadata.parquet")
@@ -58,26 +59,39 @@ def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
     tables = [table] if table else [p / n for p in places for n in TABLES if (p / n).is_file()]
     # Splits that are no folders are in a column.
     in_column = set(map(plain, said.splits or ())) - {plain(p.name) for p in places} - {TOP}
-    if table or (tables and (in_column or not has_class_folders(folder, said))):
-        return list_labelled(folder, tables, said)
-    by_tables, unused = (
-        list[Entry](),
-        [Unused(f"the table {t.relative_to(folder)}") for t in tables],
-    )
-    with suppress(InputError):  # They may have no classes, but captions, say.
-        if tables:
-            as_written = list_labelled(folder, tables, Said(unlabeled=False, splits=False))
-            by_tables = as_written.entries
-            unused += [column for column in as_written.unused if column.may_be_split]
-    by_folders = list_folder(folder, said, *unused)
-    classes = {entry.file: entry.class_name for entry in by_folders.entries}
-    pairs = {(classes[e.file], e.class_name) for e in by_tables if e.file in classes}
+    if not tables:
+        return list_folder(folder, said)
+    if table or in_column or not has_class_folders(folder, said):
+        try:
+            return list_labelled(folder, tables, said)
+        except NoClassesError:
+            classes = classes_by_folder(folder, NOTHING_SAID) if in_column and not table else {}
+            if {place.parent for place in classes.values()} != {folder}:
+                raise
+            return list_labelled(folder, tables, said, {f: p.name for f, p in classes.items()})
+    by_tables, columns = _beside_class_folders(folder, tables)
+    classes = classes_by_folder(folder, said)
+    pairs = {(classes[e.file].name, e.class_name) for e in by_tables if e.file in classes}
     if len(pairs) > len(dict(pairs)):
+        if said.splits is not None:
+            return list_labelled(folder, tables, said)
         raise InputError(
-            f"{tables[0]} gives other classes than the folders of {folder} do. If those are splits, "
-            "name them in the setting splits. If they are the classes, move the table away."
+            f"{tables[0]} gives other classes than the folders of {folder} do. If the folders are "
+            "the classes, move the table away. If they are splits, name them in the setting splits. "
+            "If they are neither, give splits=false."
         )
-    return by_folders
+    unused = [Unused(f"the table {t.relative_to(folder)}") for t in tables]
+    return list_folder(folder, said, *unused, *(one for one in columns if one.may_be_split))
+
+
+def _beside_class_folders(folder: Path, tables: list[Path]) -> tuple[list[Entry], list[Unused]]:
+    """The tables' classes and their other columns. They may have no classes, but captions, say."""
+    with suppress(InputError):
+        as_written = list_labelled(folder, tables, Said(unlabeled=False, splits=False))
+        return as_written.entries, list(as_written.unused)
+    with suppress(InputError):
+        return [], columns_of(folder, tables)
+    return [], []
 
 
 def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,19 +14,17 @@ from ..names import NEGATIVE, UNLABELED, inert
 from .classes import MARKED, class_name, names_of, sorted_out
 from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import walk
-from .splits import (
-    NO_SPLITS,
-    accounted_for,
-    choose_splits,
-    role_of,
-    splits_in_columns,
-    unused_column,
-)
+from .splits import NO_SPLITS, REST, accounted_for, choose_splits, splits_in_columns, unused_column
+from .table_folders import TableFolders
 
 LABEL_COLUMNS = ("label", "labels", "class", "classname", "category")
 ROWS_LOOKED_AT, DELIMITERS = 200, ",;\t|"
 NAME_THEM = "Name them path and label."
 Line = tuple[int, list[str]]
+
+
+class NoClassesError(InputError):
+    """No column of a table can be taken for the classes."""
 
 
 class Row(NamedTuple):
@@ -36,19 +34,24 @@ class Row(NamedTuple):
     split: str
 
 
-def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAID) -> Layout:
-    """Every image in the folder, at any depth. One that has no label in a table is unlabeled."""
-    real = {(table.name, table.resolve()) for table in tables}
-    names = {name for name, _ in real}
-    found = (f for f in walk(folder) if f.name not in names or (f.name, f.resolve()) not in real)
-    files = within_limit(folder, found)
-    finder, labels, splits = _Finder(folder, files), dict[Path, str](), dict[Path, str]()
+def list_labelled(
+    folder: Path,
+    tables: Sequence[Path],
+    said: Said = NOTHING_SAID,
+    by_folder: Mapping[Path, str] | None = None,
+) -> Layout:
+    """Every image in the folder, at any depth. One that has no label in a table is unlabeled.
+
+    With labels `by_folder`, the tables give only the splits.
+    """
+    files = _files(folder, tables)
+    finder, labels, splits = _Finder(folder, files), dict(by_folder or {}), dict[Path, str]()
     spellings, unused = _Spellings(), list[Unused]()
     for table in tables:
         # One of several tables speaks of the images beside it.
         near = "/".join(table.parent.relative_to(folder).parts) if tables[1:] else ""
         with blame(str(table)):
-            rows, unused_columns = _rows(table, finder, said)
+            rows, unused_columns = _rows(table, finder, said, with_labels=not by_folder)
             unused += unused_columns
             meant = names_of({row.label for row in rows}, said.unlabeled)
             spellings.refuse_doubt(
@@ -57,7 +60,10 @@ def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAI
             for line, path, typed, split in rows:
                 with blame(f"line {line}"):
                     file = finder.find(f"{near}/{path}")
-                    splits |= {file: split} if split else {}
+                    if split and splits.setdefault(file, split) != split:
+                        raise InputError(
+                            f"{path} is in both the splits {splits[file]} and {split}. Keep one."
+                        )
                     if meant[typed] is None:
                         continue
                     label = spellings.first_of(typed)
@@ -67,24 +73,47 @@ def list_labelled(folder: Path, tables: Sequence[Path], said: Said = NOTHING_SAI
                         raise InputError(f"{path} is labelled both {known} and {label}.")
                     else:
                         labels[file] = label
-            if not {str(name).casefold() for name in meant.values() if name} - {NEGATIVE, MARKED}:
-                raise InputError("no image has a class. It takes rows such as `cats/1.jpg,cat`.")
+            named = {str(name).casefold() for name in meant.values() if name}
+            if not (by_folder or named - {NEGATIVE, MARKED}):
+                raise NoClassesError(
+                    "no image has a class. It takes rows such as `cats/1.jpg,cat`."
+                )
 
     meant = names_of(set(labels.values()), said.unlabeled)
-    classes = {file: label for file, label in labels.items() if meant[label] != MARKED}
-    splits, chosen = splits or _splits_by_folder(folder, files, classes, said), NO_SPLITS
-    if splits and said.splits is not False:
+    classes = {file: label for file, label in labels.items() if meant[label] not in (None, MARKED)}
+    folders, in_column, chosen = TableFolders(folder, files, classes), splits, NO_SPLITS
+    splits = dict.fromkeys(files, REST) if said.splits is False else folders.splits(in_column, said)
+    if (found := set(splits.values())) - {REST}:
         labelled = set(map(splits.get, classes))
-        chosen = choose_splits(folder, set(splits.values()), labelled.__contains__, said)
+        chosen = choose_splits(folder, found, labelled.__contains__, said)
     elif said.splits:
         raise InputError(
             f"splits: {folder} has no folders, and its table no column, with {' and '.join(said.splits)}."
         )
-    read = [f for f in files if not chosen.in_test or splits.get(f, "") in (*chosen.in_test, "")]
-    listed = [Listed(f, labels.get(f), chosen.in_test.get(splits.get(f, ""), False)) for f in read]
+    in_test = chosen.in_test | {REST: False}
+    read = {file: in_test[split] for file, split in splits.items() if split in in_test}
+    listed = [Listed(file, labels.get(file), is_test) for file, is_test in read.items()]
+    trained = [file for file, is_test in read.items() if not is_test]
     layout = sorted_out(folder, listed, said.unlabeled, spellings.warnings)
-    layout = layout._replace(negatives_in=tables[0])
-    return accounted_for(layout, chosen, unused + chosen.unused(), said)
+    layout = layout._replace(negatives_in=tables[0], merged=folders.merged(trained))
+    doubts = folders.doubts(trained, in_column)
+    if len(read) > len(trained) and not in_column:
+        # To split by something else would put the test folder's images into training.
+        unused, doubts = ([one._replace(splits=()) for one in some] for some in (unused, doubts))
+    return accounted_for(layout, chosen, unused + chosen.unused(), said, doubts)
+
+
+def columns_of(folder: Path, tables: Sequence[Path]) -> list[Unused]:
+    """Of tables that have no classes."""
+    finder, said = _Finder(folder, _files(folder, tables)), Said(splits=False)
+    return [one for table in tables for one in _rows(table, finder, said, with_labels=False)[1]]
+
+
+def _files(folder: Path, tables: Sequence[Path]) -> list[Path]:
+    real = {(table.name, table.resolve()) for table in tables}
+    names = {name for name, _ in real}
+    found = (f for f in walk(folder) if f.name not in names or (f.name, f.resolve()) not in real)
+    return within_limit(folder, found)
 
 
 class _Spellings:
@@ -113,26 +142,6 @@ class _Spellings:
     @property
     def warnings(self) -> list[str]:
         return [f"the label {typed} is taken as {first}" for typed, first in self.merged.items()]
-
-
-def _splits_by_folder(
-    folder: Path, files: list[Path], classes: dict[Path, str], said: Said
-) -> dict[Path, str]:
-    """Beside a test set, all that is in no other split's folder is trained on."""
-    tops = {file: (*file.parts[len(folder.parts) : -1], "")[0] for file in files}
-    by_name = {file: top for file, top in tops.items() if top}
-    if said.splits and plain(said.splits[0]) in map(plain, set(by_name.values())):
-        return by_name
-    trains = any(role_of(top) == "train" for top in set(tops.values()))
-    roles = {top: role_of(top, exactly=not trains) for top in set(tops.values())}
-    if set(roles.values()) <= {None, "train"}:
-        # Beside `train`, a folder with the same classes may be the test set.
-        trained = {label for file, label in classes.items() if roles[tops[file]]}
-        others = {label for file, label in classes.items() if tops[file] and not roles[tops[file]]}
-        return by_name if trained & others else {}
-    return {
-        file: top if roles[top] not in (None, "train") else "train" for file, top in tops.items()
-    }
 
 
 class _Finder:
@@ -171,7 +180,9 @@ def _parts(path: str) -> list[str]:
     return [part for part in tidy.split("/") if part not in ("", ".")]
 
 
-def _rows(table: Path, finder: _Finder, said: Said) -> tuple[list[Row], list[Unused]]:
+def _rows(
+    table: Path, finder: _Finder, said: Said, with_labels: bool
+) -> tuple[list[Row], list[Unused]]:
     """The header may be missing, lie below a title, or come again."""
     lines = (
         _parquet_lines(table) if table.suffix.casefold() == ".parquet" else _lines(table, finder)
@@ -201,14 +212,14 @@ def _rows(table: Path, finder: _Finder, said: Said) -> tuple[list[Row], list[Unu
     title, splits = splits_in_columns(unnamed, said) or ("", [""] * len(body))
     # A column of splits that `splits: false` dismisses is no column of classes either.
     not_labels = title or (splits_in_columns(unnamed, NOTHING_SAID) or [""])[0]
-    label = _label_column(
-        columns, names, {path, *(n for n, t in enumerate(titles) if t == not_labels)}
-    )
-    rows = [
-        Row(line, cells[path], " ".join(cells[label].split()), split)
-        for (line, cells), split in zip(body, splits, strict=True)
-    ]
-    unused = (t for t, cells in others.items() if t not in (title, titles[label]) and any(cells))
+    used, labels = {title}, [""] * len(body)
+    if with_labels:
+        taken = {path, *(n for n, t in enumerate(titles) if t == not_labels)}
+        label = _label_column(columns, names, taken)
+        used, labels = {title, titles[label]}, [" ".join(c.split()) for c in columns[label]]
+    lines_of_rows = (line for line, _ in body)
+    rows = list(map(Row, lines_of_rows, columns[path], labels, splits))
+    unused = (t for t, cells in others.items() if t not in used and any(cells))
     return rows, [unused_column(title, others[title]) for title in unused]
 
 
@@ -250,11 +261,13 @@ def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[i
     free = [n for n, cells in enumerate(columns) if n not in taken and any(cells)]
     named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
     if len(found := [n for n in named if names[n] == "label"] or named or free) != 1:
-        raise InputError(f"which of its columns has the classes is not clear. {NAME_THEM}")
+        raise NoClassesError(f"which of its columns has the classes is not clear. {NAME_THEM}")
     counts = Counter(class_name(cell).casefold() for cell in columns[found[0]] if cell)
     classes = counts.keys() - {NEGATIVE, UNLABELED}
     if not named and len(classes) > max(2, counts.total() / 2):
-        raise InputError(f"its other column hardly repeats itself, as classes would. {NAME_THEM}")
+        raise NoClassesError(
+            f"its other column hardly repeats itself, as classes would. {NAME_THEM}"
+        )
     return found[0]
 
 

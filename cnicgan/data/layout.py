@@ -16,10 +16,8 @@ from ..names import NEGATIVE, UNLABELED
 from .classes import MARKED, MISSING, class_name, marker_question, names_of, sorted_out
 from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import TooLargeError, UnreadableImageError, read_header, visible, walk
-from .splits import NO_SPLITS, Chosen, accounted_for, choose_splits, role_of
+from .splits import NO_SPLITS, TOP, Chosen, accounted_for, choose_splits, hints_at_a_test, role_of
 
-TOP = "."
-"""The name of the split whose classes lie in the data set's folder itself."""
 MOST_MISPLACED_NAMED = 3
 
 
@@ -40,8 +38,6 @@ def list_folder(folder: Path, said: Said = NOTHING_SAID, *also_unused: Unused) -
             raise InputError(marker_question(str(name), "pandas takes it for a missing value"))
     trained = [place for place, in_test in places if not in_test]
     labelled = [place for place in trained if labels[place.name] not in (MISSING, MARKED)]
-    if said.splits is None:
-        _refuse_test_sets(labelled, chosen)
     root = (folder.resolve(),)
     found = (
         Listed(file, place.name, in_test)
@@ -51,7 +47,19 @@ def list_folder(folder: Path, said: Said = NOTHING_SAID, *also_unused: Unused) -
     listed, expected = within_limit(folder, found), [place.name for place in trained]
     layout = sorted_out(folder, listed, said.unlabeled, warnings, by_value=False, expected=expected)
     layout = _with_places_for_labels(layout, labelled, set(trained) - set(labelled))
-    return accounted_for(layout, chosen, [*unused, *also_unused], said)
+    inside = _folders_inside(trained, listed)
+    merged = (one for found in inside.values() if len(found) > 1 for one in found)
+    layout = layout._replace(merged=tuple(sorted(str(one.relative_to(folder)) for one in merged)))
+    tested = {place.name for place, in_test in places if in_test}
+    doubts = _like_test_sets(layout, {place: inside[place] for place in labelled}, tested)
+    return accounted_for(layout, chosen, [*unused, *also_unused], said, doubts)
+
+
+def classes_by_folder(folder: Path, said: Said) -> dict[Path, Path]:
+    """For each file, the folder of its class."""
+    places = (place for place, _ in _class_folders(folder, said).places)
+    root = folder.resolve()
+    return {file: place for place in places for file in walk(place, (root, place.parent.resolve()))}
 
 
 def has_class_folders(folder: Path, said: Said) -> bool:
@@ -86,7 +94,10 @@ def _class_folders(folder: Path, said: Said) -> ClassFolders:
         if TOP in splits and not said.splits:
             said = said._replace(splits=_top_and_test(folder, splits))
         chosen = choose_splits(folder, splits, lambda name: _has_classes(splits[name]), said)
-        for name, one in zip(chosen.skipped, chosen.unused("folder"), strict=True):
+        trained = _names_in(splits[next(iter(chosen.in_test))])
+        testable = {name for name in chosen.testable if _names_in(splits[name]) & trained}
+        skipped = chosen._replace(testable=testable).unused("folder")
+        for name, one in zip(chosen.skipped, skipped, strict=True):
             unused.append(one._replace(may_be_split=one.may_be_split and has_images(splits[name])))
         # What lies beside the splits is of the top one, or else it is reported below.
         entries = [
@@ -115,8 +126,7 @@ def _beside_classes(folder: Path, tops: dict[str, Path], *named: str) -> dict[st
     classes = {name: class_name(name).casefold() for name in tops if class_name(name) != UNLABELED}
 
     def is_split(name: str) -> bool:
-        inside = {class_name(place.name).casefold() for place in subfolders(tops[name])}
-        return bool(inside & (set(classes.values()) - {classes[name], NEGATIVE}))
+        return bool(_names_in(tops[name]) & (set(classes.values()) - {classes[name], NEGATIVE}))
 
     splits = {name: tops[name] for name in classes if name in named or is_split(name)}
     if not (splits or named):
@@ -140,16 +150,42 @@ def _top_and_test(folder: Path, splits: dict[str, Path]) -> tuple[str, str]:
     return TOP, list(chosen.in_test)[1]
 
 
-def _refuse_test_sets(classes: list[Path], chosen: Chosen) -> None:
-    """Such as `test/*.png` or `cats/val/*.png`, which would be trained on."""
-    for place in (place for top in classes for place in (top, *subfolders(top))):
-        if _is_for_testing(place.name):
-            named = [name for name in chosen.in_test if class_name(name) != UNLABELED]
-            dismissal = f"[{','.join(named)}]" if named else "false"
-            raise InputError(
-                f"{place} would be trained on, but could be a split. If it is the test set, lay it "
-                f"out as test/<class>/*. If not, give the setting splits={dismissal}."
-            )
+def _folders_inside(places: list[Path], listed: list[Listed]) -> dict[Path, set[Path]]:
+    """For each place, the folders in which its files lie."""
+    inside: dict[Path, set[Path]] = {place: set() for place in places}
+    for one in {file.parent for file, _, _ in listed if isinstance(file, Path)}:
+        for place in inside.keys() & {one, *one.parents}:
+            inside[place].add(one)
+    return inside
+
+
+def _like_test_sets(
+    layout: Layout, classes: dict[Path, set[Path]], tested: set[str]
+) -> list[Unused]:
+    """A class, or a folder at any depth in one, whose name hints at a test; and a positive class
+    with a folder of negatives in it. A class that the test set has too is beyond doubt."""
+    doubts = []
+    for place, folders in classes.items():
+        inside = {place / part for one in folders for part in _paths_down(one.relative_to(place))}
+        suspects = sorted(one for one in inside if hints_at_a_test(one.name))
+        is_positive = UNLABELED in layout.class_names and place.name.casefold() != NEGATIVE
+        has_negatives = is_positive and NEGATIVE in _names_in(place)
+        if place.name not in tested and (hints_at_a_test(place.name) or has_negatives):
+            suspects = [place]
+        known = {NEGATIVE, *(name.casefold() for name in layout.class_names)}
+        for one in suspects:
+            can_test = one.parent == layout.folder and known >= _names_in(one) > set()
+            title = f"the folder {one.relative_to(layout.folder)}"
+            doubts.append(Unused(title, True, (TOP, one.name) * can_test))
+    return doubts
+
+
+def _paths_down(relative: Path) -> list[Path]:
+    return [relative, *relative.parents][:-1]
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {class_name(place.name).casefold() for place in subfolders(folder)}
 
 
 def _with_places_for_labels(layout: Layout, labelled: list[Path], heaps: set[Path]) -> Layout:
@@ -187,11 +223,13 @@ def _has_classes(folder: Path) -> bool:
 
 def _are_splits(tops: dict[str, Path]) -> bool:
     """`train`, among other names, may well be a class of vehicles."""
-    inside = {
-        name: {class_name(place.name).casefold() for place in subfolders(top)}
-        for name, top in tops.items()
-        if class_name(name) != UNLABELED
-    }
+    inside = {name: _names_in(top) for name, top in tops.items() if class_name(name) != UNLABELED}
+    tested = {held for name in inside if _is_for_testing(name) for held in inside[name]}
+    # `train` is a class if the test set has it as one, and it has none of the test set's classes.
+    if any(
+        role_of(n) == "train" and n.casefold() in tested and not tested & inside[n] for n in inside
+    ):
+        return False
     exact = {role_of(name, exactly=True) for name in inside}
     if None not in exact and (len(exact) > 1 or ("train" in exact and any(inside.values()))):
         return True

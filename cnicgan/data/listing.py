@@ -60,6 +60,8 @@ class Layout(NamedTuple):
     """The folder, or the table, where the user can put known negatives."""
     misplaced: tuple[Path, ...] = ()
     """Folders among the unlabeled images that have the name of a class."""
+    merged: tuple[str, ...] = ()
+    """Folders whose images are trained on together, whatever the folders are called."""
 
 
 def within_limit(folder: Path, found: Iterable[Item]) -> list[Item]:

@@ -77,6 +77,7 @@ def with_summary(info: DatasetInfo, dataset: Dataset, layout: Layout) -> Dataset
         test_counts=tuple(tested.tolist()),
         test_split=layout.test_split * any(entry.in_test for entry in layout.entries),
         unused=tuple(one.title.encode(errors="replace").decode() for one in layout.unused),
+        merged=tuple(name.encode(errors="replace").decode() for name in layout.merged),
     )
 
 

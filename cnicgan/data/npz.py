@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from ..errors import InputError, blame
+from ..errors import InputError
 from .arrays import Split, open_splits
-from .classes import MARKED, MISSING, names_of
+from .classes import MARKED, MISSING, class_name, names_of
 from .listing import NOTHING_SAID, Said, Unused
 from .sources import Opened
-from .splits import Chosen, choose_splits, splits_in_columns, unused_column
+from .splits import REST, Chosen, choose_splits, splits_in_columns, unused_column
 
 # As in Keras's x_train and MedMNIST's train_images. The rest of a key names the split.
 KEY = re.compile(r"(?:^|_)(?:(x|images)|y|labels)(?:_|$)", re.IGNORECASE)
@@ -30,7 +31,7 @@ Keys = dict[str, str]
 
 
 def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) -> Opened:
-    with blame(str(file)), _archive(file) as stored:
+    with _naming(file), _archive(file) as stored:
         images, labels = _keys(stored)
         if not images.keys() & labels.keys():
             raise InputError(
@@ -46,27 +47,48 @@ def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) 
         used = {*images.values(), *(labels[name] for name in labels.keys() & images.keys())}
         others = [key for key in stored.files if key not in used]
         splits, chosen, unused = _chosen_splits(file, stored, images, labels, others, said)
-    with blame(str(file)):
+    with _naming(file):
         return open_splits(str(file), splits, chosen, unused, (), side, fit, said)
+
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    """So that each refusal names the file once."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if str(file) in str(error) else f"{file}: {error}") from None
 
 
 def _keys(stored: NpzFile) -> tuple[Keys, Keys]:
     """Those of the images, and those of the labels."""
     images, labels = Keys(), Keys()
     for pattern in (KEY, *JOINED_KEYS):
-        new_images, new_labels = Keys(), Keys()
+        fitting: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for key in (key for key in stored.files if key not in (*images.values(), *labels.values())):
             if found := pattern.search(key):
                 name = pattern.sub("", key, count=1).casefold() or "train"
-                (new_images if found[1] else new_labels)[name] = key
-        if pattern is not KEY:
-            pairs = [name for name in new_images if name in new_labels and name not in images]
-            pairs = [name for name in pairs if len(_shape(stored, new_images[name])) >= 3]
-            new_images, new_labels = (
-                {n: new[n] for n in pairs} for new in (new_images, new_labels)
-            )
-        images, labels = images | new_images, labels | new_labels
+                fitting[name][not found[1]].append(key)
+        for name, (xs, ys) in fitting.items():
+            stacks = [key for key in xs if len(_shape(stored, key)) >= 3]
+            if pattern is not KEY and (name in images or not (stacks and ys)):
+                continue
+            if xs:
+                images[name] = _only(stacks or xs, "images")
+                # `labels` goes with `images`, and `y` with `x`.
+                in_words = "images" in images[name].casefold()
+                ys = [key for key in ys if ("labels" in key.casefold()) == in_words] or ys
+            if ys:
+                labels[name] = _only(ys, "labels")
     return images, labels
+
+
+def _only(keys: list[str], what: str) -> str:
+    if len(keys) > 1:
+        raise InputError(
+            f"{' and '.join(keys)} could each be the {what} of one split. Rename all but one."
+        )
+    return keys[0]
 
 
 def _add_named_arrays(stored: NpzFile, images: Keys, labels: Keys, said: Said) -> None:
@@ -108,7 +130,9 @@ def _chosen_splits(
     count = _shape(stored, images[first])[0]
     # Beside a single split, an array with a value for each image is like a table's column.
     columns = {
-        key: list(map(str, stored[key].ravel().tolist()))
+        key: [
+            class_name(c) if isinstance(c, bytes) else str(c) for c in stored[key].ravel().tolist()
+        ]
         for key in others
         if len(images) == 1 and _is_column(stored, key, count)
     }
@@ -117,6 +141,8 @@ def _chosen_splits(
         others = [other for other in others if other != key]
         names = set(cells.tolist())
         chosen = choose_splits(file, names, lambda n: are_classes(whole.labels[cells == n]), said)
+        first_name, *_ = chosen.in_test
+        cells = np.where(cells == REST, first_name, cells)
         splits = [
             Split(n, whole.images[cells == n], whole.labels[cells == n]) for n in chosen.in_test
         ]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from .classes import MARKED, MISSING, class_name, names_of, sorted_out
 from .layout import has_images, subfolders
 from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import Embedded
-from .splits import accounted_for, choose_splits, role_of, splits_in_columns, unused_column
+from .splits import REST, accounted_for, choose_splits, role_of, splits_in_columns, unused_column
 
 # The first of these that a file has is its label column.
 LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "target")
@@ -27,8 +27,12 @@ def parquet_files(place: Path) -> list[Path]:
     """The file itself; or those of a folder that hold images, down to config/split/0000.parquet."""
     if not place.is_dir():
         return [place] if place.suffix.casefold() == ".parquet" else []
-    files = (place.glob("[!.]*/" * depth + "[!.]*.parquet") for depth in range(3))
-    return [file for file in sorted(f for found in files for f in found) if _has_images(file)]
+    return list(filter(_has_images, _every_file(place)))
+
+
+def _every_file(folder: Path) -> list[Path]:
+    files = (folder.glob("[!.]*/" * depth + "[!.]*.parquet") for depth in range(3))
+    return sorted(file for found in files for file in found)
 
 
 def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
@@ -50,18 +54,18 @@ def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
         rows = list(zip(in_column[1], listed, strict=True))
         chosen = choose_splits(
             place,
-            set(in_column[1]) - {""},
+            set(in_column[1]),
             lambda name: are_classes(one.label for split, one in rows if split == name),
             said,
         )
-        read = chosen.in_test | {"": False}
+        read = chosen.in_test | {REST: False}
         listed = [one._replace(in_test=read[split]) for split, one in rows if split in read]
         del columns[in_column[0]]
     else:
         chosen = choose_splits(place, splits, has_labels, said) if len(splits) == 1 else by_files
     unused = [unused_column(name, cells) for name, cells in columns.items()]
     unused = [one._replace(splits=one.splits * (len(splits) == 1)) for one in unused]
-    unused += chosen.unused() + _other_folders(place, splits)
+    unused += chosen.unused() + _other_folders(place, splits) + _other_files(place, splits)
     layout = sorted_out(place, listed, said.unlabeled, (), declared)
     layout = accounted_for(layout, chosen, unused, said)
     # A class that is declared and has no images leaves a gap in the file's numbers.
@@ -86,7 +90,10 @@ def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
     splits = defaultdict(list)
     for file, parts in paths.items():
         telling = [part for part in parts if part not in shared] or parts[-1:]
-        splits["/".join(dict.fromkeys(telling))].append(file)
+        splits["/".join(dict.fromkeys(telling)) or "train"].append(file)
+    by_name = {file.relative_to(place).with_suffix("").as_posix(): [file] for file in files}
+    if len(splits) == 1 and (_are_no_shards(by_name) or by_name.keys() >= set(said.splits or [""])):
+        return by_name
     if (
         len(training := [name for name in splits if "/" in name and role_of(name) == "train"]) > 1
         and not said.splits
@@ -96,6 +103,13 @@ def _splits(place: Path, said: Said) -> dict[str, list[Path]]:
             f"{place} has the configurations {configurations}. Name the folder of one."
         )
     return splits
+
+
+def _are_no_shards(names: Collection[str]) -> bool:
+    """Shards are counted from 0 or 1, or say that they are some of many. Years do neither."""
+    found = (re.search(r"(?<![^\W_])\d+(?![^\W_])(-of-)?", name) for name in names)
+    numbers = {number[0] for number in found if number and not number[1]}
+    return len(numbers) > 1 and min(map(int, numbers)) > 1 and not min(numbers).startswith("0")
 
 
 def _other_columns(files: list[Path]) -> dict[str, list[str]]:
@@ -122,6 +136,18 @@ def _other_folders(place: Path, splits: dict[str, list[Path]]) -> list[Unused]:
     read = {parent for files in splits.values() for file in files for parent in file.parents}
     others = [top for top in subfolders(place) if top not in read] if place.is_dir() else []
     return [Unused(f"the folder {top.name}", has_images(top)) for top in others]
+
+
+def _other_files(place: Path, splits: dict[str, list[Path]]) -> list[Unused]:
+    """Those without the bytes of images. One with labels, or with a split's name, is in doubt."""
+    read, unused = {file for files in splits.values() for file in files}, []
+    for file in (file for file in _every_file(place) if file not in read) if place.is_dir() else ():
+        with _opened(file) as table:
+            has_labels = bool(set(table.schema_arrow.names) & set(LABEL_COLUMNS))
+        name = file.relative_to(place).as_posix()
+        title = f"the file {name} (without the bytes of images)"
+        unused.append(Unused(title, has_labels or bool(role_of(name))))
+    return unused
 
 
 def _has_images(file: Path) -> bool:

@@ -84,6 +84,8 @@ def sides_of(
         warnings.append(
             f"the test set of {layout.folder} has no {NEGATIVE}, so it tests positives only"
         )
+    if UNLABELED in names and test and labels[len(train) :].min() == len(names) - 1:
+        warnings.append(f"the test set of {layout.folder} has only {NEGATIVE}, and no positives")
     return Sides(train, test, labels, known, warnings)
 
 

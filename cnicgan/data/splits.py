@@ -15,6 +15,11 @@ from .listing import Layout, Said, Unused
 ROLES = ("train", "test", "eval", "val", "dev")
 A_ROLE = re.compile(r"(train|test|eval|val|dev)(?:ing|uation|id|idation|elopment)?(?:set)?")
 HOW = "Name the one to train on, and then the test set, in the setting splits: splits=[a,b]."
+TOP = "."
+"""In the setting `splits`, all that is in no other split."""
+REST = ""
+"""The split of an image for which the data names none. It is trained on."""
+MOST_DOUBTS_NAMED = 4
 
 
 Columns = Mapping[str, Sequence[str]]
@@ -25,12 +30,16 @@ class Chosen(NamedTuple):
     in_test: dict[str, bool]
     """For each split that is read."""
     skipped: list[str]
+    testable: Collection[str] = ()
+    """Those of the skipped that could be the test set."""
 
     def unused(self, kind: str = "split") -> list[Unused]:
         """A validation split beside the test set is known for what it is. Any other is in doubt."""
         trained = list(self.in_test)[:1]
         return [
-            Unused(f"the {kind} {name}", not role_of(name), (*trained, name))
+            Unused(
+                f"the {kind} {name}", not role_of(name), (*trained, name) * (name in self.testable)
+            )
             for name in self.skipped
         ]
 
@@ -40,19 +49,32 @@ NO_SPLITS = Chosen({}, [])
 
 def role_of(name: str, exactly: bool = False) -> str | None:
     """`seg_train`, `train2021` and `TrainSet` are for training. Only the last is so `exactly`."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    if exactly:
-        words = [re.sub(r"[\s_-]", "", name)]
-    roles = {found[1] for word in words if (found := A_ROLE.fullmatch(word.casefold()))}
+    roles = _roles([re.sub(r"[\s_-]", "", name)] if exactly else _words(name))
     return roles.pop() if len(roles) == 1 else None
+
+
+def hints_at_a_test(name: str) -> bool:
+    """`fox_test` and `test_tube` do, and `contest` does not."""
+    return bool(_roles(_words(name)) - {"train"})
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+
+
+def _roles(words: Iterable[str]) -> set[str]:
+    return {found[1] for word in words if (found := A_ROLE.fullmatch(word.casefold()))}
 
 
 def choose_splits(
     place: Path | str, names: Collection[str], has_labels: Callable[[str], bool], said: Said
 ) -> Chosen:
-    """A split that is called `unlabeled` is trained on too."""
+    """A split that is called `unlabeled` is trained on too, and so is the `REST`."""
     heaps = [name for name in names if class_name(name) == UNLABELED]
-    others, listing = [name for name in names if name not in heaps], ", ".join(sorted(names))
+    others = [name for name in names if name not in (*heaps, REST)]
+    if REST in names and not any(role_of(name) == "train" for name in others) and has_labels(REST):
+        others.append(TOP if said.splits and said.splits[0] == TOP else "train")
+    listing = ", ".join(sorted(others + heaps))
     if said.splits:
         with blame("splits"):
             used = [choose(name, others, f"split of {place}") for name in said.splits]
@@ -77,7 +99,8 @@ def choose_splits(
         if len(used) == 1 and unknown and said.splits is None:
             raise InputError(f"{place} has a split {unknown[0]}, which may be its test set. {HOW}")
     in_test = dict(zip(used, (False, True), strict=False)) | dict.fromkeys(heaps, False)
-    return Chosen(in_test, sorted(name for name in others if name not in used))
+    skipped = sorted(name for name in others if name not in used and name in names)
+    return Chosen(in_test, skipped, set(filter(has_labels, skipped)))
 
 
 def splits_in_columns(columns: Columns, said: Said) -> tuple[str, Sequence[str]] | None:
@@ -106,37 +129,64 @@ def splits_in_columns(columns: Columns, said: Said) -> tuple[str, Sequence[str]]
 
 def _holds_splits(name: str, cells: Sequence[str]) -> bool:
     roles = {role_of(cell, exactly=True) for cell in set(cells) - {""}}
-    return (plain(name) == "split" and bool(roles)) or (len(roles) > 1 and None not in roles)
+    return (plain(name) == "split" and bool(roles)) or len(roles - {None}) > 1
 
 
 def unused_column(name: str, cells: Sequence[str], kind: str = "column") -> Unused:
-    """One with two or three values could be a split, unless none of them comes twice."""
+    """It could be a split if a value comes twice, and is one of two or three or hints at a test."""
     counts = Counter(cells)
-    repeats = any(value and count > 1 for value, count in counts.items())
-    in_doubt = len(counts) > 1 and ((len(counts) <= 3 and repeats) or _holds_splits(name, cells))
-    by_size = [f"{name}={value}" for value, _ in counts.most_common(2)]
-    return Unused(f"the {kind} {name}", in_doubt, tuple(by_size) * in_doubt)
+    repeated = [value for value, count in counts.most_common() if value and count > 1]
+    hinted = list(filter(hints_at_a_test, repeated))
+    in_doubt = len(counts) > 1 and bool(
+        (len(counts) <= 3 and repeated) or hinted or _holds_splits(name, cells)
+    )
+    by_size = [value for value, _ in counts.most_common()]
+    trained = next(([value] for value in by_size if value not in hinted), by_size[:1])
+    example = list(dict.fromkeys([*trained, *hinted, *by_size]))[:2]
+    return Unused(f"the {kind} {name}", in_doubt, tuple(f"{name}={v}" for v in example) * in_doubt)
 
 
-def accounted_for(layout: Layout, chosen: Chosen, unused: Iterable[Unused], said: Said) -> Layout:
-    """With its test split and all that is not used. What could be a split takes the user's word."""
+def accounted_for(
+    layout: Layout,
+    chosen: Chosen,
+    unused: Iterable[Unused],
+    said: Said,
+    trained_on: Sequence[Unused] = (),
+) -> Layout:
+    """With its test split and all that is not used. What could be a split takes the user's word.
+
+    That includes the folders in `trained_on`. One refusal has all doubts, as one word ends them all.
+    """
     unused = tuple(dict.fromkeys(unused))
     tested = [name for name, in_test in chosen.in_test.items() if in_test]
+    if said.splits and tested and not any(entry.in_test for entry in layout.entries):
+        raise InputError(
+            f"splits: {tested[0]} cannot be the test set of {layout.folder}, because it has no "
+            "labelled images."
+        )
     doubts = [one for one in unused if one.may_be_split]
-    if doubts and said.splits is None:
+    if (doubts or trained_on) and said.splits is None:
         named = [name for name in chosen.in_test if class_name(name) != UNLABELED]
         # Beside other splits, `false` would merge them all into the training set.
         dismissal = f"[{','.join(named)}]" if tested or chosen.skipped else "false"
-        example = next((one.splits for one in doubts if one.splits), ())
+        offered = [*doubts, *trained_on[:MOST_DOUBTS_NAMED]]
+        examples = dict.fromkeys(f"splits=[{','.join(o.splits)}]" for o in offered if o.splits)
         how = (
-            f"name the split to train on and then the test set, as in splits=[{','.join(example)}]"
-            if example
-            else "lay the data out as train and test"
+            f"name the split to train on and then the test set, as in {' or '.join(examples)}"
+            if examples
+            else "lay the data out as train and test, with the same classes in both"
         )
-        titles = " and ".join(dict.fromkeys(one.title for one in doubts))
+        found = [f"{_titles(doubts, len(doubts))}, which would not be used"] * bool(doubts)
+        if trained_on:
+            found.append(f"{_titles(trained_on, MOST_DOUBTS_NAMED)}, which would be trained on")
         raise InputError(
-            f"{layout.folder} has {titles}, which would not be used, and could hold a split. If "
-            f"so, {how}. If not, give the setting splits={dismissal}."
+            f"{layout.folder} has {', and '.join(found)}, and could hold a split. If so, {how}. "
+            f"If not, give the setting splits={dismissal}."
         )
     by_title = {one.title: one for one in unused}
     return layout._replace(test_split="".join(tested), unused=tuple(by_title.values()))
+
+
+def _titles(found: Sequence[Unused], most: int) -> str:
+    titles = list(dict.fromkeys(one.title for one in found))
+    return " and ".join(titles[:most] + [f"{len(titles) - most:,} more"] * (len(titles) > most))

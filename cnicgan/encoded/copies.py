@@ -44,37 +44,49 @@ def originals_of(features: Tensor, labelled: int) -> np.ndarray:
     return originals
 
 
-def same_pictures(thumbnails: np.ndarray, labels: np.ndarray, only_turned: bool) -> np.ndarray:
-    """A number for each image, which it shares with its quarter turns and mirrors in its class.
-
-    Unless `only_turned`, it shares it with copies that are the same way up too.
-    """
+def same_pictures(thumbnails: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A number for each image, which it shares with its quarter turns and mirrors in its class."""
     pairs = [np.empty((0, 2), int)]
     for members in (np.flatnonzero(labels == label) for label in np.unique(labels)):
-        pairs.append(members[_matching_pairs(thumbnails[members], only_turned)])
+        pairs.append(members[_turned_pairs(thumbnails[members])])
     ends = np.concatenate(pairs).T
     links = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(labels),) * 2)
     return connected_components(links, directed=False)[1]
 
 
-def _matching_pairs(thumbnails: np.ndarray, only_turned: bool) -> np.ndarray:
+def are_copies(thumbnails: np.ndarray, of: np.ndarray) -> np.ndarray:
+    """For each thumbnail, whether it is one of the others, perhaps turned or mirrored."""
+    others, found = torch.tensor(of, dtype=torch.float64).flatten(1), []
+    for start in range(0, len(thumbnails), ROWS_AT_ONCE):
+        sides = _turns(thumbnails[start : start + ROWS_AT_ONCE])
+        distances, nearest = reduce(torch.minimum, (torch.cdist(s, others) for s in sides)).min(1)
+        found.append(distances < _limits(others[nearest], others))
+    return torch.cat(found).numpy()
+
+
+def _turns(thumbnails: np.ndarray) -> list[Tensor]:
+    """As rows, with the upright ones first."""
     pixels = torch.tensor(thumbnails, dtype=torch.float64)
-    upright, *turns = (
-        side.rot90(turn, (1, 2)).flatten(1)
-        for side in (pixels, pixels.flip(2))
-        for turn in range(4)
-    )
-    batches, neighbour = upright.split(ROWS_AT_ONCE), min(NEIGHBOUR, len(upright) // 2) + 1
-    reach = torch.cat([torch.cdist(rows, upright).kthvalue(neighbour).values for rows in batches])
+    sides = (pixels, pixels.flip(2))
+    return [side.rot90(turn, (1, 2)).flatten(1) for side in sides for turn in range(4)]
+
+
+def _limits(rows: Tensor, among: Tensor) -> Tensor:
+    """How far from each row its copies may lie."""
+    neighbour, batches = min(NEIGHBOUR, len(among) // 2) + 1, rows.split(ROWS_AT_ONCE)
+    reach = torch.cat([torch.cdist(some, among).kthvalue(neighbour).values for some in batches])
     # Rounding leaves a pixel up to one level off, however few images there are to compare with.
-    limits = (CLOSER_IN_PIXELS**0.5 * reach).clamp(min=upright.shape[1] ** 0.5)
-    pairs = []
+    return (CLOSER_IN_PIXELS**0.5 * reach).clamp(min=rows.shape[1] ** 0.5)
+
+
+def _turned_pairs(thumbnails: np.ndarray) -> np.ndarray:
+    upright, *turns = _turns(thumbnails)
+    batches, limits, pairs = upright.split(ROWS_AT_ONCE), _limits(upright, upright), []
     for number, (rows, limit) in enumerate(zip(batches, limits.split(ROWS_AT_ONCE), strict=True)):
         straight = torch.cdist(rows, upright)
         turned = reduce(torch.minimum, (torch.cdist(rows, turn) for turn in turns))
-        is_copy = torch.minimum(straight, turned) < torch.minimum(limit[:, None], limits)
-        if only_turned:
-            is_copy &= turned < straight / 2  # Or else they are two that are symmetric and alike.
+        is_copy = turned < torch.minimum(limit[:, None], limits)
+        is_copy &= turned < straight / 2  # Or else they are two that are symmetric and alike.
         pairs.append(is_copy.nonzero().numpy() + np.array([number * ROWS_AT_ONCE, 0]))
     return np.concatenate(pairs)
 

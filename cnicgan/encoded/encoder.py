@@ -96,8 +96,9 @@ def load_encoder(name: str, side: int | None = None) -> Encoder:
                 encoder.network(probe), network.eval()(probe), atol=1e-3, rtol=1e-3
             )
     except Exception as error:  # An unknown name, no network, or a folder that lacks a file.
+        cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
         raise InputError(
-            f"cannot load the encoder {name} ({' '.join(str(error).split())[:200]}). Give a timm "
+            f"cannot load the encoder {name} ({cause}). Give a timm "
             "name such as resnet18.a1_in1k, or a folder with config.json and model.safetensors."
         ) from None
     return encoder

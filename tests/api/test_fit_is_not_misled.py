@@ -12,7 +12,7 @@ from test_after_fit import blobs, solved
 
 from cnicgan import InputError, PUClassifier, load_model
 from cnicgan.data.pictures import as_square
-from cnicgan.encoded.copies import THUMBNAIL_SIDE, same_pictures
+from cnicgan.encoded.copies import THUMBNAIL_SIDE, are_copies, same_pictures
 from cnicgan.storage.formats import dump_document, load_document
 
 
@@ -51,9 +51,9 @@ def test_turns_and_mirrors_are_found_within_a_class_also_when_saved_anew(tmp_pat
     pictures = [*map(photo, range(30)), *copies, photo(4), photo(5).rotate(180)]
     thumbnails = np.stack([as_square(one, THUMBNAIL_SIDE) for one in pictures])
     labels = np.array([0] * 38 + [1])
-    numbers = same_pictures(thumbnails, labels, only_turned=True)
+    numbers = same_pictures(thumbnails, labels)
     assert numbers.tolist() == [*range(30), *[3] * 7, 30, 31]
-    assert same_pictures(thumbnails, labels, only_turned=False)[37] == 4
+    assert are_copies(thumbnails[25:], of=thumbnails[:25]).tolist() == [False] * 5 + [True] * 9
 
 
 def test_turned_copies_leave_the_share_where_it_was():
@@ -102,8 +102,20 @@ def test_copies_of_training_images_are_not_scored(fit, tmp_path):
         save(photo(number, True).resize((45, 36)), tmp_path / f"images/test/red/{number}.jpg")
     save(photo(5, True).rotate(180), tmp_path / "images/test/red/turned.png")
     save(photo(100).resize((120, 96)), tmp_path / "images/test/other/larger.png")
-    assert "7 test images are copies of training images" in fit("--replace")
+    for number in range(101, 106):
+        copy = photo(number).rotate(180 * (number % 2)).resize((30, 24))
+        save(copy, tmp_path / f"images/test/{['red', 'other'][number > 102]}/of U {number}.jpg")
+    assert "12 test images are copies of training images" in fit("--replace")
     assert record(tmp_path)["metrics"] == before
+
+
+def test_no_accuracy_is_given_if_every_positive_test_image_is_a_copy(fit, tmp_path):
+    for number in range(5):
+        save(photo(number, True).resize((45, 36)), tmp_path / f"images/test/red/{number}.jpg")
+        save(photo(200 + number), tmp_path / f"images/test/other/{number}.png")
+    output = fit()
+    assert "Accuracy: unknown, as all the positive" in output and "Accuracy on" not in output
+    assert "pu_accuracy" not in record(tmp_path)["metrics"]
 
 
 def test_the_page_gives_the_folder_for_wrong_finds_and_paths_that_exist(fit, tmp_path):

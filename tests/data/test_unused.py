@@ -116,7 +116,7 @@ def test_dismissing_a_column_keeps_a_tables_test_folder(tmp_path):
 
 def test_a_tables_folder_beside_train_could_be_the_test_set(tmp_path):
     table = as_table(tmp_path, {"train": LABELS[:12], "holdout": LABELS[12:]}) / "metadata.csv"
-    with pytest.raises(InputError, match="holdout, which may be its test set"):
+    with pytest.raises(InputError, match="holdout, which would be trained on"):
         layout_of(tmp_path, table, Said())
 
 
