@@ -99,7 +99,7 @@ def _caption(table: pd.DataFrame) -> str:
     if ((seeds < table["seeds_planned"]) | (seeds < table["baseline_planned"])).any():
         caption += (
             " A mean is over all of a cell's (finished/planned) seeds, and a difference over those "
-            "that both cells have. A cell that lacks seeds is never bold."
+            "that both cells have. A cell with unfinished seeds is never bold."
         )
     if shared := table["shared"].iloc[0]:
         caption += f" The baseline has {shared} throughout."
@@ -122,13 +122,11 @@ def _caption(table: pd.DataFrame) -> str:
 
 def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
     """Each problem opens with its baseline."""
-    rows, lower = [], table["lower_is_better"].iloc[0]
+    rows = []
     for problem, pairs in table.groupby("problem", sort=False):
         first = pairs.iloc[0].to_dict()
         lines = [(first, _summary(first, of_baseline=True))]
         lines += [(pair, _summary(pair)) for pair in pairs.to_dict("records")]
-        means = [summary.mean for _, summary in lines if summary.competes and summary.done]
-        best = None if pd.isna(lower) or len(means) < 2 else (min if lower else max)(means)
         for pair, summary in lines:
             is_base = pair is first
             seeds = summary.done if is_base else pair["seeds"]
@@ -139,7 +137,7 @@ def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
                     setting_label(by): pair["baseline_label" if is_base else "label"],
                     "Also differs": "" if is_base else pair["differs"],
                     "Seeds": seeds,
-                    "Mean": Best(mean) if summary.competes and summary.mean == best else mean,
+                    "Mean": Best(mean) if pair["baseline_best" if is_base else "best"] else mean,
                     "Difference": MISSING if is_base else digits.number(pair["mean"], "+"),
                     "Interval": MISSING if is_base else digits.interval(pair["low"], pair["high"]),
                 }

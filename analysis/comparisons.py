@@ -1,7 +1,7 @@
 """Compares the values of any setting, by differences that are paired by seed."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ from .coordinates import (
 from .drift import drift_of
 from .labels import label, marked
 from .provenance import unlike_starts
-from .statistics import LEAST_SEEDS, Difference, difference, summarise
+from .statistics import LEAST_SEEDS, Difference, best_of, difference, summarise
 from .text import DEFAULT, as_scalar, describe, method_label, percent
 
 PLACE = ("dataset", *SIZES_OF_P, "method")
@@ -92,7 +92,18 @@ def compare(
     )
     lower = metrics.lower_is_better(cells, metric) if lower_is_better is None else lower_is_better
     ranks = {} if lower is None else _mean_ranks(table, by, lower)
+    rivals: dict[str, dict[Any, Cell]] = defaultdict(dict)
+    for pair, problem in zip(pairs, table["problem"], strict=True):
+        rivals[problem] |= {cell.runs: cell for cell in (pair.ours, pair.baseline)}
+    best = {
+        (problem, cell.runs)
+        for problem, found in ({} if lower is None else rivals).items()
+        for cell in best_of(list(found.values()), metric, bool(lower))
+    }
+    placed = list(zip(table["problem"], pairs, strict=True))
     return table.assign(
+        best=[(problem, pair.ours.runs) in best for problem, pair in placed],
+        baseline_best=[(problem, pair.baseline.runs) in best for problem, pair in placed],
         lower_is_better=lower,
         mean_rank=table[by].map(ranks),
         baseline_rank=ranks.get(as_scalar(base), math.nan),

@@ -37,6 +37,7 @@ class Decision:
     interval: Interval
     needed: int
     """How many of its seeds it takes, as far as is known."""
+    seeds_failed: int
     failed: list[str]
     flagged: list[str]
     """The ids of the runs behind it that failed, and of those that went wrong in training."""
@@ -71,6 +72,7 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
         verdict,
         interval,
         seeds,
+        seeds_failed=found.failed,
         failed=[run_id for run_id, run in runs.items() if run.status == "failed" and run.record],
         flagged=[run_id for run_id, run in runs.items() if pd.notna(run.row["warning"])],
         is_ceiling=any(cell.is_ceiling for _, cell in used),
@@ -102,9 +104,12 @@ def seeds_needed(folder: ResultsFolder, manifest: Document) -> list[tuple[int, b
 
 
 def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
-    """A row for each comparison of each sweep, as that was last run."""
+    """A row for each comparison of each sweep, as that was last run.
+
+    A selection of seeds has none: the comparisons choose their seeds themselves.
+    """
     rows: dict[tuple, Document] = {}
-    for name, sweep in by_sweep(cells).items():
+    for name, sweep in by_sweep([] if "seed" in results.selection.wanted else cells).items():
         manifests = [m for m in results.manifests if m["name"] == name and m["comparisons"]]
         shown = arranged(sweep) if manifests else []
         current, varies = {cell.series for cell in shown}, varying(shown)
@@ -114,8 +119,16 @@ def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
                 if current >= {cell.series for cell in one.cells}:
                     row = {"sweep": name} | _row(one, set_apart)
                     asked = (row[n] for n in ("sweep", "comparison", "metric", "ask", "margin"))
-                    rows.setdefault((*asked, *(cell.series for cell in one.cells)), row)
-    return pd.DataFrame(rows.values())
+                    design = (tuple(one.comparison[name]) for name in ("seeds", "looks"))
+                    rows.setdefault((*asked, *design, *(cell.series for cell in one.cells)), row)
+    table = pd.DataFrame(rows.values())
+    if not table.empty:  # Several commands or entries may ask one question on other seeds.
+        is_repeated = table.duplicated(
+            ["sweep", "comparison", "metric", "ask", "margin"], keep=False
+        )
+        seeds = ", seeds " + table["seeds_used"] + " of at most " + table["max_seeds"].astype(str)
+        table["comparison"] += seeds.where(is_repeated, "")
+    return table
 
 
 def _row(one: Decision, set_apart: list[str]) -> Document:
@@ -132,6 +145,8 @@ def _row(one: Decision, set_apart: list[str]) -> Document:
         **{name: one.comparison[name] for name in ("metric", "ask", "margin")},
         "verdict": one.verdict,
         **one.interval._asdict(),
+        "seeds_used": " ".join(map(str, one.comparison["seeds"][: one.needed])),
+        "seeds_failed": one.seeds_failed,
         "max_seeds": one.comparison["looks"][-1],
         "failed_runs": " ".join(one.failed),
         "flagged_runs": " ".join(one.flagged),
@@ -148,7 +163,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
                 "Sweep": row["sweep"],
                 "Comparison": row["comparison"],
                 "Metric": metric_label(row["metric"]),
-                "Verdict": row["verdict"] + WEAK_ORACLE * row["weak_oracle"],
+                "Verdict": _verdict(row),
                 "Beware": _doubts(row),
                 "Seeds": row["seeds"],
                 "Difference": digits.number(row["mean"], "+"),
@@ -171,6 +186,12 @@ def sentences(table: pd.DataFrame) -> list[str]:
             f"{verdict} {row['Metric']} differs by {numbers}. {row.get('Beware', '')}".strip()
         )
     return found
+
+
+def _verdict(row: Document) -> str:
+    tried = row["seeds"] + row["seeds_failed"]
+    failed = f", but {row['seeds_failed']} of {tried} seeds failed" * bool(row["seeds_failed"])
+    return f"{row['verdict']}{WEAK_ORACLE * row['weak_oracle']}{failed}"
 
 
 def _doubts(row: Document) -> str:

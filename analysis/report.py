@@ -51,6 +51,8 @@ def write_report(
     What was asked for earlier is made again, unless it is to be forgotten.
     """
     default = Place.of(results.folder.path)
+    if to and not (results.selection or forget):
+        results = _as_selected_before(results, Place.of(results.folder.path, to))
     is_selected = bool(results.selection) and not to
     place = Place.of(results.folder.path, default.path / SELECTED if is_selected else to)
     if results.selection and place.is_default:
@@ -74,11 +76,12 @@ def write_report(
                 Place.of(results.folder.path, place.path / SELECTED).requests.forget()
         for request in new:
             place.requests.remember(request)
-        if is_selected:
-            default.requests.remember({"kind": SELECTION, "where": results.selection.typed})
+        if results.selection:
+            keeper = default if is_selected else place
+            keeper.requests.remember({"kind": SELECTION, "where": results.selection.typed})
     if names := [name for name in removed if name.startswith(REQUESTED) and not forget]:
         notify(
-            f"These may be out of date, and were removed. Ask for them again: {', '.join(names)}."
+            f"These may be out of date, and were removed: {', '.join(names)}. Ask for any that you need."
         )
     is_whole = not place.is_default or _renew_selected(results, place)
     return Report(place.path / INDEX, is_whole and not page.has_failed, page.verdicts)
@@ -174,6 +177,16 @@ def _add_view(page: Page, cells: Cells, kind: str, text: str) -> None:
     metric = made.numbers["metric"].iloc[0]
     name = "-".join(["plot", metric, *settings])
     page.add_table(name, metric_label(metric), made.readable, made.numbers)
+
+
+def _as_selected_before(results: Results, place: Place) -> Results:
+    for request in [] if place.is_default else place.requests.all():
+        if request["kind"] == SELECTION:
+            notify(
+                f"{place.path} has the runs with {', '.join(request['where'])}. --forget takes all."
+            )
+            return Results(results.named, Selection(where=request["where"]))
+    return results
 
 
 def _renew_selected(results: Results, default: Place) -> bool:

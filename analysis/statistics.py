@@ -100,7 +100,7 @@ def contrast(terms: Sequence[tuple[float, Cell]], metric: str) -> Difference:
     failed = {run.seed for _, cell in terms for run in cell.runs if run.status == "failed"}
     paired = [seed for seed in sorted(planned) if all(seed in found for _, found in values)]
     return Difference(
-        {seed: math.fsum(weight * found[seed] for weight, found in values) for seed in paired},
+        {seed: _sum([weight * found[seed] for weight, found in values]) for seed in paired},
         len(planned),
         len(failed & planned),
         any(has_weak_oracle(cell, metric) for _, cell in terms),
@@ -117,6 +117,27 @@ def has_weak_oracle(cell: Cell, metric: str) -> bool:
         if accuracy < LEAST_ORACLE_ACCURACY:
             return True
     return False
+
+
+def best_of(cells: Sequence[Cell], metric: str, lower_is_better: bool) -> list[Cell]:
+    """Of the cells that compete. Where their seeds differ, it must also lead on those they share."""
+    rivals = [cell for cell in cells if summarise(cell, metric).competes]
+    if len(rivals) < 2:
+        return []
+    shared = set.intersection(*({run.seed for run in cell.runs} for cell in rivals))
+    best = set(range(len(rivals))) if shared else set()
+    for views in (rivals, [cell.with_seeds(shared) for cell in rivals]):
+        means = [summarise(cell, metric).mean for cell in views]
+        best &= {
+            n for n, mean in enumerate(means) if mean == (min if lower_is_better else max)(means)
+        }
+    return [rivals[number] for number in best]
+
+
+def _sum(terms: list[float]) -> float:
+    """What is left when terms cancel is the noise of floating point, and no difference."""
+    total = math.fsum(terms)
+    return total if abs(total) > 1e-12 * max(map(abs, terms)) else 0.0
 
 
 def _by_seed(cell: Cell, metric: str) -> dict[int, float]:

@@ -16,7 +16,7 @@ from .digits import MISSING, Digits
 from .formats import Best
 from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE, are_ceilings, label, marked
 from .metrics import having, lower_is_better, metric_named
-from .statistics import Summary, summarise
+from .statistics import Summary, best_of, summarise
 from .text import BY_ARM, as_scalar, describe, metric_label, setting_label
 
 Names = str | Sequence[str]
@@ -83,17 +83,14 @@ class Column:
         # An Inception Score also rises with samples of the wrong classes.
         if self.lower_is_better is None or self.metric.startswith("inception_score"):
             return set()
-        problems: dict[tuple, dict[tuple[Run, ...], float]] = defaultdict(dict)
-        for cell in cells:
-            if (summary := self.summaries[cell.runs]).competes:
-                data = cell.record["data"]["fingerprint"], cell.dataset
-                problems[data, cell.rate, describe(cell.task)][cell.runs] = summary.mean
-        pick = min if self.lower_is_better else max
+        problems: dict[tuple, dict[tuple[Run, ...], Cell]] = defaultdict(dict)
+        for cell in (cell for cell in cells if cell.done):
+            data = cell.record["data"]["fingerprint"], cell.dataset
+            problems[data, cell.rate, describe(cell.task)][cell.runs] = cell
         return {
-            runs
-            for means in problems.values()
-            for runs, mean in means.items()
-            if len(means) > 1 and mean == pick(means.values())
+            cell.runs
+            for rivals in problems.values()
+            for cell in best_of(list(rivals.values()), self.metric, self.lower_is_better)
         }
 
 

@@ -14,7 +14,7 @@ from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
 from cnicgan.parts.contracts import Metric
 from cnicgan.parts.registry import is_built_in, of_kind
-from cnicgan.planning.settings import parse_value
+from cnicgan.planning.settings import PROBLEM, is_among, parse_value
 from cnicgan.reading import as_values
 from cnicgan.storage.formats import Document
 
@@ -112,8 +112,7 @@ def comparisons_of(
         [place for place in places if place not in baselines], apart
     ).items():
         at = {axis: value for axis, value in zip(apart, key, strict=True) if value is not None}
-        # A line of the grid that lacks an axis is the baseline for each of its values.
-        fitting = [b for b in baselines if all(b.given(a) in (None, at.get(a)) for a in apart)]
+        fitting = [b for b in baselines if all(_fits(b, group[0], axis) for axis in apart)]
         most = max((sum(b.given(a) is not None for a in at) for b in fitting), default=0)
         fitting = [b for b in fitting if sum(b.given(a) is not None for a in at) == most]
         for value in dict.fromkeys(place.given(by) for place in group):
@@ -171,8 +170,10 @@ def _contrast(
         if weights == SLOPE:
             return {axis(name): SLOPE}
         pairs = list(weights.items()) if isinstance(weights, Mapping) else weights
-        with suppress(TypeError):
-            if pairs and all(len(pair) == 2 and math.isfinite(pair[1]) for pair in pairs):
+        with suppress(TypeError, LookupError):
+            if any(pair[-1] for pair in pairs or ()) and all(
+                len(pair) == 2 and math.isfinite(pair[1]) for pair in pairs
+            ):
                 return {axis(name): [(value(axis(name), v), weight) for v, weight in pairs]}
     raise InputError(
         "write it as `{positive_rate: {0.2%: 1, 10%: -1}}` or `{unlabeled_size: slope}`."
@@ -217,6 +218,14 @@ def _is_asked(question: Question, place: Place) -> bool:
         place.given(axis) in values or (axis, place.given(axis)) == (question.by, question.baseline)
         for axis, values in question.where.items()
     )
+
+
+def _fits(baseline: Place, other: Place, axis: str) -> bool:
+    """A line of the grid that lacks an axis is the baseline for each value, on the same problem."""
+    if baseline.given(axis) is not None:
+        return baseline.given(axis) == other.given(axis)
+    is_of_problem = is_among(axis, PROBLEM) and axis in baseline.point.job.settings
+    return not is_of_problem or baseline.point.job.given[axis] == other.point.job.given[axis]
 
 
 def _grouped(places: Sequence[Place], axes: Sequence[str]) -> dict[tuple, list[Place]]:
@@ -265,9 +274,13 @@ def _seeds(
     """The first look has all of the grid's seeds."""
     on_grid = sorted({seed for _, place in terms for seed in place.seeds})
     most = max(question.max_seeds, len(on_grid))
-    fresh = (seed for seed in itertools.count(on_grid[-1] + 1) if seed not in reserved)
+    seeds = (*on_grid, *range(on_grid[-1] + 1, on_grid[-1] + 1 + most - len(on_grid)))
+    for seed in set(seeds).intersection(reserved):
+        raise InputError(
+            f"it may need the seed {seed}, which tunes the arms. Give the search other `seeds`."
+        )
     looks = range(max(SEEDS_IN_A_LOOK, len(on_grid)), most, SEEDS_IN_A_LOOK)
-    return (*on_grid, *itertools.islice(fresh, most - len(on_grid))), (*looks, most)
+    return seeds, (*looks, most)
 
 
 def _words(question: Question, value: Any) -> list[str]:

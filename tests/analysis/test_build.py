@@ -109,3 +109,13 @@ def test_folders_that_are_merged_by_copying_have_no_edited_file(cli, rerun, tmp_
     assert len(pd.read_csv(tmp_path / "a/results.csv")) == 3
     for name in ("pu_accuracy", "seed"):
         assert pd.read_csv(tmp_path / f"a/report/plot-{name}.csv")["seeds_done"].tolist() == [3]
+
+
+def test_a_report_elsewhere_keeps_its_selection(cli, rerun, tmp_path):
+    def methods_after(*options):
+        cli("report", "results", "--to", "site", *options)
+        return pd.read_csv(tmp_path / "site/results.csv")["method"].tolist()
+
+    rerun(0.268)
+    assert methods_after("--where", "method=pu") == methods_after() == ["pu"]
+    assert methods_after("--forget") == methods_after() == ["no-gan", "pu"]

@@ -300,3 +300,11 @@ def test_an_arms_setting_that_is_given_elsewhere_is_a_coordinate(tmp_path):
         ["as in the arm", "10%", "5.00", "50.00"],
     ]
     assert sorted(compare(frame, "arm")["mean"]) == pytest.approx([0, 0.45, 0.45])
+
+
+def test_easier_seeds_make_no_cell_the_best(invent, cli, tmp_path):
+    invent("base", [0.9, 0.5], method="pu", seed=[0, 1], shows=["table1"])
+    invent("ours", [0.85], seed=0, shows=["table1"])
+    assert cli("compare", "results", "--by", "method")[0] == cli("report", "results")[0] == 0
+    for name in ("compare", "table1"):
+        assert "textbf" not in (tmp_path / f"results/report/{name}.tex").read_text()

@@ -123,6 +123,7 @@ def test_failed_and_flagged_runs_are_named(decided):
     table, _, output = decided(outcome, GRID | {"positive_rate": "2%"})
     (row,) = table.to_dict("records")
     assert (row["verdict"], row["seeds"], len(row["flagged_runs"].split())) == ("better", 5, 2)
+    assert "better, but 1 of 6 seeds failed" in output
     assert f"since they failed: {row['failed_runs']}" in output
 
 
@@ -139,7 +140,7 @@ def test_interruptions_and_seeds_from_elsewhere_change_no_verdict(decided, tmp_p
 
 def test_arms_get_more_seeds_with_their_winners_and_plan_gives_both_costs(cli, tmp_path):
     arms = {"a": {}, "b": {"base": {"classifier.estimator": "upu"}}}
-    search = {"trials": 2, "seeds": [3], "space": {"pretrain.steps": [1, 2]}}
+    search = {"trials": 2, "seeds": [9], "space": {"pretrain.steps": [1, 2]}}
     entry = {"by": "arm", "baseline": "a", "margin": "1%", "max_seeds": 5}
     file = write_sweep(
         tmp_path / "s.yaml",
@@ -159,7 +160,7 @@ def test_arms_get_more_seeds_with_their_winners_and_plan_gives_both_costs(cli, t
         },
     )
     finals = {(p.job.settings["seed"], p.job.settings["pretrain.steps"]) for p in plan.points}
-    assert finals == {(seed, 2) for seed in (0, 1, 2, 4, 5)}
+    assert finals == {(seed, 2) for seed in range(5)}
     assert cli("plan", file)[1].endswith("14 done, 0 to do\n")
     assert len(list(tmp_path.glob("results/sweeps/*.json"))) == 1
 
@@ -242,3 +243,33 @@ def test_a_baseline_without_an_axis_meets_each_of_its_values(decided):
 
 def test_runs_without_the_metric_are_not_waited_for(decided):
     assert set(decided(lambda job: 0.5, metric="recall_zzz")[0]["verdict"]) == {"not measured"}
+
+
+def test_a_slope_through_equal_scores_is_zero(decided):
+    grid = {"method": ["pu"], "steps": [100, 300, 2000], "seed": [0, 1, 2]}
+    table = decided(
+        lambda job: 0.7 + 0.01 * job.settings["seed"], grid, contrast={"steps": "slope"}
+    )[0]
+    assert table[["verdict", "low", "high"]].to_numpy().tolist() == [["equal", 0, 0]]
+
+
+def test_a_baseline_on_another_problem_and_a_tuning_seed_within_reach_are_refused(cli, tmp_path):
+    seeds = {"seed": [0, 1, 2]}
+    grid = [{"method": "pu"} | seeds, {"method": "no-gan", "unlabeled_size": [200]} | seeds]
+    assert "no cells" in cli("plan", write_sweep(tmp_path / "s.yaml", grid=grid, decide=ENTRY))[1]
+    search = {"trials": 1, "seeds": [4], "space": {"pretrain.steps": [1, 2]}}
+    file = write_sweep(tmp_path / "s.yaml", grid=GRID, arms={"a": {}}, search=search, decide=ENTRY)
+    assert "may need the seed 4" in cli("plan", file)[1]
+
+
+def test_one_question_on_other_seeds_keeps_both_verdicts(decided, cli, tmp_path):
+    def outcome(job):
+        return leading({0.02: (0.05 if job.settings["seed"] < 3 else -0.05, 0.001)})(job)
+
+    decided(outcome, GRID | {"positive_rate": "2%"})
+    run_invented(tmp_path / "s.yaml", outcome, "seed=[3,4,5]")
+    output = cli("report", "results")[1]
+    assert (
+        "seeds 0 1 2 of at most 12: better" in output
+        and "seeds 3 4 5 of at most 12: worse" in output
+    )
