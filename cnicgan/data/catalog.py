@@ -14,8 +14,6 @@ from ..errors import InputError, choose
 from ..names import NEGATIVE, UNLABELED, expanded
 from .scale import Scale
 
-MOST_FOLDERS_NAMED = 12
-
 
 @dataclass(frozen=True)
 class DatasetInfo:
@@ -65,10 +63,7 @@ class DatasetInfo:
             )
         else:
             lines.append("Test set: none.")
-        if self.merged:
-            named, more = self.merged[:MOST_FOLDERS_NAMED], len(self.merged[MOST_FOLDERS_NAMED:])
-            rest = f" and {more:,} more" * bool(more)
-            lines.append(f"Folders merged for training: {', '.join(named)}{rest}.")
+        lines += [f"Folders merged for training: {', '.join(self.merged)}."] * bool(self.merged)
         lines += [f"Not used: {'; '.join(self.unused)}."] * bool(self.unused)
         return "\n  ".join(lines)
 

@@ -16,6 +16,7 @@ from .listing import Layout
 from .pictures import squares_of
 
 SMALLEST_SIDE, LARGEST_SIDE = 8, 64
+MOST_FOLDERS_NAMED = 12
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -72,12 +73,14 @@ def describe_arrays(name: str, class_names: tuple[str, ...], dataset: Dataset) -
 
 def with_summary(info: DatasetInfo, dataset: Dataset, layout: Layout) -> DatasetInfo:
     tested = np.bincount(dataset.test_labels, minlength=len(info.class_names))
+    named, rest = layout.merged[:MOST_FOLDERS_NAMED], layout.merged[MOST_FOLDERS_NAMED:]
+    merged = [*named, *[f"and {len(rest):,} more"] * bool(rest)]
     return replace(
         info,
         test_counts=tuple(tested.tolist()),
         test_split=layout.test_split * any(entry.in_test for entry in layout.entries),
         unused=tuple(one.title.encode(errors="replace").decode() for one in layout.unused),
-        merged=tuple(name.encode(errors="replace").decode() for name in layout.merged),
+        merged=tuple(name.encode(errors="replace").decode() for name in merged),
     )
 
 

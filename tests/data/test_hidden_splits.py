@@ -156,6 +156,8 @@ def test_a_folder_that_hints_at_a_test_is_trained_on_only_on_request(tmp_path, p
 def test_ordinary_classes_need_no_setting_and_merged_folders_are_named(tmp_path):
     as_folders(tmp_path / "a", {"": ["contest/2023", "contest/2024", "train", "unlabeled"] * 2})
     assert "for training: contest/2023, contest/2024." in opened(tmp_path / "a").info.contents
+    as_folders(tmp_path / "many", {"": [f"fox/{day}" for day in range(20)] + ["unlabeled"]})
+    assert opened(tmp_path / "many").info.merged[12:] == ("and 8 more",)
     for folder, top in (("b", ""), ("c", "train")):
         names = ["bus", "train", "test_tube", "car"]
         as_folders(tmp_path / folder, {top: names * 3, "test": names})
