@@ -10,6 +10,7 @@ from .coordinates import RIVALS, arranged, varying
 from .digits import Digits, in_percent
 from .labels import Block, blocks, marked, named_label
 from .metrics import accuracy_metric
+from .page import Finding, address_of
 from .paper.claims import TOO_FEW
 from .paper.items import RATE, at_lowest_rate, blocks_for, sources_of
 from .paper.verdicts import verdict_of
@@ -17,11 +18,12 @@ from .statistics import LEAST_SEEDS, Interval, difference, summarise
 from .text import METRIC_NAMES, counted
 
 MOST_SENTENCES, MOST_LISTED = 6, 8
+MAIN_RECIPE, VERDICTS = "compact", "Does the paper hold?"
 
 
-def findings(cells: Cells, claims: pd.DataFrame) -> list[str]:
+def findings(cells: Cells, claims: pd.DataFrame) -> list[Finding]:
     sentences = filter(None, itertools.starmap(_ranking, _comparisons(cells)))
-    return [*itertools.islice(sentences, MOST_SENTENCES), *_of_claims(claims)]
+    return [*map(Finding, itertools.islice(sentences, MOST_SENTENCES)), *_of_claims(claims)]
 
 
 def _comparisons(cells: Cells) -> Iterator[tuple[Block, list[str]]]:
@@ -63,12 +65,11 @@ def _ranking(block: Block, names: list[str]) -> str:
     return sentence
 
 
-def _of_claims(claims: pd.DataFrame) -> Iterator[str]:
-    verdicts = {n: verdict_of(c) for n, c in claims[claims["recipe"] == "compact"].groupby("claim")}
-    if decided := [
-        f"Claim {n} is {verdict}." for n, verdict in verdicts.items() if verdict != TOO_FEW
-    ]:
-        yield " ".join([*decided, "The claims are under “The paper”."])
+def _of_claims(claims: pd.DataFrame) -> Iterator[Finding]:
+    for number, claim in claims[claims["recipe"] == MAIN_RECIPE].groupby("claim"):
+        if (verdict := verdict_of(claim)) != TOO_FEW:
+            text = f"The paper's claim {number} is {verdict}."
+            yield Finding(text, f"{address_of(VERDICTS)}-claim-{number}")
 
 
 def _lead(first: str, second: str, found: Interval) -> str:

@@ -3,12 +3,13 @@
 import hashlib
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import pandas as pd
@@ -49,6 +50,18 @@ class Section:
     key: str = ""
     """Of all that its figure was drawn from."""
     omissions: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    """For each row, what its address adds to that of the section. Empty for a row without one."""
+
+
+class Finding(NamedTuple):
+    text: str
+    address: str = ""
+    """Of the section or the verdict that it rests on."""
+
+
+def address_of(title: str) -> str:
+    return "-".join(re.findall(r"\w+", title.casefold()))
 
 
 class Page:
@@ -56,8 +69,10 @@ class Page:
         self.place, self.group, self.has_failed = place, OVERVIEW, False
         self.sections: list[Section] = []
         self.notices: list[str] = []
-        self.findings: list[str] = []
+        self.findings: list[Finding] = []
         self.verdicts: list[str] = []
+        self.tables: dict[str, pd.DataFrame] = {}
+        """Each sweep's, for the terminal."""
         self.files: dict[str, bytes] = {}
         self.written, self.earlier = Build(place), list[Section]()
         with suppress(OSError, ValueError, TypeError):
@@ -111,7 +126,7 @@ class Page:
         readable: pd.DataFrame,
         numbers: pd.DataFrame,
         for_print: pd.DataFrame | None = None,
-    ) -> None:
+    ) -> Section:
         """`readable` has its caption among its `attrs`. `for_print` is a leaner one for LaTeX."""
         caption, printed = readable.attrs["caption"], readable if for_print is None else for_print
         section = self.add(title, caption, readable)
@@ -120,6 +135,7 @@ class Page:
         self._attach(section, f"{name}.md", as_markdown(readable, caption).encode())
         name = self._attach(section, f"{name}.tex", as_latex(printed, label=name).encode())
         self.files[f"{BARE}/{name}"] = as_tabular(printed).encode()
+        return section
 
     def listing(self) -> dict[str, bytes]:
         return {SECTIONS: json.dumps(list(map(asdict, self.sections))).encode()}

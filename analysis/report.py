@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from cnicgan.errors import InputError, StorageError, blame, is_disk_full, notify
 from cnicgan.storage.folder import RESULTS_TABLE
 from cnicgan.storage.formats import Document
-from cnicgan.storage.lock import LIVE
 from cnicgan.storage.manifests import planned_runs, settled_by
 from cnicgan.storage.selection import Selection
 
@@ -20,11 +21,11 @@ from .explorer import render
 from .figures.against import plot
 from .figures.style import collecting_omissions
 from .formats import as_csv
-from .page import MAX_ROWS, Page
+from .page import Page
 from .remembered import COMPARISON, PLOT, SELECTION, TABLE, Requests
 from .results import Results
 from .tables import table_of
-from .text import describe, metric_label, percent
+from .text import metric_label
 from .writing import INDEX, SELECTED, Place
 
 # The names of the files that are made on request.
@@ -37,6 +38,8 @@ class Report(NamedTuple):
     """No item has failed."""
     verdicts: list[str]
     """On what the sweeps' `decide:` asks."""
+    tables: dict[str, pd.DataFrame]
+    """Each sweep's, as text, by the sweep's name."""
 
 
 def write_report(
@@ -68,8 +71,8 @@ def write_report(
             results.write_csv()
         else:
             page.files[RESULTS_TABLE] = as_csv(results.runs).encode()
-        html = render(page, results, list(unfinished(results)))
-        removed = place.write(page.files | page.listing() | {INDEX: html})
+        files, kept = render(page, results, cells, list(unfinished(results)))
+        removed = place.write(page.files | page.listing() | files, kept=kept)
         if forget:
             place.requests.forget()
             if place.is_default:
@@ -84,7 +87,7 @@ def write_report(
             f"These may be out of date, and were removed: {', '.join(names)}. Ask for any that you need."
         )
     is_whole = not place.is_default or _renew_selected(results, place)
-    return Report(place.path / INDEX, is_whole and not page.has_failed, page.verdicts)
+    return Report(place.path / INDEX, is_whole and not page.has_failed, page.verdicts, page.tables)
 
 
 def refresh(folder: Path) -> Path:
@@ -97,29 +100,27 @@ def refresh(folder: Path) -> Path:
 
 
 def renew_page(folder: Path) -> None:
-    """While a sweep runs: its runs as they stand, with the figures and tables of the last report."""
+    """While a sweep runs: its runs, trials and table as they stand, with the rest of the last report."""
     place, results = Place.of(folder), Results(folder)
-    page = Page(place.path)
+    page, cells = Page(place.path), cells_of(results.frame)
     page.sections = [s for s in page.earlier if all((page.place / n).is_file() for n in s.files)]
     page.files = {s.png: (page.place / s.png).read_bytes() for s in page.sections if s.png}
-    html = render(page, results, list(unfinished(results)), results.folder.read(LIVE))
-    place.write({INDEX: html}, replacing=())
+    sections.renew(page, results, cells)
+    place.write(render(page, results, cells, list(unfinished(results))).files, replacing=())
 
 
 def unfinished(results: Results) -> Iterator[Document]:
-    """For each sweep that lacks runs: which, and the command that makes them."""
+    """For each sweep that lacks runs: how many, and the command that makes them."""
     statuses = {run_id: record["status"] for run_id, record in results.records.items()}
     for manifest in results.manifests:
         run_ids, unsampled = planned_runs(manifest)
         settled = settled_by(manifest)
         lacking = {run_id for run_id in run_ids if statuses.get(run_id) not in settled}
-        points = {p["run_id"]: p for p in manifest["points"] if p["run_id"] in lacking}
         if lacking or unsampled:
             yield {
                 "name": manifest["name"],
                 "lacking": len(lacking) + unsampled,
                 "total": len(run_ids) + unsampled,
-                "runs": [_title(point) for point in list(points.values())[:MAX_ROWS]],
                 "command": f"{manifest['command']} --out {shlex.quote(str(results.named))}",
             }
 
@@ -200,10 +201,3 @@ def _renew_selected(results: Results, default: Place) -> bool:
     if place.path.is_dir():
         place.write({})
     return True
-
-
-def _title(point: Document) -> str:
-    settings = point["settings"]
-    rate, seed = percent(settings["positive_rate"]), f"seed {settings['seed']}"
-    parts = (settings["dataset"], settings["method"], rate, seed, describe(point["departures"]))
-    return ", ".join(filter(None, parts))

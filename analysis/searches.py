@@ -16,15 +16,6 @@ from .text import describe, metric_label, setting_label, value_label
 EDGE = 0.05
 
 
-def best_trials(trials: pd.DataFrame, search: Document, count: int = 5) -> pd.DataFrame:
-    done = trials[trials["status"] == "done"].drop(columns="status")
-    best = done.sort_values("objective", ascending=search["lower_is_better"], kind="stable")
-    best, digits = best.head(count), Digits.of(search["objective"], done["objective"])
-    labelled = {n: [value_label(n, value) for value in best[n].tolist()] for n in search["space"]}
-    best = best.assign(objective=best["objective"].map(digits.number), **labelled)
-    return best.rename(columns={"objective": metric_label(search["objective"])})
-
-
 def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[str]]:
     """What each arm's search has chosen, and a warning for each value at the edge of its range."""
     rows, warnings = [], []

@@ -8,35 +8,30 @@ from pathlib import Path, PurePath
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cnicgan.columns import NUMBERS
 from cnicgan.planning.jobs import digest
-from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import MIN_TRIALS_FOR_IMPORTANCE
+from cnicgan.storage.states import failure_of
 
-from . import decisions, labels, provenance, searches
+from . import decisions, labels, provenance, search_sections
 from .cells import Cells, by_sweep
 from .coordinates import RIVALS, arranged, varying
 from .drift import drift_of
 from .figures.against import against
 from .figures.curves import logged, logged_names
-from .figures.search import search_history
-from .figures.style import MOST_NAMED
 from .figures.variants import variants
-from .findings import findings
+from .findings import MAIN_RECIPE, VERDICTS, findings
 from .metrics import summary_metrics
-from .page import NOTES, OVERVIEW, PAPER, Page
+from .page import NOTES, OVERVIEW, PAPER, Page, address_of
 from .paper import figures, verdicts
 from .paper.architecture import figure1
 from .paper.claims import claims
 from .paper.items import RATE, sources_of
 from .paper.tables import laid_out, ours_alone, table1, table2, with_the_papers
 from .results import Results
-from .statistics import LEAST_ORACLE_ACCURACY
 from .tables import sweep_table
 from .text import counted, setting_label
 
 # The report stays quick to draw however large the folder.
-MAX_SEARCHES, MAX_SWEEP_PLOTS = 12, 12
+MAX_SWEEP_PLOTS = 12
 
 GONE_WRONG = "Runs that went wrong"
 BESIDE = "Where the paper has the cell, its number follows, and ours minus it."
@@ -92,7 +87,9 @@ SHOWN_WITH = {"curves": "figure2", "confusion": "figure3"}
 def add_all(page: Page, results: Results, cells: Cells) -> None:
     with page.attempting("The decisions"):
         if not (table := decisions.decision_table(results, cells)).empty:
-            page.add_table("decisions", "Decisions", decisions.for_reading(table), table)
+            section = page.add_table("decisions", "Decisions", decisions.for_reading(table), table)
+            asked = table[["sweep", "comparison", "metric"]].agg(" ".join, axis="columns")
+            section.anchors = list(map(address_of, asked))
             page.verdicts = decisions.sentences(table)
     page.group = PAPER
     _add_paper_items(page, cells)
@@ -103,7 +100,8 @@ def add_all(page: Page, results: Results, cells: Cells) -> None:
             _add_sweep(page, name, sweep, plotted)
     if left_out := plotted[MAX_SWEEP_PLOTS:]:
         page.notices.append(f"Not plotted: {'; '.join(left_out)}. --plot METRIC:SETTING draws any.")
-    _add_searches(page, results)
+    search_sections.add_trials(page, results)
+    search_sections.add_figures(page, results)
     page.group = NOTES
     with page.attempting("The provenance"):
         _add_provenance(page, results, cells)
@@ -111,7 +109,21 @@ def add_all(page: Page, results: Results, cells: Cells) -> None:
     with page.attempting("The claims"):
         _add_claims(page, table := claims(cells))
         page.findings += findings(cells, table)
-    _repeat_the_main_figure(page)
+    _repeat_the_main_figures(page)
+
+
+def renew(page: Page, results: Results, cells: Cells) -> None:
+    """Puts fresh tables of the sweeps and their trials in place of the last report's."""
+    earlier, page.sections = page.sections, []
+    for name, sweep in by_sweep(cells).items():
+        page.group = f"Sweep: {name}"
+        with page.attempting(f"The sweep {name}"):
+            table = sweep_table(arranged(sweep), summary_metrics(sweep)).readable
+            page.add(f"Sweep: {name}, in numbers", table.attrs["caption"], table)
+    search_sections.add_trials(page, results)
+    fresh = {(section.group, section.title): section for section in page.sections}
+    page.sections = [fresh.pop((one.group, one.title), one) for one in earlier]
+    page.sections += fresh.values()
 
 
 def _source_of(cells: Cells) -> str:
@@ -175,50 +187,7 @@ def _add_sweep(page: Page, name: str, declared: Cells, plotted: list[str]) -> No
                 )
     made = sweep_table(cells, metrics)
     page.add_table(file, f"{title}, in numbers", made.readable, made.numbers)
-
-
-def _add_searches(page: Page, results: Results) -> None:
-    winners: dict[str, list[pd.DataFrame]] = {}
-    for manifest in results.manifests:
-        with page.attempting(f"The winners of {manifest['name']}"):
-            chosen, warnings = searches.winners(results, manifest)
-            winners.setdefault(manifest["name"], []).append(chosen)
-            page.notices += warnings
-    for name, tables in winners.items():
-        if not (chosen := pd.concat(tables, ignore_index=True)).empty:
-            chosen = chosen.drop_duplicates(["Problem", "Arm", "Setting"])  # The newest come first.
-            page.group, chosen.attrs = (
-                f"Sweep: {name}",
-                {"caption": "What each arm's search chose."},
-            )
-            page.add_table(f"sweep-{name}-chosen", "The winners", chosen, chosen)
-    every = [(m["name"], search) for m in results.manifests for search in m["searches"]]
-    if left_out := [f"{name}, {searches.problem_of(s)}" for name, s in every[MAX_SEARCHES:]]:
-        page.notices.append(f"Searches that are not drawn: {'; '.join(left_out[:MOST_NAMED])}.")
-    for name, search in every[:MAX_SEARCHES]:
-        page.group, title = f"Sweep: {name}", f"Search: {search['arm'] or name}"
-        with page.attempting(title):
-            _add_search(page, results, search, title)
-
-
-def _add_search(page: Page, results: Results, search: Document, title: str) -> None:
-    trials, objective = results.trials(search), search["objective"]
-    seeds = ", ".join(map(str, search["seeds"]))
-    caption = f"On {searches.problem_of(search)}, seed {seeds}. The best trials by {objective}."
-    if not (importance := results.importance(search)):
-        caption += f" The settings' importance is shown from {MIN_TRIALS_FOR_IMPORTANCE} trials."
-    if objective == "validation_accuracy":
-        caption += " This objective uses labels of negatives, which a real PU user lacks."
-    judge = NUMBERS[objective].judged_by if objective in NUMBERS else ""
-    judges = (results.records.get(i, {}).get("evaluator", {}) for i in trials["run_id"])
-    if any(one.get(judge, 1) < LEAST_ORACLE_ACCURACY for one in judges):
-        page.notices.append(
-            f"{title}: its {objective} was measured by an oracle below {LEAST_ORACLE_ACCURACY:.0%}, "
-            "so its winner means nothing. Raise oracle.steps."
-        )
-    draw = partial(search_history, trials, objective, importance, search["lower_is_better"])
-    best, source = searches.best_trials(trials, search), digest([trials.to_csv(), importance])
-    page.add_figure(f"search-{search['key']}", title, caption, draw, best, source)
+    page.tables[name] = made.readable
 
 
 def _add_provenance(page: Page, results: Results, cells: Cells) -> None:
@@ -249,6 +218,7 @@ def _add_provenance(page: Page, results: Results, cells: Cells) -> None:
         )
     columns, runs = ["run_id", "dataset", "method", "positive_rate", "seed"], results.runs
     if not (failed := runs[runs["status"] == "failed"]).empty:
+        failed = failed.assign(error=[failure_of(results.records[i]) for i in failed["run_id"]])
         page.add("Failed runs", "The same command tries them again.", failed[[*columns, "error"]])
     if not (odd := runs[(runs["status"] == "done") & runs["warning"].notna()]).empty:
         page.notices.append(
@@ -258,22 +228,30 @@ def _add_provenance(page: Page, results: Results, cells: Cells) -> None:
 
 
 def _add_claims(page: Page, table: pd.DataFrame) -> None:
-    for recipe in sorted(set(table["recipe"]), key=lambda name: (name != "compact", name)):
-        name, title = "verdicts", "Does the paper hold?"
-        if recipe != "compact":
+    """The main recipe's first. One without any paired seeds has nothing to show."""
+    recipes = sorted(
+        set(table.loc[table["seeds"] > 0, "recipe"]), key=lambda r: (r != MAIN_RECIPE, r)
+    )
+    by_recipe = {recipe: table[table["recipe"] == recipe] for recipe in recipes}
+    for recipe, of_recipe in by_recipe.items():
+        name, title = "verdicts", VERDICTS
+        if recipe != MAIN_RECIPE:
             stem = PurePath(recipe).stem
             name, title = f"{name}-{stem}", f"{title} Under the recipe {stem}"
-        overview = verdicts.by_claim(table[table["recipe"] == recipe])
-        page.add_table(name, title, overview, overview)
-    if not table.empty:
-        title = "The comparisons behind the claims"
+        overview = verdicts.by_claim(of_recipe)
+        numbers = (claim.partition(".")[0] for claim in overview["Claim"])
+        section = page.add_table(name, title, overview, overview)
+        section.anchors = [number and f"claim-{number}" for number in numbers]
+    if recipes:
+        table, title = pd.concat(by_recipe.values()), "The comparisons behind the claims"
         page.add_table("claims", title, verdicts.by_comparison(table), table)
 
 
-def _repeat_the_main_figure(page: Page) -> None:
-    """In the overview, unless the user has asked for one, which is there already."""
+def _repeat_the_main_figures(page: Page) -> None:
+    """In the overview: one of the results, unless the user has asked for one, and the samples."""
     drawn = {section.png.removesuffix(".png"): section for section in page.sections if section.png}
     of_sweeps = (name for name in drawn if name.startswith("sweep-"))
-    if not any(section.group == OVERVIEW for section in drawn.values()):
-        for name in [name for name in ("figure5", *of_sweeps, "figure2") if name in drawn][:1]:
-            page.sections.insert(0, replace(drawn[name], group=OVERVIEW))
+    main = [name for name in ("figure5", *of_sweeps, "figure2") if name in drawn][:1]
+    if any(section.group == OVERVIEW for section in drawn.values()):
+        main = []
+    page.sections += [replace(drawn[n], group=OVERVIEW) for n in (*main, "figure3") if n in drawn]

@@ -1,6 +1,6 @@
 """The folder that a report is written to, which may also hold a user's files."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,8 +31,13 @@ class Place:
             self.path.parent / IN_RESULTS if self.is_default else self.path / IN_ANOTHER_PLACE
         )
 
-    def write(self, files: Mapping[str, bytes], replacing: tuple[str, ...] = ("",)) -> list[str]:
-        """Removes the earlier files that start like `replacing` and are not written again.
+    def write(
+        self,
+        files: Mapping[str, bytes],
+        replacing: tuple[str, ...] = ("",),
+        kept: Collection[str] = (),
+    ) -> list[str]:
+        """Removes the earlier files that start like `replacing` and are neither written again nor `kept`.
 
         Returns their names. Outside report/, nothing is written if a name is taken by a file that
         no report has made.
@@ -45,5 +50,6 @@ class Place:
                     "or choose another --to."
                 )
         build.write(files)
-        outdated = [n for n in build.checksums.keys() - files if Path(n).name.startswith(replacing)]
+        earlier = build.checksums.keys() - files - set(kept)
+        outdated = [n for n in earlier if Path(n).name.startswith(replacing)]
         return build.retire(sorted(outdated))

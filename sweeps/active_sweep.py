@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cnicgan.data.loading import Dataset
 from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import MeasureJob, RunJob
+from cnicgan.storage.states import take_up
 
 from .files.more_seeds import Judge, add_seeds
 from .files.plan import Plan
@@ -34,6 +35,7 @@ class ActiveSweep:
         if judge:
             add_seeds(plan, folder, judge)
         jobs = {job.id: job for job in plan.jobs_so_far(folder)}
+        take_up(folder, jobs)
         for run_id in jobs:
             folder.check_weights(run_id)
         if folder.warnings:  # Damaged weights have taken their records with them.

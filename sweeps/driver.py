@@ -7,10 +7,11 @@ from threading import Thread
 
 from rich.console import Console
 
-from cnicgan.errors import Interrupted, RunError
+from cnicgan.errors import Interrupted, RunError, StorageError
 from cnicgan.execution.runner import Runner, least_work
 from cnicgan.storage.folder import ResultsFolder, refuse_foreign_table
 from cnicgan.storage.formats import Document
+from cnicgan.storage.heartbeat import beating
 from cnicgan.storage.lock import hold
 
 from .active_sweep import ActiveSweep
@@ -18,7 +19,7 @@ from .files.more_seeds import Judge
 from .files.plan import Plan
 from .on_ray import launch
 from .options import Options
-from .progress.following import Following
+from .progress.following import REPORT, Following
 from .progress.monitor import Monitor
 from .progress.tensorboard import events_file, export_curves
 from .progress.trackers import Trackers
@@ -56,6 +57,8 @@ class Driver:
         if sweep.to_do or sweep.measuring:
             self.following.open_page()
             self._dispatch(options, turn, cancellations)
+        else:
+            folder.end_training()
         if not turn.waiting():
             cancellations.delete_files()
         for run_id, record in sweep.records.items():
@@ -129,6 +132,11 @@ class Driver:
                 yield stop
             finally:
                 self.following.flush(HURRIED_FLUSH_SECONDS if stop else FLUSH_SECONDS)
+                with suppress(StorageError):  # It must not hide why the runs have stopped.
+                    self.folder.end_training()
+        if stop:
+            self.monitor.announce_interrupted()
+            self.following.close_page()
         if stop.is_signalled:
             raise Interrupted(HOW_TO_RESUME)
 
@@ -157,7 +165,8 @@ def take_charge(
         monitor.say(f"{plan.sweep.name}: {sweep.done} runs done, {left} to do, in {out}")
         driver = Driver(sweep, Following(monitor, trackers or Trackers(), renew_page))
         try:
-            yield driver
+            with beating(folder.path / REPORT, folder.driver):
+                yield driver
         finally:
             if driver.ray_shutdown.is_alive():
                 driver.ray_shutdown.join()

@@ -36,6 +36,11 @@ class HeldFolder(ResultsFolder):
         """Tell `status`, the page and waiting commands what is going on."""
         self.write(LIVE, {"driver": self.driver, "running": running, "seconds_left": seconds_left})
 
+    def end_training(self) -> None:
+        """The command may still write its report, but there is nothing left to follow or to cancel."""
+        self.driver["takes_requests"] = False
+        self.publish([])
+
 
 @contextmanager
 def hold(path: Path, command: str, takes_requests: bool = False) -> Iterator[HeldFolder]:

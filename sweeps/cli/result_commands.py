@@ -1,6 +1,7 @@
 """The commands that read a results folder: `status`, `report` and `compare`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,9 @@ from .output import say
 
 if TYPE_CHECKING:
     from cnicgan.storage.folder import ResultsFolder
+    from cnicgan_analysis.results import Results
+
+MOST_ROWS_PRINTED = 40
 
 
 def status(
@@ -19,7 +23,7 @@ def status(
     where: Where = None,
     as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
 ) -> None:
-    """Show what is done, running, failed and missing. Works while a sweep runs."""
+    """Show what is done, running, waiting, stopped and failed. Works while a sweep runs."""
     from cnicgan.storage.folder import ResultsFolder
     from cnicgan.storage.selection import Selection
 
@@ -60,15 +64,31 @@ def report(
 ) -> None:
     """Draw the tables, the figures and index.html from whatever runs the folder has."""
     from cnicgan.storage.selection import Selection
-    from cnicgan_analysis.report import unfinished, write_report
     from cnicgan_analysis.results import Results
 
     results = Results(folder, Selection(sweeps or [], where or []))
+    announce_report(results, to, plots or [], tables or [], forget)
+
+
+def announce_report(
+    results: "Results",
+    to: Path | None = None,
+    plots: Sequence[str] = (),
+    tables: Sequence[str] = (),
+    forget: bool = False,
+    sweeps: Sequence[str] = (),
+) -> None:
+    """Writes the report, and says what it finds. The tables of these `sweeps` are printed."""
+    from cnicgan_analysis.report import unfinished, write_report
+
     for warning in results.warnings:
         say(f"warning: {warning}")
-    written = write_report(results, to, plots or [], tables or [], forget)
+    written = write_report(results, to, plots, tables, forget)
     for sweep in unfinished(results):
         say("{name} lacks {lacking} of {total}. To make them: {command}".format(**sweep))
+    for table in (written.tables[name] for name in sweeps if name in written.tables):
+        rows = table.to_string(index=False, max_rows=MOST_ROWS_PRINTED)
+        say(f"\n{rows}\n{table.attrs['caption']}\n")
     for verdict in written.verdicts:
         say(verdict)
     say(f"Report: {written.page}")

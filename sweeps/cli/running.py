@@ -16,7 +16,7 @@ from ..progress.trackers import Trackers
 from ..scheduling.cancellations import Cancellations
 from ..scheduling.turns import Turn
 from .output import say
-from .result_commands import judge, report
+from .result_commands import announce_report, judge
 
 POLL_SECONDS = 1.0
 
@@ -43,7 +43,7 @@ def run_in_turn(
                         turn.leave_queue()
                         driver.run_on_ray(options, turn, cancellations)
                         driver.monitor.say(driver.monitor.tally())
-                        report(out)
+                        _report(out, plan)
                         return 0 if driver.is_complete else 1
                 except Paused:
                     is_resumed = True
@@ -58,6 +58,12 @@ def run_in_turn(
 def _waiting_notice(folder: ResultsFolder, out: Path) -> str:
     live = folder.read(LIVE)
     return f"Waiting for {describe_driver(live) if live else 'another command'} to finish in {out}."
+
+
+def _report(out: Path, plan: Plan) -> None:
+    from cnicgan_analysis.results import Results
+
+    announce_report(Results(out), sweeps=[study.name for study in plan.sweep.studies])
 
 
 def _renew(folder: Path) -> None:

@@ -3,29 +3,28 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from cnicgan.errors import DamagedFileError
-from cnicgan.storage.folder import AN_ID, CHECKPOINT, ResultsFolder
-from cnicgan.storage.formats import Document, load_arrays
+from cnicgan.storage.folder import ResultsFolder
+from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import describe_driver, live_state
 from cnicgan.storage.manifests import current_manifests, planned_runs, settled_by
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
+from cnicgan.storage.states import State, states_of
 from cnicgan.storage.trash import Trash, in_bytes
 
 from ..progress import display
 
 MAX_SHOWN = 20
-STATES = ("done", "running", "failed", "pruned", "to do")
+STATES = ("done", "running", "failed", "pruned")
+STOPPED = ("interrupted", "cancelled")
+TO_DO = (*STOPPED, "waiting")
 
 
 def status_of(folder: ResultsFolder, selection: Selection) -> Document:
     statuses, live, manifests = folder.statuses(), live_state(folder), current_manifests(folder)
     running = live["running"] if live else []
-    states = statuses | {
-        one["id"]: "running" for one in running if statuses.get(one["id"]) != "done"
-    }
+    states = states_of(folder, statuses, live)
     planned = {id(m): planned_runs(m) for m in manifests}
     if selection:
         planned = dict(zip(planned, _selected(folder, manifests, selection), strict=True))
@@ -35,30 +34,34 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
     sweeps = []
     for manifest in manifests:
         run_ids, unsampled = planned[id(manifest)]
-        counts = Counter(states.get(run_id, "to do") for run_id in run_ids)
+        counts = Counter(states.get(run_id, State()).name for run_id in run_ids)
         if "pruned" not in settled_by(manifest):
-            counts["to do"] += counts.pop("pruned", 0)
-        counts["to do"] += unsampled
+            counts["waiting"] += counts.pop("pruned", 0)
+        counts["waiting"] += unsampled
         if counts.total():
             heading = {
                 "name": manifest["name"],
                 "command": manifest["command"],
                 "runs": counts.total(),
             }
-            sweeps.append(heading | {state.replace(" ", "_"): counts[state] for state in STATES})
-    wanted = (lambda run_id: run_id in chosen) if selection else (lambda run_id: True)
-    failed = (folder.record(i) for i, state in states.items() if state == "failed" and wanted(i))
-    halted = (f for f in folder.path.glob(f"runs/{AN_ID}/{CHECKPOINT}") if wanted(f.parent.name))
+            to_do = {"to_do": sum(counts[state] for state in TO_DO)}
+            sweeps.append(heading | {state: counts[state] for state in (*STATES, *TO_DO)} | to_do)
+
+    def in_state(name: str) -> dict[str, State]:
+        wanted = (i for i in sorted(states) if not selection or i in chosen)
+        return {run_id: states[run_id] for run_id in wanted if states[run_id].name == name}
+
+    failed = map(folder.record, in_state("failed"))
     shown = ("id", "title", "step", "steps", "accuracy", "warning")
     return {
         "sweeps": sweeps,
         "running": [{name: one.get(name) for name in shown} for one in running],
-        "interrupted": [
-            progress
-            for file in sorted(halted)
-            if states.get(file.parent.name) not in ("running", "done")
-            and (progress := _reached(file))
-        ],
+        **{
+            name: [
+                {"id": i, "step": one.step, "steps": one.steps} for i, one in in_state(name).items()
+            ]
+            for name in STOPPED
+        },
         "failed": [
             {"id": r["run_id"], "method": r["settings"]["method"], "error": display.summary(r)}
             for r in filter(None, failed)
@@ -72,9 +75,10 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
 
 
 def sweep_line(sweep: Document) -> str:
-    counts = {state: sweep[state.replace(" ", "_")] for state in STATES}
-    parts = (f"{count} {state}" for state, count in counts.items() if count or state != "pruned")
-    return f"{sweep['name']}: {sweep['runs']} runs: {', '.join(parts)}"
+    parts = [f"{sweep[state]} {state}" for state in STATES if sweep[state] or state != "pruned"]
+    line = f"{sweep['name']}: {sweep['runs']} runs: {', '.join(parts)}, {sweep['to_do']} to do"
+    to_do = ", ".join(f"{sweep[state]} {state}" for state in TO_DO if sweep[state])
+    return f"{line} ({to_do})" if to_do else line
 
 
 def status_lines(found: Document, path: Path) -> Iterator[str]:
@@ -84,11 +88,10 @@ def status_lines(found: Document, path: Path) -> Iterator[str]:
             yield f"  to finish: {sweep['command']} --out {shlex.quote(str(path))}"
     for run in found["failed"][:MAX_SHOWN]:
         yield "failed {id} ({method}): {error}".format(**run)
-    for run in found["interrupted"][:MAX_SHOWN]:
-        yield f"interrupted {run['id']}: step {run['step']}" + f"/{run['steps']}" * bool(
-            run["steps"]
-        )
-    for kind in ("failed", "interrupted"):
+    for kind in STOPPED:
+        for run in found[kind][:MAX_SHOWN]:
+            yield f"{kind} {run['id']}: {display.reached(run['step'], run['steps'])}"
+    for kind in ("failed", *STOPPED):
         if (more := len(found[kind]) - MAX_SHOWN) > 0:
             yield f"and {more} more {kind}: --json lists all"
     yield from (f"warning: {warning}" for warning in found["warnings"])
@@ -118,10 +121,3 @@ def _selected(
         ]
         unsampled = planned_runs({"points": [], "searches": kept})[1]
         yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled
-
-
-def _reached(checkpoint: Path) -> Document | None:
-    with suppress(OSError, DamagedFileError):
-        notes = load_arrays(checkpoint.read_bytes())[1]
-        return {"id": checkpoint.parent.name, "step": notes["step"], "steps": notes.get("steps")}
-    return None

@@ -8,6 +8,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from cnicgan.storage.formats import Document
+from cnicgan.storage.states import failure_of
 
 HEADLINE_METRICS = {
     "pu_accuracy": "PU accuracy",
@@ -42,7 +43,7 @@ def time_left(seconds: float | None) -> str:
 
 def summary(findings: Document) -> str:
     if "error" in findings:
-        return " ".join(findings["error"].split())
+        return " ".join(failure_of(findings).split())
     metrics = findings.get("metrics", {})
     if (
         "validation_accuracy" in metrics
@@ -53,6 +54,10 @@ def summary(findings: Document) -> str:
     return ", ".join(
         [*parts, f"with the weights of {source}" if source else duration(findings["seconds"])]
     )
+
+
+def reached(step: int, steps: int) -> str:
+    return f"step {step}" + f"/{steps}" * bool(steps)
 
 
 def progress_line(progress: Document) -> str:

@@ -11,6 +11,7 @@ from cnicgan.planning.jobs import Job, RunJob
 from cnicgan.storage.atomic import write_atomically
 from cnicgan.storage.folder import LATEST_SAMPLES
 from cnicgan.storage.formats import Document
+from cnicgan.storage.states import mark_cancelled
 
 from ..files.points import measured
 from .monitor import Monitor
@@ -19,7 +20,7 @@ from .trackers import Trackers
 
 # The page waits this many times as long as it took, so it costs under 2% of one core.
 PAGE_PAUSE, LEAST_PAGE_SECONDS = 60, 10.0
-PAGE = "report/index.html"
+REPORT = "report"
 
 
 class Following:
@@ -44,6 +45,8 @@ class Following:
         self._pass_on_warnings()
 
     def ended(self, job: Job, state: str, findings: Document) -> None:
+        if state == "cancelled":
+            mark_cancelled(self.folder, job.id)
         self.monitor.announce(job, state, findings)
         if isinstance(job, RunJob) and state != "retrying":
             export_curves(
@@ -63,12 +66,19 @@ class Following:
         self._renew()
         # That was mostly imports, and so says nothing of how long later renewals take.
         self.page_is_due = time.monotonic() + LEAST_PAGE_SECONDS
-        self.monitor.say(f"Follow it in a browser: {(self.folder.path / PAGE).as_uri()}")
+        self.monitor.say(
+            f"Follow it in a browser: {(self.folder.path / REPORT / 'index.html').as_uri()}"
+        )
 
     def renew_page_if_due(self) -> None:
         if time.monotonic() > self.page_is_due and not self.renewing.is_alive():
             self.renewing = Thread(target=self._renew, daemon=True)
             self.renewing.start()
+
+    def close_page(self) -> None:
+        """After a stop, which no report follows."""
+        if not self.renewing.is_alive():
+            self._renew()
 
     def flush(self, seconds: float) -> None:
         self.send_ended()

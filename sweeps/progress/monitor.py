@@ -11,14 +11,17 @@ from rich.live import Live
 
 from cnicgan.evaluation.signs import warning_signs
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob
+from cnicgan.storage.folder import CHECKPOINT
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import HeldFolder
+from cnicgan.storage.states import saved_in, states_of
 
 from . import display
 
 PUBLISH_SECONDS = 2.0
 PLAIN_LINE_SECONDS = 30.0
 MAX_ROWS = 20
+ENDINGS = ("done", "failed", "pruned", "cancelled")
 
 Sort = tuple[str, str]
 
@@ -97,15 +100,22 @@ class Monitor:
         if state == "done" and "trained_as" not in findings:
             self.durations[job.sort].append(findings["seconds"])
         style = {"failed": "red", "retrying": "yellow"}.get(state)
-        self.say(
-            f"{state:<8} {name}" + (f": {display.summary(findings)}" if findings else ""), style
-        )
+        outcome = display.summary(findings) if findings else ""
+        if state == "cancelled" and (saved := saved_in(self.folder.path / job.folder / CHECKPOINT)):
+            outcome = display.reached(saved.step, saved.steps)
+        self.say(f"{state:<8} {name}" + f": {outcome}" * bool(outcome), style)
         for machine in findings.get("provenance", {}).get("machines", ())[-1:]:
             if "eager" in machine:
                 self.say_once(f"Steps are not replayed, which is slower: {machine['eager']}.")
         if isinstance(job, RunJob) and state == "done":
             for sign in warning_signs(findings | {"data": vars(job.dataset)}):
                 self.say(f"warning: {name}: {sign}", "yellow")
+
+    def announce_interrupted(self) -> None:
+        for run_id, state in states_of(self.folder, self.folder.statuses(), None).items():
+            if state.name == "interrupted" and (run_id in self.titles or run_id in self.curves):
+                name = f"{self.titles.get(run_id, '')} [{run_id}]".strip()
+                self.say(f"interrupted {name}: {display.reached(state.step, state.steps)}")
 
     def show(self, running: list[Document]) -> None:
         self.say_warnings()
@@ -119,7 +129,10 @@ class Monitor:
         if now - self.published >= PUBLISH_SECONDS:
             self.published = now
             self.folder.publish(running, seconds_left)
-        headline = f"{self.tally()}, {len(running)} running, {display.time_left(seconds_left)}"
+        runs = sum(job.get("kind") == "run" for job in running)
+        waiting = max(0, self.total - runs - sum(self.ended[state] for state in ENDINGS))
+        headline = f"{self.tally()}, {runs} running, {waiting} waiting"
+        headline += f", {display.time_left(seconds_left)}"
         if self.console.is_terminal:
             with suppress(OSError):
                 table = display.progress_table(running[:MAX_ROWS])

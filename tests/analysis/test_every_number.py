@@ -1,6 +1,5 @@
 """Drawn sweeps, with arms, failures, edits and reruns. Each number is worked out again here."""
 
-import json
 import random
 import re
 import statistics
@@ -9,6 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pandas as pd
 import pytest
+from browsing import chromium, drawn_marks, rows_of, visiting
 from helpers import write_sweep
 from invented import marks_of, run_invented
 
@@ -25,6 +25,12 @@ METHODS = ["pu", "no-gan", "cni-cgan"]
 CELL = re.compile(
     r"(\d+\.\d+)(?: \$\\pm\$ (\d+\.\d+))?(?: \((\d)/(\d)\))?(?:, (\d) failed)?\}?(?= &| \\\\|\\strut)"
 )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 def outcome(job):
@@ -61,7 +67,7 @@ def written(value, like):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_number_is_a_few_lines_from_the_records(cli, tmp_path, monkeypatch, seed):
+def test_every_number_is_a_few_lines_from_the_records(cli, tmp_path, monkeypatch, browser, seed):
     monkeypatch.setattr("cnicgan_analysis.page._drawn", lambda draw: (draw() and {"png": b""}, []))
     draw, report = random.Random(seed), tmp_path / "results/report"
     sections, by = draw_sweep(draw)
@@ -146,17 +152,32 @@ def test_every_number_is_a_few_lines_from_the_records(cli, tmp_path, monkeypatch
         assert sorted(bar[1, 1] - bar[0, 1] for bar in bars if len(bar)) == pytest.approx(spreads)
     assert len(figures[0].axes) == 2 ** len(more)
 
-    data = json.loads(
-        re.search(r'id="data">(.*?)</script>', (report / "index.html").read_text())[1]
+    with visiting(browser, report) as visit:
+        page = visit(view="plot", x=x, group=by)
+        marks = drawn_marks(page)
+        page.click("nav >> text=Runs")
+        page.click(".runs th >> text=Arm" if by == "arm" else ".runs th >> text=Method")
+        page.wait_for_selector("text=↑")  # A search's trials have no arm, and so come last.
+        shown = {row["Run"]: row["PU accuracy (%)"] for row in rows_of(page, ".runs")}
+    assert sorted(mark["mean"] for mark in marks) == pytest.approx(means)
+    assert sorted(m["high"] - m["low"] for m in marks if m["seeds"] > 1) == pytest.approx(spreads)
+    assert len({(m["panel"], m["label"], m["line"]) for m in marks}) == len(marks)
+    like = marks[0]["text"].split()[0]
+    assert sorted((mark["text"], mark["isHollow"]) for mark in marks) == sorted(
+        (
+            written(mean, like)
+            + (f" ± {written(std, like)}" if done > 1 else "")
+            + f" ({done}/{planned}), {failed} failed" * bool(failed),
+            bool(failed),
+        )
+        for mean, std, done, planned, failed in cells.values()
+        if done
     )
-    page = {
-        c["name"]: [c["distinct"][p] if p >= 0 else None for p in c["places"]]
-        for c in data["columns"]
-    }
-    shown = dict(zip(page["run_id"], page["pu_accuracy"], strict=True))
+
     table = pd.read_csv("results/results.csv", dtype={"run_id": str}).set_index("run_id")[
         "pu_accuracy"
     ]
     for run_id, point in plan.runs.items():
         accuracy = None if (found := outcome(point.job)) == "diverged" else found["pu_accuracy"]
-        assert shown[run_id] == accuracy and table.fillna(0)[run_id] == (accuracy or 0)
+        assert shown[run_id] == (written(accuracy, "0.01") if accuracy else "–")
+        assert table.fillna(0)[run_id] == (accuracy or 0)

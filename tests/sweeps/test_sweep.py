@@ -6,6 +6,7 @@ import subprocess
 import optuna
 import pandas as pd
 import pytest
+from browsing import chromium, visiting
 from helpers import TINY, Command, as_options, numbers, records, write_sweep
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -88,6 +89,7 @@ def test_failures_are_recorded_and_the_others_go_on(sweep):
     assert output.count("retrying") == 2
     assert "failed   digits cni-cgan 2% seed 0  gan.learning_rate=1e+30 [" in output
     assert "7 of 10 runs done, 3 failed" in output
+    assert "PU accuracy (%)" in output.partition("7 of 10 runs done, 3 failed")[2]
 
 
 def test_shared_work_is_done_once_and_ray_keeps_quiet(sweep):
@@ -131,7 +133,16 @@ def test_the_report_is_whole_and_offline(sweep):
     report = sweep[0] / "report"
     for ending in ("-gan.learning_rate.png", "-gan.learning_rate.pdf", ".csv", ".md"):
         assert (report / f"sweep-mon étude{ending}").stat().st_size > 100
-    assert "http" not in (report / "index.html").read_text().split("base64")[0]
+    run_id = next(i for i, record in records(sweep[0]).items() if record.get("confusion"))
+    with chromium() as browser, visiting(browser, report) as visit:  # It notes every request.
+        page = visit()
+        page.wait_for_selector("text=KeyError: 'no such thing' (own.py, line 26)")
+        page.click("nav >> text=Plot")
+        page.wait_for_selector(".chart svg")
+        page.click("nav >> text=Runs")
+        page.click(f".runs >> text={run_id}")
+        page.wait_for_selector("#curves svg")
+        assert not page.locator("b").count()
 
 
 def test_train_gives_the_numbers_of_ray_without_the_cache(sweep, cli, tmp_path):
