@@ -37,7 +37,7 @@ def states_of(
     for run_id, progress in in_progress.items():
         states[run_id] = _reached("interrupted", progress)
     for checkpoint in folder.path.glob(f"runs/{AN_ID}/{CHECKPOINT}"):
-        if saved := saved_in(checkpoint):
+        if checkpoint.parent.name not in endings and (saved := saved_in(checkpoint)):
             states[checkpoint.parent.name] = saved
     states |= {run_id: State(ending) for run_id, ending in endings.items()}
     for mark in folder.path.glob(f"{REQUESTS}/{AN_ID}{CANCELLED}"):
@@ -77,4 +77,6 @@ def failure_of(record: Document) -> str:
 
 
 def _reached(name: str, progress: Document) -> State:
-    return State(name, progress["step"], progress.get("steps") or 0, progress.get("curves", []))
+    return State(
+        name, progress.get("step", 0), progress.get("steps", 0), progress.get("curves", [])
+    )
