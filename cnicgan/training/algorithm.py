@@ -56,6 +56,12 @@ class Generated:
         """The classifier's."""
         return self._classify(self.images)
 
+    def detach(self) -> None:
+        """From now on, neither carries gradients."""
+        self.images = self.images.detach()
+        if "logits" in vars(self):
+            self.logits = self.logits.detach()
+
 
 class Method(contracts.Method):
     """With nothing replaced it is CGAN-A. CNI-CGAN adds the auxiliary loss and an estimated C."""
@@ -90,7 +96,7 @@ class Method(contracts.Method):
         fake = run.generate("generator")
         gan.descend(self.generator_loss(real, fake))
         if run.now.estimates:
-            fake.images = fake.images.detach()  # G has had its step.
+            fake.detach()  # G has had its step.
             self.update_confusion(fake)
 
     def train_classifier(self, fake: Generated | None) -> None:
@@ -103,8 +109,21 @@ class Method(contracts.Method):
     # The noisy labels of real images.
 
     def label(self, images: Tensor, logits: Tensor) -> Tensor:
-        """One for each image (n), or a weight for each of its labels (n, labels)."""
+        """One for each image (n), or a weight for each of its labels (n, labels).
+
+        A negative label, or a row of zeros, leaves the image out.
+        """
         return logits.argmax(1)
+
+    def _label_or_weights(self, images: Tensor, logits: Tensor) -> Tensor:
+        """A subclass's labels become weights, in which an image that is left out has none."""
+        import torch
+
+        given = self.label(images, logits)
+        if type(self).label is Method.label or given.shape != (len(images),):
+            return given
+        rows = torch.eye(self.run.labels.count, device=given.device)
+        return rows[given.long().clamp(min=0)] * (given >= 0)[:, None]
 
     def real_batch(self) -> Real:
         from ..nn.layers import one_hot
@@ -114,7 +133,7 @@ class Method(contracts.Method):
         images, given, hidden = run.images[indices], known, None
         if self.has_classifier:
             logits = run.mislabelled(images, run.logits(run.inputs[indices]))
-            given, hidden = self.label(images, logits), known
+            given, hidden = self._label_or_weights(images, logits), known
         if given.shape == (len(images),):
             run.real = Real(images, one_hot(given, count), given, hidden)
         elif given.shape == (len(images), count):
@@ -197,7 +216,10 @@ class Method(contracts.Method):
 
     def update_confusion(self, fake: Generated) -> None:
         """Eq. 5 and Eq. 6: C is how generated images are labelled."""
-        noise, given = self.run.label_noise, self.label(fake.images, fake.logits.detach())
+        noise, given = (
+            self.run.label_noise,
+            self._label_or_weights(fake.images, fake.logits.detach()),
+        )
         if given.ndim == 1:
             noise.update(given, fake.labels)
         else:

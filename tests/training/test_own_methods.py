@@ -155,6 +155,41 @@ def test_an_image_that_is_left_out_has_no_label_and_does_not_count_in_c(labels):
     assert not confusion[1:, 0].any() and confusion[:, 3].sum() >= 1
 
 
+def test_a_negative_label_leaves_an_image_out_as_a_row_of_zeros_does():
+    def with_labels(hook):
+        @register
+        class Labelling(CniCgan):
+            name = "labelling"
+
+            def label(self, images, logits):
+                return hook(logits.argmax(1), torch.arange(len(logits)) % 2 == 0)
+
+        return weights_of("labelling", **{"confusion.start": 0})
+
+    negative = with_labels(lambda labels, kept: labels.where(kept, -1))
+    assert negative == with_labels(lambda labels, kept: torch.eye(6)[labels] * kept[:, None])
+    unchanged = with_labels(lambda labels, kept: labels)
+    assert negative != unchanged == weights_of("cni-cgan", **{"confusion.start": 0})
+
+
+def test_the_update_of_c_gets_no_gradients():
+    seen = []
+
+    @register
+    class Looking(CniCgan):
+        name = "looking"
+
+        def generator_loss(self, real, fake):
+            assert fake.logits.requires_grad
+            return super().generator_loss(real, fake)
+
+        def update_confusion(self, fake):
+            seen.append(fake.logits.requires_grad or fake.images.requires_grad)
+
+    weights_of("looking", **{"confusion.start": 0})
+    assert seen and not any(seen)
+
+
 @pytest.mark.parametrize("model", ["gan", "flow"])
 def test_when_every_image_is_left_out_none_is_learned_from(model):
     load_plugins([EXAMPLES / "flow-matching.py"])
