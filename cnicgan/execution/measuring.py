@@ -57,7 +57,7 @@ class MeasureTask(PUTask):
             self.hardware.seed(self.config.seed)
             run = self.run if metric.reads_test_set else replace(self.run, _test=None)
             try:
-                with refusing_reads([metric]):
+                with refusing_reads([metric], self.watch):
                     values = metric.measure(run, group_of(metric, self.job.settings))
                 measures.append({"metric": name, **key, **self._checked(metric, values, measures)})
             except (Exception, SystemExit) as error:

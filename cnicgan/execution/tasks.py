@@ -12,8 +12,9 @@ from ..nn.inference import logits_of
 from ..nn.inputs import Images
 from ..parts.contracts import ClassifierNetwork
 from ..parts.dependencies import refusing_reads
-from ..parts.plugins import use_plugins
+from ..parts.plugins import import_afresh
 from ..parts.registry import find
+from ..parts.watching import Watch
 from ..planning.jobs import Job
 from ..storage.formats import Document, dump_arrays
 from ..training.pretraining import Pretraining
@@ -44,13 +45,13 @@ class PUTask(Task):
     """A job on P and U. It may run a user's parts, whose reads are therefore watched."""
 
     def __init__(self, job: Job, *arguments: Any, **options: Any) -> None:
-        use_plugins(job.plugins)
-        self.parts = job.parts()
-        with refusing_reads(self.parts):
+        import_afresh(job.plugins)
+        self.parts, self.watch = job.parts(), Watch()
+        with refusing_reads(self.parts, self.watch):
             super().__init__(job, *arguments, **options)
 
     def advance(self) -> Metrics | None:
-        with refusing_reads(self.parts):
+        with refusing_reads(self.parts, self.watch):
             return super().advance()
 
     def labels(self, negatives: tuple[int | str, ...]) -> np.ndarray:

@@ -13,19 +13,36 @@ from .hashing import Home
 from .part import Part
 from .references import References
 from .users_code import revision_of
-from .watching import Read, watching
+from .watching import Read, Watch, watching
 
 NOT_THE_USERS = ("/proc", "/sys", "/dev", sysconfig.get_path("stdlib"))
+# Compiled code opens these unwatched, so a string that names such a file is taken for a read.
+OPENED_UNWATCHED = (
+    ".safetensors",
+    ".h5",
+    ".hdf5",
+    ".parquet",
+    ".feather",
+    ".onnx",
+    ".db",
+    ".sqlite",
+)
 
 _is_stored = ContextVar("is_stored", default=True)
 
 
 class Dependencies:
     def __init__(
-        self, part: Part, sources: Mapping[str, str], data: Mapping[str, bytes], home: Home
+        self,
+        part: Part,
+        sources: Mapping[str, str],
+        data: Mapping[str, bytes],
+        home: Home,
+        beside: Path,
     ) -> None:
-        """`sources` are its modules, and `data` its `files`."""
-        self.ignores, self.home = part.ignores, home
+        """`sources` are its modules, and `data` its `files`, which lie in the folder `beside`."""
+        self.ignores, self.home, self.beside = part.ignores, home, beside
+        self.listed_places = [beside / name for name in part.files if beside.is_absolute()]
         self.source_revision = revision_of(sources.values(), data)
         self.earlier_revisions: list[int | str] = [self.source_revision]
         """What earlier releases gave the same code. Stored models have those."""
@@ -52,31 +69,35 @@ class Dependencies:
         return variables | self._files(read.name for read in mine if read.kind == "file")
 
     def files_in(self, texts: Iterable[str]) -> dict[str, str]:
-        """A plain word is not taken for a path."""
-        return self._files(text for text in dict.fromkeys(texts) if "." in text or "/" in text)
+        named = (text for text in texts if text.endswith(OPENED_UNWATCHED))
+        return self._files(filter(os.path.isfile, named))
 
     def _variables(self, names: Iterable[str]) -> dict[str, str]:
         if "os.environ" in self.ignores:
             return {}
+        if "os.environ" in (names := list(names)):
+            return {"os.environ": "reads the whole environment"}
         return {n: f"reads {n} from the environment" for n in names if n not in self.ignores}
 
     def _files(self, names: Iterable[str]) -> dict[str, str]:
-        existing = (name for name in names if os.path.isfile(name))  # noqa: PTH113 (never raises)
-        return {
-            name: f"refers to the file {name}, which its `files` does not list"
-            for name in existing
-            if not self._is_covered(Path(name))
-        }
+        unlisted = (Path(name) for name in dict.fromkeys(names) if not self._is_covered(Path(name)))
+        # A plugin's copy is in another folder each time.
+        shown = (
+            f.relative_to(self.beside) if f.is_relative_to(self.beside) else f for f in unlisted
+        )
+        return {str(file): f"looks at {file}, which its `files` does not list" for file in shown}
 
     def _is_covered(self, file: Path) -> bool:
-        """A listed file is known by its content, since a worker has a copy elsewhere."""
+        """A listed file is also known by its content, since a plugin runs beside a copy of it."""
         place = file.resolve()
-        ignored = (expanded(name).resolve() for name in (*NOT_THE_USERS, *self.ignores))
+        ignored = [expanded(name) for name in (*NOT_THE_USERS, *self.ignores)]
+        covered = [*self.listed_places, *ignored, *(self.beside / name for name in ignored)]
+        namesakes = [data for name, data in self.listed if name == file.name]
         return (
-            any(map(place.is_relative_to, ignored))
+            any(place.is_relative_to(folder.resolve()) for folder in covered)
             or bool({"site-packages", "dist-packages"} & set(place.parts))
             or file.name in self.modules
-            or any(name == file.name and data == file.read_bytes() for name, data in self.listed)
+            or bool(namesakes and file.is_file() and file.read_bytes() in namesakes)
         )
 
 
@@ -105,11 +126,12 @@ def refuse_uncovered(parts: Iterable[Part], reads: Sequence[Read] = ()) -> None:
 
 
 @contextmanager
-def refusing_reads(parts: Sequence[Part]) -> Iterator[None]:
-    """For a name that the code works out as it runs, and that planning therefore cannot see."""
+def refusing_reads(parts: Sequence[Part], watch: Watch) -> Iterator[None]:
+    """For what planning cannot see. A job passes the same `watch` each time."""
     if not (_is_stored.get() and any(part.dependencies for part in parts)):
         yield
         return
-    with watching() as reads:
+    watch.reads.clear()
+    with watching(watch):
         yield
-    refuse_uncovered(parts, reads)
+    refuse_uncovered(parts, watch.reads)

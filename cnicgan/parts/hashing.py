@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from joblib.hashing import NumpyHasher
 
+from .watching import CommandLine
+
 WRAPPERS = (staticmethod, classmethod, type(cache(len)))
 # A run seeds these, so their state does not count.
 GLOBAL_GENERATORS = (random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
@@ -28,13 +30,26 @@ class Home:
     folder: Path = Path()
     module_prefix: str = ""
 
+    def has(self, module: ModuleType) -> bool:
+        """Whether it is the user's, as is one that was made by hand and not imported."""
+        package, dot, _ = module.__name__.partition(".")
+        is_imported = getattr(sys.modules.get(package), "__spec__", None) and (
+            dot or module.__spec__
+        )
+        return self.is_users(module.__name__) or not is_imported
+
     def anywhere(self, text: str) -> str:
         is_inside = self.folder.is_absolute() and f"{text}/".startswith(f"{self.folder}/")
         return text.removeprefix(str(self.folder) if is_inside else self.module_prefix)
 
 
+def is_command_line(value: object) -> bool:
+    return value is sys.argv or isinstance(value, CommandLine)
+
+
 def is_environment(value: object) -> bool:
-    return any(value is one for one in (os.environ, os.environb, os.getenv, os.getenvb, sys.argv))
+    variables = (os.environ, os.environb, os.getenv, os.getenvb)
+    return is_command_line(value) or any(value is one for one in variables)
 
 
 def as_text(code: CodeType) -> str:
@@ -83,6 +98,10 @@ class ContentHasher(NumpyHasher):
             dense = value.detach().cpu().to_dense().resolve_conj().flatten().contiguous()
             content = dense.view(torch.uint8).numpy()
             return type(value), str(value.dtype), tuple(value.shape), value.requires_grad, content
+        if torch and isinstance(value, torch.jit.ScriptFunction):
+            graph = value.inlined_graph  # It prints no tensor's content.
+            constants = [node.output().toIValue() for node in graph.findAllNodes("prim::Constant")]
+            return "script", graph.str(print_source_ranges=False), constants
         if is_environment(value):
             raise TypeError("it holds the environment")
         if isinstance(value, FunctionType):
@@ -93,7 +112,10 @@ class ContentHasher(NumpyHasher):
             members = [name for name in vars(value) if not name.startswith("__")]
             return "class", value.__qualname__, value.__bases__, members
         if isinstance(value, ModuleType):
-            return "module", "" if self._notes(value, value.__name__) else value.__name__
+            if not self.home.has(value):
+                return "module", value.__name__
+            self.users_code.append(value)
+            return "module", ""
         if isinstance(value, WRAPPERS):
             return type(value), value.__wrapped__
         if isinstance(value, property):
@@ -108,7 +130,8 @@ class ContentHasher(NumpyHasher):
         code, module = function.__code__, function.__globals__.get("__name__", "")
         if self._notes(function, module):
             return "function", as_text(code)
-        if function in self.entered:
+        # A plugin's `import_module` gives only modules that its revision covers.
+        if function in self.entered or module == f"{__package__}.plugins":
             return "function", module, code.co_qualname
         self.entered.add(function)
         # A library's function is known by its name, and one that a call has made also by its closure.
@@ -116,7 +139,7 @@ class ContentHasher(NumpyHasher):
         made_from = (closure, function.__defaults__) if "<" in code.co_qualname else ()
         return "function", module, code.co_qualname, made_from
 
-    def _notes(self, code: FunctionType | type | ModuleType, module: str) -> bool:
+    def _notes(self, code: FunctionType | type, module: str) -> bool:
         """Adds it to `users_code`, and says so, if its module is the user's."""
         if is_users := self.home.is_users(module):
             self.users_code.append(code)

@@ -38,7 +38,8 @@ class LiveCode:
         if isinstance(part, DataSource):  # Runs depend on its images.
             part.revision = revision_of(sources.values(), data)
             return
-        found = Dependencies(part, sources, data, Home(cache(self._is_users), self.folder))
+        home = Home(cache(self._is_users), self.folder)
+        found = Dependencies(part, sources, data, home, self.folder)
         found.earlier_revisions += [revision_of([self.source])]
         found.earlier_revisions += [self.defined.revision] * ("revision" in vars(self.defined))
         part.dependencies, part.revision = found, found.revision

@@ -3,7 +3,6 @@
 import atexit
 import builtins
 import importlib
-import itertools
 import linecache
 import shutil
 import sys
@@ -11,12 +10,12 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
-from ..errors import InputError, blame
+from ..errors import InputError, blame, notify
 from ..names import expanded
 from . import registry
 from .contracts import DataSource, Part
@@ -33,9 +32,13 @@ from .users_code import (
     revision_of,
     with_imports,
 )
-from .watching import Read, watching
+from .watching import Watch, watching
 
 COPY_PREFIX, MODULE_PREFIX = "cnicgan-plugin-", "cnicgan_plugin_"
+HOW_TO_OPEN = (
+    "A plugin runs from a copy: list what it reads in its part's `files`, and open that as "
+    "`Path(__file__).parent / NAME`"
+)
 
 
 @dataclass(frozen=True)
@@ -95,16 +98,29 @@ def use_plugins(plugins: Sequence[Plugin]) -> list[Part]:
     return parts
 
 
+def import_afresh(plugins: Sequence[Plugin]) -> None:
+    """Before a job, so that it finds nothing that an earlier job has left in their variables."""
+    for plugin in plugins:
+        loaded = LOADED.get(plugin, [])
+        if any(part.dependencies for part in loaded):
+            LOADED[plugin] = _copies(plugin, loaded)
+            for part, copy in zip(loaded, LOADED[plugin], strict=True):
+                copy.revision, copy.dependencies = part.revision, part.dependencies
+    use_plugins(plugins)
+    registry.FROM_PLUGINS.intersection_update(registry.every())
+
+
 def describe_error(error: BaseException) -> str:
-    undeclared = isinstance(error, OSError) and COPY_PREFIX in str(error)
-    mend = ". A plugin runs from a copy: list what it reads in its part's `files`" * undeclared
-    return f"{type(error).__name__}: {error}{mend}"
+    names = [COPY_PREFIX, *(Path(name).parts[0] for plugin in LOADED for name, _ in plugin.data)]
+    is_about_a_copy = isinstance(error, OSError) and any(name in str(error) for name in names)
+    described = f"{type(error).__name__}: {error}"
+    return f"{described.rstrip('.')}. {HOW_TO_OPEN}" if is_about_a_copy else described
 
 
 def _read(file: Path) -> Plugin:
     """Runs the file in its folder, since only that shows all that it imports and declares."""
     importer = Importer({file.name: read_source(file)}, file.parent, searches=True)
-    with watching() as reads:
+    with watching(watch := Watch()):
         importer.run(file.name)
     # Also what it imports only later, and what it imported under a name that it worked out.
     for name, source in list(importer.sources.items()):
@@ -118,41 +134,53 @@ def _read(file: Path) -> Plugin:
     first, *others = importer.sources.items()
     plugin = Plugin((first, *sorted(others)), tuple(sorted(data.items())))
     parts = importer.revised_parts(plugin)
+    unlisted = [
+        p.dependencies.uncovered_among(watch.reads) if p.dependencies else {} for p in parts
+    ]
     if plugin.uses_its_path:
-        # A data source stays, since runs depend on its images, however it comes by them.
-        copies = zip(parts, _run_copy(plugin), strict=True)
-        parts = [part if isinstance(part, DataSource) else copy for part, copy in copies]
-    _check_computed_values(plugin, parts, reads)
+        parts = _copies(plugin, parts)
+    elif any(part.files and part.dependencies for part in parts):
+        notify(f"{file.name} lists `files` that a sweep's workers will not find. {HOW_TO_OPEN}.")
+    _check_computed_values(plugin, parts, unlisted)
     LOADED[plugin] = parts
     return plugin
 
 
-def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[Read]) -> None:
+def _copies(plugin: Plugin, parts: list[Part]) -> list[Part]:
+    """A data source stays, since runs depend on its images, however it comes by them."""
+    pairs = zip(parts, _run_copy(plugin), strict=True)
+    return [part if isinstance(part, DataSource) else copy for part, copy in pairs]
+
+
+def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[dict[str, str]]) -> None:
     """What a plugin computes as it is imported follows from its source, and so adds nothing to a
     revision. That holds unless it reads something else, or computes something else the next time."""
     if not any(part.dependencies and part.dependencies.values for part in parts):
         return
     modules = filter(None, (compiled(source) for _, source in plugin.sources))
     texts = [text for module in modules for text in constant_texts(module.co_consts)]
-    for part, again in zip(parts, _run_copy(plugin), strict=True):
+    for part, again, read in zip(parts, _run_copy(plugin), reads, strict=True):
         if (found := part.dependencies) and found.values and again.dependencies:
             varying = [name for _, name, _ in set(found.values) ^ set(again.dependencies.values)]
             for name in sorted(name.rpartition(".")[2] for name in varying):
                 found.uncovered[name] = f"refers to {name}, which differs each time it is imported"
-            found.uncovered |= found.uncovered_among(reads) | found.files_in(texts)
+            found.uncovered |= read | found.files_in(texts)
             if found.uncovered:
                 part.revision = found.revision
 
 
 def _run_copy(plugin: Plugin) -> list[Part]:
     """Runs the plugin from a copy, beside which it finds only the files that its revision covers."""
-    folder = Path()
-    if plugin.uses_its_path:
-        plugin.write_to(folder := Path(tempfile.mkdtemp(prefix=COPY_PREFIX)))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    importer = Importer(dict(plugin.sources), folder)
+    importer = Importer(dict(plugin.sources), _copy_of(plugin) if plugin.uses_its_path else Path())
     importer.run(plugin.name)
     return importer.revised_parts(plugin)
+
+
+@cache
+def _copy_of(plugin: Plugin) -> Path:
+    plugin.write_to(folder := Path(tempfile.mkdtemp(prefix=COPY_PREFIX)))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 class Importer:
@@ -161,12 +189,10 @@ class Importer:
     So an edit counts without a reload, and two modules that are named alike never meet.
     """
 
-    numbers = itertools.count()
-
     def __init__(self, sources: dict[str, str], folder: Path, searches: bool = False) -> None:
         """While it `searches`, it reads the modules that `sources` lacks."""
         self.sources, self.folder, self.searches = sources, folder, searches
-        self.prefix = f"{MODULE_PREFIX}{next(self.numbers)}"
+        self.prefix = MODULE_PREFIX + next(iter(sources)).removesuffix(".py")
         self.paths: dict[str, Path] = {}
         self.modules: dict[str, ModuleType] = {}
         self.parts: dict[Part, str] = {}
@@ -204,7 +230,8 @@ class Importer:
             code = with_imports(file, sources[file], sources.get)
             part.revision = revision_of([*code.values(), *unnamed.values()], data)
             if not isinstance(part, DataSource):  # Runs depend on its images.
-                part.dependencies = Dependencies(part, code | unnamed, data, home)
+                folder = self.path(file).parent if plugin.uses_its_path else Path()
+                part.dependencies = Dependencies(part, code | unnamed, data, home, folder)
                 beside = with_imports(file, sources[file], self._beside)
                 part.dependencies.earlier_revisions += [part.revision, revision_of(beside.values())]
         return list(self.parts)

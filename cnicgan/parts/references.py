@@ -1,6 +1,7 @@
 """Walks from a user's part to every value that its code refers to, and hashes each."""
 
 import dis
+import importlib.util
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .hashing import WRAPPERS, ContentHasher, Home, is_environment
+from .hashing import WRAPPERS, ContentHasher, Home, is_command_line, is_environment
 from .part import Part
 from .spelled_out import SpelledOut, nested
 from .users_code import module_of
@@ -17,6 +18,7 @@ from .users_code import module_of
 # Python, pydantic and this package keep these on a user's classes and parts.
 BOOKKEEPING = ("_abc_impl", "__hash__", "model_config", "revision", "dependencies")
 LOOK_UP_ANY_NAME = ("globals", "eval", "exec")
+LOOK_UP_A_MODULE = (sys.modules, importlib.import_module, __import__)
 
 
 class References:
@@ -31,7 +33,7 @@ class References:
         self.unhashable: dict[str, str] = {}
         """The reason, by name."""
         self.variables: list[str] = []
-        """The environment variables that the code reads."""
+        """The environment variables that the code plainly reads. Others show as it runs."""
         self.texts: list[str] = []
         """The strings and paths in the code and in the values."""
         self._seen: dict[tuple[str, int], object] = {}
@@ -100,34 +102,68 @@ class References:
         self.texts += constant_texts(code.co_consts)
         for place, step in enumerate(steps):
             name, is_global = step.argval, step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-            if step.opname == "IMPORT_NAME" and name in sys.modules:
-                local_modules[name] = sys.modules[name]
-                if self.home.is_users(name):
-                    self._add(name, sys.modules[name])
+            if step.opname == "IMPORT_NAME":
+                relative = "." * steps[place - 2].argval + name
+                with suppress(ImportError):  # It will fail for the part too.
+                    name = importlib.util.resolve_name(relative, namespace.get("__package__"))
+                if name in sys.modules:
+                    local_modules[name] = sys.modules[name]
+                self._add_module(name)
+            elif is_global and name == "__import__" and not self.home.module_prefix:
+                self._follow_attributes(name, __import__, steps[place + 1 :])
             elif is_global and name in namespace and not name.startswith("__"):
                 self._follow_attributes(name, namespace[name], steps[place + 1 :])
-            elif is_global and name in LOOK_UP_ANY_NAME and name not in self.ignores:
-                self.unhashable[name] = "it can look up any name"
+            elif is_global and name in LOOK_UP_ANY_NAME:
+                self._refuse_look_up(name)
             elif step.opname.startswith(("LOAD_FAST", "LOAD_DEREF")) and name in local_modules:
                 self._follow_attributes(name, local_modules[name], steps[place + 1 :])
 
+    def _add_module(self, name: str) -> None:
+        if name in sys.modules and self.home.has(sys.modules[name]):
+            self._add(name, sys.modules[name])
+
+    def _refuse_look_up(self, name: str) -> None:
+        if name not in self.ignores:
+            self.unhashable[name] = "it can look up any name"
+
     def _follow_attributes(self, name: str, value: Any, following: list[dis.Instruction]) -> None:
         """Of `lab.losses.WEIGHT` only the last counts, and of `F.relu` only the first."""
-        for step in following:
-            if not (isinstance(value, ModuleType) and step.opname in ("LOAD_ATTR", "LOAD_METHOD")):
+        while isinstance(value, ModuleType) and is_attribute(following[0]):
+            member = vars(value).get(following[0].argval)
+            if not (self.home.has(value) or is_environment(member) or finds_modules(member)):
                 break
-            member = vars(value).get(step.argval)
-            if not (self.home.is_users(value.__name__) or is_environment(member)):
-                break
-            name, value = step.argval, member
-        if value is sys.argv:
+            name, value, following = following[0].argval, member, following[1:]
+        if is_command_line(value):
             self.variables.append("sys.argv")
-        elif is_environment(value):  # As in `os.environ["W"]` or `os.environ.get("W")`.
-            key = next(step for step in following if not step.opname.endswith(("ATTR", "METHOD")))
-            is_named = key.opname == "LOAD_CONST" and isinstance(key.argval, str)
-            self.variables.append(key.argval if is_named else "os.environ")
-        else:
+        elif is_environment(value):
+            self.variables += filter(None, [constant_key(following)])
+        elif not finds_modules(value):
             self._add(name, value)
+        # A plugin has copies of its modules, so `sys.modules` would give it others.
+        elif (key := constant_key(following)) and key[0] != "." and not self.home.module_prefix:
+            self._add_module(key)
+        else:
+            self._refuse_look_up(name)
+
+
+def is_attribute(step: dis.Instruction) -> bool:
+    return step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+
+
+def finds_modules(value: object) -> bool:
+    return any(value is one for one in LOOK_UP_A_MODULE)
+
+
+def constant_key(following: list[dis.Instruction]) -> str | None:
+    """The W of a look-up that goes on with `["W"]`, `("W")` or `.get("W")`."""
+    steps = (s for s in following if s.opname != "PUSH_NULL")
+    key = next(steps)
+    if is_attribute(key) and key.argval == "get":
+        key = next(steps)
+    if key.opname == "LOAD_CONST" and isinstance(key.argval, str):
+        ends_the_key = ("BINARY_SUBSCR", "PRECALL", "CALL", "LOAD_CONST")
+        return key.argval if next(steps).opname in ends_the_key else None
+    return None
 
 
 def constant_texts(constants: tuple[Any, ...]) -> list[str]:

@@ -1,52 +1,131 @@
-"""Notes the files and environment variables that code reads while it runs."""
+"""Notes the files, folders and environment variables that code reads while it runs."""
 
+import dis
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import dropwhile, takewhile
+from itertools import takewhile
+from pathlib import Path
 from traceback import walk_stack
+from types import FrameType
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-# Below these, a file is read to import or to show code, or for this package's purposes.
-NOT_FOR_THE_CALLER = ("importlib._bootstrap", "linecache", "cnicgan.")
-# These only pass a look-up on to `os.environ`.
-PASSING_ON = ("os", "posixpath", "collections.abc", __name__)
+# These modules only pass their caller's question on.
+PASSING_ON = ("os", "posixpath", "genericpath", "pathlib", "glob", "collections")
+# These functions of theirs look only in order to make a path or a folder.
+MAKING_A_PATH = ("expanduser", "home", "resolve", "makedirs", "mkdir")
 
 
 class Read(NamedTuple):
     kind: str
-    """`file` or `variable`."""
+    """`file`, which includes a folder, or `variable`."""
     name: str
     by: tuple[str, ...]
     """The modules that it was read for."""
 
 
-_reads: ContextVar[list[Read] | None] = ContextVar("reads", default=None)
+@dataclass
+class Watch:
+    """What a job has read. What it has first written itself does not count."""
+
+    reads: list[Read] = field(default_factory=list)
+    written_files: set[Path] = field(default_factory=set)
+    temporary_folders: set[Path] = field(default_factory=set)
+
+    def note_file(self, name: Any, by: tuple[str, ...]) -> None:
+        if by and isinstance(name, str | bytes | os.PathLike):
+            place = _place(name)
+            within = {place, *place.parents}
+            if place not in self.written_files and self.temporary_folders.isdisjoint(within):
+                self.reads.append(Read("file", os.fsdecode(name), by))
+
+
+_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
 @contextmanager
-def watching() -> Iterator[list[Read]]:
-    """The list fills with what this thread reads inside."""
+def watching(watch: Watch) -> Iterator[None]:
+    """Fills `watch` with what this thread reads inside."""
     _install_audit_hook()
-    environment, reads = type(os.environ), list[Read]()
-    look_up = environment.__getitem__
+    environment = type(os.environ)
+    without_audit_event = [
+        (environment, "__getitem__", _noting(environment.__getitem__, _note_variable)),
+        (environment, "__iter__", _noting(environment.__iter__, _note_all_variables)),
+        (os, "stat", _noting(os.stat, _note_look)),
+        (sys, "argv", CommandLine(sys.argv)),
+    ]
+    with ExitStack() as stack:
+        for owner, name, watched in without_audit_event:
+            stack.enter_context(patch.object(owner, name, watched))
+        stack.callback(_watch.reset, _watch.set(watch))
+        yield
 
-    def noting(self: Any, name: Any) -> Any:
-        if _reads.get() is reads:  # A library's own look-ups do not count.
-            caller = next(dropwhile(PASSING_ON.__contains__, _callers()), "")
-            reads.append(Read("variable", os.fsdecode(name), (caller,)))
-        return look_up(self, name)
 
-    token = _reads.set(reads)
-    try:
-        with patch.object(environment, "__getitem__", noting):  # It raises no audit event.
-            yield reads
-    finally:
-        _reads.reset(token)
+def _noting(function: Callable[..., Any], note: Callable[..., None]) -> Callable[..., Any]:
+    def watched(*arguments: Any, **options: Any) -> Any:
+        _tell(note, *arguments)
+        return function(*arguments, **options)
+
+    return watched
+
+
+def _tell(note: Callable[..., None], *arguments: Any) -> None:
+    if watch := _watch.get():
+        token = _watch.set(None)  # What `note` itself reads does not count.
+        try:
+            note(watch, *arguments)
+        finally:
+            _watch.reset(token)
+
+
+def _note_variable(watch: Watch, _: object, name: str | bytes) -> None:
+    watch.reads.append(Read("variable", os.fsdecode(name), _direct_caller()))
+
+
+def _note_all_variables(watch: Watch, environment: object) -> None:
+    _note_variable(watch, environment, "os.environ")
+
+
+def _note_command_line(watch: Watch, _: object, index: object = None) -> None:
+    if index != 0:  # That is only the program's name.
+        watch.reads.append(Read("variable", "sys.argv", _all_callers()))
+
+
+def _note_look(watch: Watch, path: Any = None, *_: object) -> None:
+    """At what a folder holds, or at whether a file exists. Libraries look in many places."""
+    watch.note_file(path or ".", _direct_caller())
+
+
+def _note_open(watch: Watch, path: Any, _: object = None, flags: int = os.O_RDONLY) -> None:
+    if isinstance(path, int):
+        return
+    if flags & (os.O_TRUNC | os.O_EXCL):
+        watch.written_files.add(_place(path))
+    elif not flags & os.O_WRONLY:
+        exists = os.path.isfile(path)  # noqa: PTH113 (never raises)
+        watch.note_file(path, _all_callers() if exists else _direct_caller())
+
+
+class CommandLine(list[str]):
+    """Stands in for `sys.argv`."""
+
+    __getitem__ = _noting(list.__getitem__, _note_command_line)
+    __contains__ = _noting(list.__contains__, _note_command_line)
+    __iter__ = _noting(list.__iter__, _note_command_line)
+    __len__ = _noting(list.__len__, _note_command_line)
+
+
+AUDITED: dict[str, Callable[..., None]] = {
+    "open": _note_open,
+    "os.listdir": _note_look,
+    "os.scandir": _note_look,
+    "tempfile.mkdtemp": lambda watch, path: watch.temporary_folders.add(_place(path)),
+}
 
 
 @cache
@@ -56,15 +135,45 @@ def _install_audit_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (reads := _reads.get()) is not None:
-        path, _, flags = arguments
-        if not (isinstance(path, int) or flags & (os.O_WRONLY | os.O_CREAT)):
-            callers = dropwhile(__name__.__eq__, _callers())
-            by = takewhile(lambda module: not module.startswith(NOT_FOR_THE_CALLER), callers)
-            reads.append(Read("file", os.fsdecode(path), tuple(by)))
+    if event in AUDITED:
+        _tell(AUDITED[event], *arguments)
 
 
-def _callers() -> Iterator[str]:
-    """The modules on the stack, innermost first."""
-    frames = walk_stack(sys._getframe(1))  # noqa: SLF001
-    return (frame.f_globals.get("__name__") or "" for frame, _ in frames)
+def _place(path: Any) -> Path:
+    return Path(os.fsdecode(path)).absolute()
+
+
+def _all_callers() -> tuple[str, ...]:
+    """The modules on the stack, up to one that imports code, shows code, or is this package's."""
+
+    def reads_for_its_caller(frame: FrameType) -> bool:
+        imports = frame.f_code.co_name == "_find_and_load"
+        return not (imports or _module(frame).startswith(("linecache", "cnicgan.")))
+
+    return tuple(map(_module, takewhile(reads_for_its_caller, _frames())))
+
+
+def _direct_caller() -> tuple[str, ...]:
+    """The module that asked, unless it makes no use of the answer."""
+    called = ""
+    for frame in _frames():
+        if _module(frame).partition(".")[0] not in PASSING_ON:
+            only_sets = called in ("setdefault", "pop") and _drops_the_result(frame)
+            return () if only_sets or called in MAKING_A_PATH else (_module(frame),)
+        called = frame.f_code.co_name
+    return ()
+
+
+def _drops_the_result(frame: FrameType) -> bool:
+    later = (step for step in dis.get_instructions(frame.f_code) if step.offset > frame.f_lasti)
+    return next(later).opname == "POP_TOP"
+
+
+def _frames() -> Iterator[FrameType]:
+    """Innermost first, without this module's."""
+    frames = (frame for frame, _ in walk_stack(sys._getframe(1)))  # noqa: SLF001
+    return (frame for frame in frames if _module(frame) != __name__)
+
+
+def _module(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__") or ""

@@ -5,13 +5,14 @@ import random
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 import pytest
 import torch
-from helpers import digits, job_for, records
+from helpers import digits, job_for, new_task, records
 
 import cnicgan
 from cnicgan import InputError, RunError
@@ -68,6 +69,7 @@ VALUES = {
     "decorated": ("W = 1\n@torch.no_grad()\ndef f(): return W", "f()", "W = 2"),
     "class attribute": ("class A:\n  w = 1\nclass B:\n  w = 2", "A.w", "A.w = 2"),
     "property": ("W = 1\nclass C:\n  @property\n  def w(self): return W", "C().w", "W = 2"),
+    "module made by hand": ("M = type(sys)('code')\nM.w = 1", "M.w", "M.w = 2"),
     "logger": ("L, W = logging.getLogger(__name__), 1", "(L.debug('') or W)", "W = 2"),
 }
 every_value = pytest.mark.parametrize(("defined", "weight", "change"), VALUES.values(), ids=VALUES)
@@ -166,6 +168,44 @@ def test_a_value_in_another_module_counts(tmp_path, monkeypatch, weight):
     del sys.modules["numbers_of_mine"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "from .cfg import W; return W",
+        "from . import cfg; return cfg.W",
+        "return importlib.import_module('a_lab.cfg').W",
+        "return __import__('a_lab.cfg').cfg.W",
+        "return sys.modules['a_lab.cfg'].W",
+    ],
+)
+def test_a_value_in_a_module_that_a_function_fetches_counts(tmp_path, monkeypatch, body):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("a_lab").mkdir()
+    Path("a_lab/__init__.py").touch()
+    Path("a_lab/cfg.py").write_text("W = 1")
+    Path("a_lab/loss.py").write_text(f"import importlib, sys\ndef weight(): {body}")
+    try:
+        variables = in_python(written("from a_lab import cfg, loss", "loss.weight()"))
+        before = job_for(**MINE).id
+        assert job_for(**MINE).id == before
+        variables["cfg"].W = 2
+        assert job_for(**MINE).id != before
+    finally:
+        for name in ("a_lab", "a_lab.cfg", "a_lab.loss"):
+            del sys.modules[name]
+
+
+def test_a_scripted_function_is_hashed_with_the_values_that_it_took():
+    defined = (
+        "g = torch.jit.trace(lambda x: x * W, W + 1)\n@torch.jit.script\ndef f(x): return g(x)"
+    )
+    file, ids = written(defined, "f(batch.class_loss)"), []
+    for weight in (1, 1, 2):
+        in_python(file, W=torch.full((20,), weight))
+        ids.append(job_for(**MINE).id)
+    assert ids[0] == ids[1] != ids[2]
+
+
 # What the revision cannot cover, its name, and whether planning can see it.
 ANYWHERE = [
     ("", "float(os.environ['W'])", "W", True),
@@ -175,8 +215,15 @@ ANYWHERE = [
     ("", "len(sys.argv)", "sys.argv", True),
     ("LOCK = threading.Lock()", "(LOCK and 1)", "LOCK", True),
     ("W = 1", "globals()['W']", "globals", True),
-    ("", "float(Path('w.txt').read_text())", "w.txt", True),
-    ("", "float(np.loadtxt('HERE/w.txt'))", "HERE/w.txt", True),
+    ("", "float(Path('w.txt').read_text())", "w.txt", False),
+    ("", "float(np.loadtxt('HERE/w.txt'))", "w.txt", False),
+    ("", "float(os.environ.setdefault('W', '1'))", "W", False),
+    ("", "len(dict(os.environ))", "os.environ", False),
+    ("NAME = 'os'", "len(sys.modules[NAME].sep)", "modules", True),
+    ("", "len(os.listdir('folder'))", "folder", False),
+    ("", "len([*Path('folder').glob('*')])", "folder", False),
+    ("", "Path('OFF').exists()", "OFF", False),
+    ("import sqlite3", "(sqlite3.connect('w.db').close() or 1)", "w.db", True),
     ("STEM = 'w'", "float(Path(f'{STEM}.txt').read_text())", "w.txt", False),
 ]
 IN_A_PLUGIN = [
@@ -184,10 +231,15 @@ IN_A_PLUGIN = [
     ("D = {}\nif os.getenv('W'): D['w'] = 2", "D.get('w', 1)", "W", True),
     ("W = float(Path('w.txt').read_text())", "W", "w.txt", True),
     ("W = float(np.loadtxt('HERE/w' + str('.txt')))", "W", "HERE/w.txt", True),
+    ("A, _ = argparse.ArgumentParser().parse_known_args()", "len(vars(A))", "sys.argv", True),
+    ("W = 1 if len(sys.argv) > 1 else 2", "W", "sys.argv", True),
+    ("W = 0 if os.path.exists('OFF') else 9", "W", "OFF", True),
+    ("W = len(os.listdir('folder'))", "W", "folder", True),
     ("W = random.random()", "W", "W", True),
 ]
 
 
+@pytest.mark.filterwarnings("ignore:mine.py lists `files`")
 @pytest.mark.parametrize(
     ("as_plugin", "defined", "weight", "name", "is_planned"),
     [(True, *case) for case in ANYWHERE + IN_A_PLUGIN] + [(False, *case) for case in ANYWHERE],
@@ -198,6 +250,10 @@ def test_what_cannot_be_hashed_is_refused_where_results_are_stored(
     defined, weight, name = (s.replace("HERE", str(tmp_path)) for s in (defined, weight, name))
     monkeypatch.setenv("W", "2")
     Path("w.txt").write_text("2")
+    Path("w.db").touch()
+    Path("folder").mkdir()
+    if as_plugin and "np.loadtxt" in weight:  # Its workers do not know its folder.
+        name = str(tmp_path / name)
 
     def train(declared="", **options):
         file = written(defined, weight, declared)
@@ -237,11 +293,76 @@ class Mine(Metric):
         trained(QUICK, out="results", plugins=[written(weight="os.getenv('W')", part=metric)])
 
 
-def test_a_plugin_may_read_the_environment_for_another_purpose_and_write_files():
-    weight = "(print(1, file=open(os.devnull, 'w')) or Path('log').write_text('1'))"
-    file = written("DATA = os.environ.get('DATA')", weight)
-    assert trained(out="results", plugins=[file]) == trained(out="results", plugins=[file])
-    assert len(records(Path("results"))) == 1
+SCRATCH = """
+import tempfile
+def read_back():
+    with tempfile.TemporaryDirectory() as folder:
+        torch.save(torch.ones(()), f"{folder}/w.pt")
+        np.save(name := tempfile.mktemp(".npy", dir="."), 1)
+        return torch.load(f"{folder}/w.pt") * np.load(name).item()
+"""
+HARMLESS = {
+    "another purpose": ("DATA = os.environ.get('DATA')", "1"),
+    "log": ("logging.FileHandler('log').close()\nW = np.log(2)", "W"),
+    "appending": ("def f():\n  with open('a.log', 'a') as log: return log.write('1')", "f()"),
+    "mention": ("", "len('README.md')"),
+    "setting a variable": ("def f():\n  os.environ['W'] = '1'\n  return 1", "f()"),
+    "a variable's default": ("os.environ.setdefault('W', '1')\nW = np.log(2)", "W"),
+    "home": ("", "bool(Path.home().resolve() / os.path.expanduser('~'))"),
+    "making a folder": ("", "(os.makedirs('a/b', exist_ok=True) or 1)"),
+    "temporary files": (SCRATCH, "read_back()"),
+    "script": ("@torch.jit.script\ndef f(x): return 2 * x", "f(batch.class_loss)"),
+    "import": ("from importlib import import_module", "import_module('math').pi"),
+}
+
+
+@pytest.mark.parametrize(("defined", "weight"), HARMLESS.values(), ids=HARMLESS)
+def test_a_plugin_that_depends_on_nothing_else_is_not_refused(monkeypatch, defined, weight):
+    monkeypatch.setenv("W", "2")
+    Path("README.md").touch()
+    file = written(defined, weight)
+    for seed in (0, 1, 1):
+        trained(MINE | {"seed": seed}, out="results", plugins=[file])
+    assert len(records(Path("results"))) == 2
+    assert find(Objective, "mine").revision == revision_of([file.read_text()])
+
+
+def test_a_listed_folder_may_be_searched():
+    Path("folder").mkdir()
+    Path("folder/a").touch()
+    defined = (
+        "def count(): return len([*(Path(__file__).parent / 'folder').glob('*')])\nN = count()"
+    )
+    file = written(defined, "N * count()", "files = ['folder']")
+    first = trained(out="results", plugins=[file])
+    Path("folder/b").touch()
+    assert first != trained(out="results", plugins=[file]) == trained(plugins=[file])
+
+
+def test_the_line_that_a_refusal_gives_works_for_a_cache_on_disk():
+    defined = "import joblib\n@joblib.Memory('cache', verbose=0).cache\ndef f(): return 1"
+    trained(plugins=[written(defined, "f()")])
+    with pytest.raises(RunError) as refusal:
+        trained(out="results", plugins=[written(defined, "f()")])
+    assert trained(
+        out="results", plugins=[written(defined, "f()", str(refusal.value).split("`")[-2])]
+    )
+
+
+def test_a_listed_file_that_is_opened_from_the_working_folder_gets_advice(monkeypatch):
+    Path("w.txt").write_text("2")
+    Path("worker").mkdir()
+    file = written(weight="float(np.loadtxt('w.txt'))", declared="files = ['w.txt']")
+    monkeypatch.chdir("worker")
+    with pytest.warns(match="__file__"), pytest.raises(RunError, match=r"Path\(__file__\).parent"):
+        trained(plugins=[file])
+
+
+def test_a_job_finds_nothing_that_an_earlier_job_left_in_a_plugin():
+    plugins = load_plugins(written("RNG = np.random.default_rng(0)", "RNG.random()"))
+    job = replace(job_for(**MINE).needs[0], plugins=plugins)
+    first, second = (new_task(job).training.step(0)["pretraining_loss"] for _ in range(2))
+    assert first == second
 
 
 NETWORK = """
