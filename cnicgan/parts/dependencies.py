@@ -69,8 +69,16 @@ class Dependencies:
         return variables | self._files(read.name for read in mine if read.kind == "file")
 
     def files_in(self, texts: Iterable[str]) -> dict[str, str]:
-        named = (text for text in texts if text.endswith(OPENED_UNWATCHED))
-        return self._files(filter(os.path.isfile, named))
+        """A text that is no whole path may be the end of one, which a listed file must then have."""
+        return self._files(
+            text
+            for text in texts
+            if text.endswith(OPENED_UNWATCHED)
+            and (os.path.isfile(text) or not self._ends_a_listed_name(text))  # noqa: PTH113
+        )
+
+    def _ends_a_listed_name(self, text: str) -> bool:
+        return any(name.endswith(Path(text).name) for name, _ in self.listed)
 
     def _variables(self, names: Iterable[str]) -> dict[str, str]:
         if "os.environ" in self.ignores:

@@ -224,6 +224,7 @@ ANYWHERE = [
     ("", "len([*Path('folder').glob('*')])", "folder", False),
     ("", "Path('OFF').exists()", "OFF", False),
     ("import sqlite3", "(sqlite3.connect('w.db').close() or 1)", "w.db", True),
+    ("import sqlite3", "(sqlite3.connect(Path('folder') / 'x.db').close() or 1)", "x.db", True),
     ("STEM = 'w'", "float(Path(f'{STEM}.txt').read_text())", "w.txt", False),
 ]
 IN_A_PLUGIN = [
