@@ -1,6 +1,7 @@
 """The cells for the Plot view. They are summarised here, so that the page averages nothing."""
 
 from cnicgan.columns import NUMBERS
+from cnicgan.planning.settings import PLACING
 from cnicgan.storage.formats import Document
 
 from ..cells import Cell, Cells
@@ -12,7 +13,7 @@ from ..labels import SELF_EVIDENT, label
 from ..results import Results
 from ..statistics import summarise
 from ..tables import cell_text
-from ..text import metric_label, scale_of, setting_label
+from ..text import DEFAULT, metric_label, scale_of, setting_label
 from .tabulating import packed
 
 
@@ -30,6 +31,7 @@ def marks_of(declared: Cells, results: Results) -> Document | None:
         "cells": [
             {
                 "runs": [run.row["run_id"] for run in cell.runs],
+                "given": list(cell.given),
                 "isCeiling": cell.is_ceiling,
                 "colour": look(cell.method).color,
             }
@@ -47,14 +49,16 @@ def _axis(cells: Cells, name: str) -> Document:
     """A coordinate's values in order, and each cell's place among them, or -1 if it has none."""
     having = in_order([cell for cell in cells if name in cell.at], [name])
     labels = {cell.at[name]: label(cell, name) for cell in having}
+    if name == "arm" and DEFAULT in labels:
+        labels[DEFAULT] = "no arm"
     places = {value: place for place, value in enumerate(labels)}
-    are_numbers = bool(labels) and all(type(value) in (int, float) for value in labels)
     return {
         "name": name,
         "label": setting_label(name),
         "isSelfEvident": name in SELF_EVIDENT,
+        "isOptional": name not in PLACING and any(name in cell.given for cell in cells),
         "labels": list(labels.values()),
-        "numbers": list(labels) if are_numbers else None,
+        "numbers": [value if type(value) in (int, float) else None for value in labels],
         "places": [places[cell.at[name]] if name in cell.at else -1 for cell in cells],
     }
 

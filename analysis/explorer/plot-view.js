@@ -2,6 +2,7 @@
 // A cell is the number of its entry in `data.plot.cells`, and an axis is one of the coordinates.
 
 const MOST_PANELS = 12;
+const MOST_SPELLED_OUT = 3;
 const LEAST_PANEL_WIDTH = 340;
 const MOST_PANEL_WIDTH = 720;
 const ROOM_FOR_AN_AXIS = 80;
@@ -13,23 +14,52 @@ const placesOn = (axis, cells) =>
 function splitAlong(axis, cells) {
   const parts = placesOn(axis, cells).map((place) => ({
     label: axis.labels[place],
-    number: axis.numbers?.[place],
+    number: axis.numbers[place],
     cells: cells.filter((cell) => [place, -1].includes(axis.places[cell])),
   }));
-  return parts.length ? parts : [{ label: "–", cells }];
+  return parts.length ? parts : [{ label: "–", number: null, cells }];
 }
 
-/** A panel for each combination of the axes, so that no two cells share a mark. */
-function panelsAlong(axes, cells) {
-  let panels = [{ words: [], cells }];
-  for (const axis of axes.filter((one) => placesOn(one, cells).length > 1)) {
-    const named = (label) => (axis.isSelfEvident ? label : `${axis.label} ${label}`);
-    panels = panels.flatMap((panel) => splitAlong(axis, panel.cells).map(({ label, cells }) => ({
-      words: label === "–" ? panel.words : [...panel.words, named(label)],
-      cells,
-    })));
+/** A panel for each combination of the other axes, so that no two cells share a mark. */
+function panelsOf(cells, x, group) {
+  const others = data.plot.axes.filter((axis) =>
+    axis !== x && axis !== group && placesOn(axis, cells).length > 1);
+  let panels = [{ values: [], cells }];
+  for (const axis of others) {
+    panels = panels.flatMap((panel) => splitAlong(axis, panel.cells).map(({ label, cells }) =>
+      ({ values: [...panel.values, { axis, label }], cells })));
   }
   return panels;
+}
+
+/** Of many settings, it takes only those that the panel's runs were given. */
+function notableValues({ values, cells }) {
+  const isGiven = ({ name }) => cells.some((cell) => data.plot.cells[cell].given.includes(name));
+  return values.filter(({ axis }) => values.length <= MOST_SPELLED_OUT || !axis.isOptional || isGiven(axis));
+}
+
+function wordsFor(values) {
+  return values
+    .filter(({ label }) => label !== "–")
+    .map(({ axis, label }) => (axis.isSelfEvident ? label : `${axis.label} ${label}`));
+}
+
+/** Its notable values, and whatever else tells it from panels that have the same. */
+function titleOfPanel(panel, panels) {
+  const notable = notableValues(panel);
+  const alike = panels.filter((one) => `${wordsFor(notableValues(one))}` === `${wordsFor(notable)}`);
+  const tellsApart = ({ label }, index) => alike.some((one) => one.values[index].label !== label);
+  return wordsFor(panel.values.filter((value, index) => notable.includes(value) || tellsApart(value, index)));
+}
+
+/** The axis of numbers that takes the fewest panels, if any saves some. */
+function usualX(cells, group) {
+  const numeric = data.plot.axes.filter((axis) => {
+    const places = placesOn(axis, cells);
+    return places.length > 1 && places.every((place) => axis.numbers[place] !== null);
+  });
+  const choices = [group, ...numeric].map((x) => ({ x, panels: panelsOf(cells, x, group).length }));
+  return choices.sort((a, b) => a.panels - b.panels)[0].x;
 }
 
 function pointsOf(panel, x, group, marks) {
@@ -45,21 +75,20 @@ function pointsOf(panel, x, group, marks) {
 }
 
 function widthAxis(points, x) {
-  if (points.some(({ number }) => number === undefined)) {
+  if (points.some(({ number }) => number === null)) {
     const sort = [...x.labels, "–"];
     return { field: "label", type: "nominal", title: x.label, sort, axis: { labelAngle: -30 } };
   }
   const labels = Object.fromEntries(points.map(({ number, label }) => [number, label]));
   const values = Object.keys(labels).map(Number).sort(compare);
   const type = values[0] > 0 && values.at(-1) > 10 * values[0] ? "log" : "linear";
-  // The labels of numbers are the project's own, such as 2%, and hold no users' text.
   const labelExpr = `${JSON.stringify(values.map((value) => labels[value]))}`
     + `[indexof(${JSON.stringify(values)}, datum.value)]`;
   return {
     field: "number",
     type: "quantitative",
     title: x.label,
-    scale: { type, zero: false, nice: false, padding: 20 },
+    scale: { type, domain: [values[0], values.at(-1)], nice: false, padding: 20 },
     axis: { values, labelExpr, labelOverlap: "greedy" },
   };
 }
@@ -79,7 +108,7 @@ function plotSpec(panels, metric, x, group) {
   const across = Math.max(1, Math.min(panels.length, Math.floor(room / LEAST_PANEL_WIDTH)));
   const width = Math.min(MOST_PANEL_WIDTH, Math.floor(room / across) - ROOM_FOR_AN_AXIS);
   const scale = colours(every, group);
-  const legend = { title: group.label, columns: Math.max(1, Math.floor(room / 220)) };
+  const legend = { title: group.label, orient: "top", columns: Math.max(1, Math.floor(room / 220)) };
   const tooltip = [
     { field: "line", title: group.label },
     { field: "text", title: metric.label },
@@ -104,15 +133,14 @@ function plotSpec(panels, metric, x, group) {
       },
       layer: [
         { mark: "rule", encoding: { y: { field: "low", ...y }, y2: { field: "high" } } },
-        // Nothing lies between two names.
-        ...(areNames ? [] : [{ mark: "line", encoding: means }]),
+        !areNames && { mark: "line", encoding: means }, // Nothing lies between two names.
         { mark: { type: "circle", size: 80, opacity: 1 }, encoding: { ...means, tooltip } },
-        {
+        values.some(({ isHollow }) => isHollow) && {
           transform: [{ filter: "datum.isHollow" }],
           mark: { type: "circle", size: 36, opacity: 1 },
           encoding: { ...means, tooltip, color: { value: "white" } },
         },
-      ],
+      ].filter(Boolean),
     };
   };
   const concat = panels.filter(({ points }) => points.some(isDrawn)).map(panelSpec);
@@ -125,14 +153,11 @@ function plotNumbers(panels, metric, x, group) {
     [...(hasPanels ? [panel] : []), ...(x === group ? [] : [along]), line, ...rest];
   const rows = panels.flatMap(({ words, points }) => points.map(({ label, line, text, seeds }) =>
     row(words.join(", "), label, line, text, seeds)));
-  return table(row("Panel", x.label, group.label, metric.label, "Seeds"), rows, "marks");
+  return table(row("Panel", x.label, group.label, metric.label, "Seeds"), rows, "numbers");
 }
 
-/** The one that the address names, or else the first of the usual ones that there is. */
-function chosenAmong(options, key, usual) {
-  const called = (name) => options.find((option) => option.name === name);
-  return [state().get(key), ...usual].map(called).find(Boolean) ?? options[0];
-}
+/** The one that the address names under `key`, if there is one. */
+const named = (options, key) => options.find(({ name }) => name === state().get(key));
 
 async function plotView() {
   const heading = element("h1", {}, "Plot");
@@ -140,21 +165,23 @@ async function plotView() {
   if (!data.plot?.metrics.length) return [heading, quiet("No run of a grid has finished yet."), trials];
 
   const { axes, metrics } = data.plot;
-  const metric = chosenAmong(metrics, "y", ["pu_accuracy", "proxy_accuracy"]);
+  const metric = named(metrics, "y") ?? metrics.find(({ name }) => name === "pu_accuracy") ?? metrics[0];
   const marks = await unpack(metric.marks);
   const { runs, controls } = filtered();
   const ids = new Set(runs.map((run) => valueOf("run_id", run)));
   const isKept = (id) => ids.has(id);
   const cells = [...marks.keys()].filter((cell) => marks[cell] && data.plot.cells[cell].runs.some(isKept));
 
-  const varying = axes.filter((axis) => placesOn(axis, cells).length > 1);
-  const names = (among) => among.map(({ name }) => name);
-  const rivals = ["method", "arm"].filter((name) => names(varying).includes(name));
-  const group = chosenAmong(axes, "group", [...rivals, "method", "arm"]);
-  const x = chosenAmong(axes, "x", [...names(varying.filter((axis) => axis.numbers)), group.name]);
-  const every = panelsAlong(axes.filter((axis) => axis !== x && axis !== group), cells);
-  const panels = every.slice(0, MOST_PANELS)
-    .map((panel) => ({ ...panel, points: pointsOf(panel, x, group, marks) }));
+  const rivals = axes.filter((axis) => ["method", "arm"].includes(axis.name)).reverse();
+  const group = named(axes, "group")
+    ?? rivals.find((axis) => placesOn(axis, cells).length > 1)
+    ?? rivals[0];
+  const x = named(axes, "x") ?? usualX(cells, group);
+  const every = panelsOf(cells, x, group);
+  const fullest = every.toSorted((a, b) => b.cells.length - a.cells.length).slice(0, MOST_PANELS);
+  const panels = every
+    .filter((panel) => fullest.includes(panel))
+    .map((panel) => ({ words: titleOfPanel(panel, fullest), points: pointsOf(panel, x, group, marks) }));
   const spec = plotSpec(panels, metric, x, group);
 
   const options = (among) => among.map(({ name, label }) => [name, label]);
@@ -170,7 +197,7 @@ async function plotView() {
       chooser("grouped by", "group", options(axes), group.name)),
     isCut && notice("The filter keeps only some seeds of a cell. Its mark still has all of them."),
     every.length > panels.length
-      && notice(`These are the first ${panels.length} of ${every.length} panels. Filter to see the others.`),
+      && notice(`These are the ${panels.length} fullest of ${every.length} panels. Filter to see the others.`),
     spec ? chart(spec, "chart scrolls") : quiet("None of these runs has this metric."),
     quiet("Marks are means over a cell's seeds, and bars are one standard deviation. ",
       "A hollow mark has failed seeds, or a weak oracle."),

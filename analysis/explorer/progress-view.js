@@ -42,7 +42,8 @@ async function runningJob({ id, title, step, steps, warning }) {
 }
 
 async function progressView() {
-  const running = isFollowing() ? data.live.running.slice(0, MOST_RUNNING) : [];
+  const goesOn = ({ id }) => !runsById.has(id) || valueOf("status", runsById.get(id)) === "running";
+  const running = isFollowing() ? data.live.running.filter(goesOn).slice(0, MOST_RUNNING) : [];
   return [
     tally(),
     isFollowing() && quiet(

@@ -11,8 +11,9 @@ function usualColumns(runs) {
     .map(({ name }) => name)
     .filter((name) => ![...PLACING, "recipe", "data", "positive_count"].includes(name))
     .filter((name) => differsAmong(runs.filter((run) => valueOf(name, run) !== null), name));
+  const isFixedByTheFilter = (name) => differsAmong(everyRun, name) && !differsAmong(runs, name);
   const names = [
-    ...PLACING,
+    ...PLACING.filter((name) => ["status", "method"].includes(name) || !isFixedByTheFilter(name)),
     ...apart.filter((name) => differsAmong(runs, name)),
     ...new Set([...data.objectives, "pu_accuracy", "generator_label_accuracy"]),
     ...(settings.length > MOST_SETTING_COLUMNS ? ["changes"] : settings),
@@ -68,8 +69,9 @@ function runsView() {
     return element("a", { href, title: name }, columns.get(name).label, arrow);
   };
   const cell = (name, run) => {
-    const isLong = ["error", "warning", "changes"].includes(name) && valueOf(name, run) !== null;
-    return element("td", { class: isLong && "long" }, markedTextOf(name, run));
+    const text = markedTextOf(name, run);
+    const isProse = ["error", "warning"].includes(name) && valueOf(name, run) !== null;
+    return element("td", { class: isProse && "prose", title: text }, text);
   };
   const row = (run) => [
     [linkToRun(valueOf("run_id", run)), ceilingMark(run)],

@@ -233,6 +233,18 @@ def test_other_data_under_one_name_and_a_weak_oracle_are_told_apart(
     assert rows[0]["Generator label accuracy (%)"] == "90.00†"
 
 
+def test_panels_of_many_sweeps_are_named_by_what_their_runs_were_given(
+    without_figures, visit, tmp_path
+):
+    changes = {"gan.aux_weight": 1, "gan.mislabel": 0.3, "retrain.start": 1, "budget": 2}
+    for name, value in changes.items():
+        run_invented(write_sweep(tmp_path / f"{name}.yaml", {name: value}))
+    run_invented(write_sweep(tmp_path / "arms.yaml", arms={"ours": {"base": {"method": "pu"}}}))
+    write_report(Results(tmp_path / "results"))
+    panels = {row["Panel"] for row in rows_of(visit(view="plot", group="method"), ".numbers")}
+    assert {"GAN aux weight 1, no arm", "GAN mislabel 0.3, no arm"} <= panels
+
+
 def test_a_report_has_its_samples_wherever_it_goes(study, visit, tmp_path, monkeypatch):
     monkeypatch.setattr("cnicgan_analysis.explorer.samples.MOST_EMBEDDED_BYTES", 0)
     results = tmp_path / "results"
