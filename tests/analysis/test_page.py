@@ -241,8 +241,8 @@ def test_panels_of_many_sweeps_are_named_by_what_their_runs_were_given(
         run_invented(write_sweep(tmp_path / f"{name}.yaml", {name: value}))
     run_invented(write_sweep(tmp_path / "arms.yaml", arms={"ours": {"base": {"method": "pu"}}}))
     write_report(Results(tmp_path / "results"))
-    panels = {row["Panel"] for row in rows_of(visit(view="plot", group="method"), ".numbers")}
-    assert {"GAN aux weight 1, no arm", "GAN mislabel 0.3, no arm"} <= panels
+    marks = {(row["Panel"], row["Arm"]) for row in rows_of(visit(view="plot"), ".numbers")}
+    assert {("GAN aux weight 1", "no arm"), ("GAN mislabel 0.3", "ours")} <= marks
 
 
 def test_a_report_has_its_samples_wherever_it_goes(study, visit, tmp_path, monkeypatch):

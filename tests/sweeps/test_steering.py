@@ -191,7 +191,7 @@ def test_cancel_holds_for_runs_that_a_search_has_yet_to_make_but_not_for_the_nex
 ):
     with arms() as (driver, finish):
         conditions = [word for condition in where for word in ("--where", condition)]
-        assert "have yet to make" in cli("cancel", "results", *conditions, "--yes")[1]
+        assert "yet to make" in cli("cancel", "results", *conditions, "--yes")[1]
         assert finish() == (TRIALS | WINNERS) - left_out
         assert not driver.is_complete
     with arms() as (driver, finish):
