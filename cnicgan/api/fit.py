@@ -243,9 +243,15 @@ class Fit:
 
 def read_users_images(folder: Path, labels: Path | None, given: Settings) -> ImageFolder:
     layout = layout_of(folder, labels, said_in(given))
+    if layout.skipped and UNLABELED not in layout.class_names:
+        raise InputError(
+            f"{folder} has no unlabeled images to train on, and does not use "
+            f"{' or '.join(layout.skipped)}. To take a folder's images as U, rename it {UNLABELED}. "
+            "If a label marks the unlabeled images, say so with the setting unlabeled=LABEL."
+        )
     if labels and UNLABELED not in layout.class_names:
         raise InputError(
-            f"{labels} labels every image in {folder}. Some must stay unlabeled. If one of its "
+            f"{labels} labels every training image in {folder}. Some must stay unlabeled. If one of its "
             "labels marks those, say so with the setting unlabeled=LABEL."
         )
     if UNLABELED not in layout.class_names:

@@ -63,7 +63,7 @@ class DatasetInfo:
             )
         else:
             lines.append("Test set: none.")
-        lines += [f"Folders merged for training: {', '.join(self.merged)}."] * bool(self.merged)
+        lines += [f"Merged for training: {', '.join(self.merged)}."] * bool(self.merged)
         lines += [f"Not used: {'; '.join(self.unused)}."] * bool(self.unused)
         return "\n  ".join(lines)
 

@@ -7,13 +7,17 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, plain
+from ..errors import InputError
+from ..names import UNLABELED
+from .advice import Advice, SplitsError, with_advice
 from .catalog import DatasetInfo
-from .label_table import NoClassesError, columns_of, list_labelled
+from .classes import class_name
+from .label_table import NoClassesError, Survey, list_labelled, survey
 from .layout import classes_by_folder, has_class_folders, list_folder, subfolders
 from .listing import NOTHING_SAID, Entry, Layout, Said, Unused
 from .loading import Dataset, describe_arrays, with_summary, working_side
@@ -31,7 +35,7 @@ from .pictures import (
 )
 from .scale import Scale
 from .sides import sides_of
-from .splits import TOP
+from .splits import TOP, names_these
 
 FILES_IN_A_TASK = 32
 TABLES = ("metadata.csv", "metadata.parquet")
@@ -54,44 +58,74 @@ def read_folder(
 
 
 def layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
+    return with_advice(partial(_layout_of, folder, table), said)
+
+
+def _layout_of(folder: Path, table: Path | None, said: Said) -> Layout:
     """Without folders for its classes, a folder may have tables beside its images, as on the hub."""
-    places = () if table else (folder, *subfolders(folder))
-    tables = [table] if table else [p / n for p in places for n in TABLES if (p / n).is_file()]
-    # Splits that are no folders are in a column.
-    in_column = set(map(plain, said.splits or ())) - {plain(p.name) for p in places} - {TOP}
-    if not tables:
+    if table:
+        return list_labelled(folder, [table], said)
+    places = (folder, *subfolders(folder))
+    if not (tables := [p / n for p in places for n in TABLES if (p / n).is_file()]):
         return list_folder(folder, said)
-    if table or in_column or not has_class_folders(folder, said):
+    if not names_these(said, [TOP, *(place.name for place in places)]):
+        return _split_by_a_column(folder, tables, said)
+    if not has_class_folders(folder, said):
+        return list_labelled(folder, tables, said)
+    return _beside_class_folders(folder, tables, said)
+
+
+def _split_by_a_column(folder: Path, tables: list[Path], said: Said) -> Layout:
+    """The folders give the labels if the tables have none, or only repeat some of theirs."""
+    by_folder = {}
+    with suppress(InputError):
+        classes = classes_by_folder(folder, NOTHING_SAID)
+        if {place.parent for place in classes.values()} == {folder}:
+            by_folder = {file: place.name for file, place in classes.items()}
+    if not (by_folder and _repeats(survey(folder, tables, {}), by_folder)):
         try:
             return list_labelled(folder, tables, said)
         except NoClassesError:
-            classes = classes_by_folder(folder, NOTHING_SAID) if in_column and not table else {}
-            if {place.parent for place in classes.values()} != {folder}:
+            if not by_folder:
                 raise
-            return list_labelled(folder, tables, said, {f: p.name for f, p in classes.items()})
-    by_tables, columns = _beside_class_folders(folder, tables)
-    classes = classes_by_folder(folder, said)
-    pairs = {(classes[e.file].name, e.class_name) for e in by_tables if e.file in classes}
-    if len(pairs) > len(dict(pairs)):
-        if said.splits is not None:
+    return list_labelled(folder, tables, said, by_folder)
+
+
+def _beside_class_folders(folder: Path, tables: list[Path], said: Said) -> Layout:
+    by_folder = {file: place.name for file, place in classes_by_folder(folder, said).items()}
+    found = survey(folder, tables, by_folder)
+    pairs = {(name, found.labels.get(f, UNLABELED).casefold()) for f, name in by_folder.items()}
+    unused = [Unused(f"the table {table.relative_to(folder)}") for table in tables]
+    if len(pairs) > len(dict(pairs)) and not _repeats(found, by_folder):
+        if said.splits or (said.splits is False and not found.guessed):
             return list_labelled(folder, tables, said)
-        raise InputError(
-            f"{tables[0]} gives other classes than the folders of {folder} do. If the folders are "
-            "the classes, move the table away. If they are splits, name them in the setting splits. "
-            "If they are neither, give splits=false."
+        if said.splits is None:
+            raise _other_classes(folder, tables[0], found)
+        unused += found.guessed
+    return list_folder(folder, said, *unused, *(one for one in found.columns if one.may_be_split))
+
+
+def _repeats(found: Survey, by_folder: dict[Path, str]) -> bool:
+    """Whether the tables call each image that they list what its folder is called."""
+    return bool(found.labels) and all(
+        label.casefold() == class_name(by_folder.get(file, "")).casefold()
+        for file, label in found.labels.items()
+    )
+
+
+def _other_classes(folder: Path, table: Path, found: Survey) -> SplitsError:
+    if found.guessed:
+        return SplitsError(
+            f"{table} has {found.guessed[0].title}, which could hold a split or the classes. "
+            "If it has the classes, call it label.",
+            Advice("If it has a split, give {}.", [c.splits for c in found.guessed if c.splits]),
+            Advice("If it has neither, and the folders are the classes, give {}.", [False]),
         )
-    unused = [Unused(f"the table {t.relative_to(folder)}") for t in tables]
-    return list_folder(folder, said, *unused, *(one for one in columns if one.may_be_split))
-
-
-def _beside_class_folders(folder: Path, tables: list[Path]) -> tuple[list[Entry], list[Unused]]:
-    """The tables' classes and their other columns. They may have no classes, but captions, say."""
-    with suppress(InputError):
-        as_written = list_labelled(folder, tables, Said(unlabeled=False, splits=False))
-        return as_written.entries, list(as_written.unused)
-    with suppress(InputError):
-        return [], columns_of(folder, tables)
-    return [], []
+    return SplitsError(
+        f"{table} gives other classes than the folders of {folder} do. If the folders are the "
+        "classes, move the table away. If they are splits, name them in the setting splits.",
+        Advice("If they are neither, give {}.", [False]),
+    )
 
 
 def read_images(layout: Layout, side: int | None = None, fit: str = "squash") -> ImageFolder:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,24 @@ class Row(NamedTuple):
     split: str
 
 
+class Table(NamedTuple):
+    rows: list[Row]
+    unused: dict[str, Unused]
+    """By the titles of the columns."""
+    guessed: str
+    """The column that was taken for the labels, if its name does not say so."""
+
+
+class Survey(NamedTuple):
+    """What tables say of images that have the folders of classes too."""
+
+    labels: dict[Path, str]
+    """Of the files that they list."""
+    columns: list[Unused]
+    guessed: list[Unused]
+    """The columns that gave the labels, though their names do not say so."""
+
+
 def list_labelled(
     folder: Path,
     tables: Sequence[Path],
@@ -48,11 +67,12 @@ def list_labelled(
     finder, labels, splits = _Finder(folder, files), dict(by_folder or {}), dict[Path, str]()
     spellings, unused = _Spellings(), list[Unused]()
     for table in tables:
-        # One of several tables speaks of the images beside it.
-        near = "/".join(table.parent.relative_to(folder).parts) if tables[1:] else ""
+        near = _near(folder, table, tables)
         with blame(str(table)):
-            rows, unused_columns = _rows(table, finder, said, with_labels=not by_folder)
-            unused += unused_columns
+            rows, unused_columns, _ = _read(
+                table, finder, said, not by_folder, near, by_folder or {}
+            )
+            unused += unused_columns.values()
             meant = names_of({row.label for row in rows}, said.unlabeled)
             spellings.refuse_doubt(
                 {str(n) for n, name in meant.items() if name not in (None, MARKED)}
@@ -103,10 +123,27 @@ def list_labelled(
     return accounted_for(layout, chosen, unused + chosen.unused(), said, doubts)
 
 
-def columns_of(folder: Path, tables: Sequence[Path]) -> list[Unused]:
-    """Of tables that have no classes."""
+def survey(folder: Path, tables: Sequence[Path], by_folder: Mapping[Path, str]) -> Survey:
+    """The tables may have no classes, but captions, say. One that cannot be read says nothing."""
     finder, said = _Finder(folder, _files(folder, tables)), Said(splits=False)
-    return [one for table in tables for one in _rows(table, finder, said, with_labels=False)[1]]
+    found = Survey({}, [], [])
+    for table in tables:
+        near, columns, guessed = _near(folder, table, tables), dict[str, Unused](), ""
+        with suppress(InputError):
+            columns = _read(table, finder, said, False, near, by_folder).unused
+            named = _read(table, finder, said, True, near, {})
+            meant = names_of({row.label for row in named.rows}, False)
+            labels = {finder.find(f"{near}/{row.path}"): meant[row.label] for row in named.rows}
+            found.labels.update({file: label or UNLABELED for file, label in labels.items()})
+            guessed = named.guessed
+        for title, column in columns.items():
+            (found.guessed if title == guessed else found.columns).append(column)
+    return found
+
+
+def _near(folder: Path, table: Path, tables: Sequence[Path]) -> str:
+    """One of several tables speaks of the images beside it."""
+    return "/".join(table.parent.relative_to(folder).parts) if tables[1:] else ""
 
 
 def _files(folder: Path, tables: Sequence[Path]) -> list[Path]:
@@ -180,10 +217,18 @@ def _parts(path: str) -> list[str]:
     return [part for part in tidy.split("/") if part not in ("", ".")]
 
 
-def _rows(
-    table: Path, finder: _Finder, said: Said, with_labels: bool
-) -> tuple[list[Row], list[Unused]]:
-    """The header may be missing, lie below a title, or come again."""
+def _read(
+    table: Path,
+    finder: _Finder,
+    said: Said,
+    with_labels: bool,
+    near: str,
+    by_folder: Mapping[Path, str],
+) -> Table:
+    """The header may be missing, lie below a title, or come again.
+
+    An image that is labelled `by_folder` and is not listed counts as a row of empty cells.
+    """
     lines = (
         _parquet_lines(table) if table.suffix.casefold() == ".parquet" else _lines(table, finder)
     )
@@ -207,20 +252,45 @@ def _rows(
     path = _path_column(columns, names, finder)
     titles = [*header, *[""] * (width - len(header))]
     titles = [t if t and titles.count(t) == 1 else f"{t}#{n + 1}" for n, t in enumerate(titles)]
+    listed = dict(zip(titles, columns, strict=True))
+    unlisted = _unlisted(columns[path], finder, near, by_folder)
+    body += [(0, [name * (n == path) for n in range(width)]) for name in unlisted]
+    columns = list(zip(*(cells for _, cells in body), strict=True))
+    labelling = [titles[n] for n in _named_as_labels(names)]
     others = {titles[n]: columns[n] for n in range(width) if n != path}
-    unnamed = {title: cells for title, cells in others.items() if plain(title) not in LABEL_COLUMNS}
+    unnamed = {title: cells for title, cells in others.items() if title not in labelling}
     title, splits = splits_in_columns(unnamed, said) or ("", [""] * len(body))
     # A column of splits that `splits: false` dismisses is no column of classes either.
     not_labels = title or (splits_in_columns(unnamed, NOTHING_SAID) or [""])[0]
-    used, labels = {title}, [""] * len(body)
+    used, labels, guessed = {title, *labelling[:1]}, [""] * len(body), ""
     if with_labels:
-        taken = {path, *(n for n, t in enumerate(titles) if t == not_labels)}
+        in_setting = {plain(name.rpartition("=")[0]) for name in said.splits or ()}
+        taken = {path}
+        taken |= {n for n, t in enumerate(titles) if t == not_labels or plain(t) in in_setting}
         label = _label_column(columns, names, taken)
         used, labels = {title, titles[label]}, [" ".join(c.split()) for c in columns[label]]
+        guessed = titles[label] * (not labelling)
     lines_of_rows = (line for line, _ in body)
     rows = list(map(Row, lines_of_rows, columns[path], labels, splits))
-    unused = (t for t, cells in others.items() if t not in used and any(cells))
-    return rows, [unused_column(title, others[title]) for title in unused]
+    unused = {}
+    for title in (t for t, cells in others.items() if t not in used and any(cells)):
+        whole = unused_column(title, others[title])
+        unused[title] = whole if whole.may_be_split else unused_column(title, listed[title])
+    return Table(rows, unused, guessed)
+
+
+def _unlisted(
+    paths: Sequence[str], finder: _Finder, near: str, by_folder: Mapping[Path, str]
+) -> list[str]:
+    base = finder.folder / near
+    files = [f for f, name in by_folder.items() if class_name(name) != UNLABELED]
+    listed = {f for path in paths for f in finder.candidates(f"{near}/{path}")} if files else ()
+    return [f.relative_to(base).as_posix() for f in files if f not in listed and base in f.parents]
+
+
+def _named_as_labels(names: list[str]) -> list[int]:
+    named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
+    return [n for n in named if names[n] == "label"] or named
 
 
 def _headings(cells: list[str]) -> bool:
@@ -259,8 +329,8 @@ def _path_column(columns: list[tuple[str, ...]], names: list[str], finder: _Find
 
 def _label_column(columns: list[tuple[str, ...]], names: list[str], taken: set[int]) -> int:
     free = [n for n, cells in enumerate(columns) if n not in taken and any(cells)]
-    named = [n for n, name in enumerate(names) if name in LABEL_COLUMNS]
-    if len(found := [n for n in named if names[n] == "label"] or named or free) != 1:
+    named = _named_as_labels(names)
+    if len(found := named or free) != 1:
         raise NoClassesError(f"which of its columns has the classes is not clear. {NAME_THEM}")
     counts = Counter(class_name(cell).casefold() for cell in columns[found[0]] if cell)
     classes = counts.keys() - {NEGATIVE, UNLABELED}

@@ -13,10 +13,20 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..names import NEGATIVE, UNLABELED
+from .advice import Advice, SplitsError
 from .classes import MARKED, MISSING, class_name, marker_question, names_of, sorted_out
 from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import TooLargeError, UnreadableImageError, read_header, visible, walk
-from .splits import NO_SPLITS, TOP, Chosen, accounted_for, choose_splits, hints_at_a_test, role_of
+from .splits import (
+    NO_SPLITS,
+    TOP,
+    Chosen,
+    accounted_for,
+    choose_splits,
+    hints_at_a_test,
+    if_it_is_a_split,
+    role_of,
+)
 
 MOST_MISPLACED_NAMED = 3
 
@@ -124,9 +134,11 @@ def _class_folders(folder: Path, said: Said) -> ClassFolders:
 def _beside_classes(folder: Path, tops: dict[str, Path], *named: str) -> dict[str, Path]:
     """A folder that holds the classes beside it once more is a split, whatever it is called."""
     classes = {name: class_name(name).casefold() for name in tops if class_name(name) != UNLABELED}
+    # A split is no class, so `fox/test` does not make a split of `fox`.
+    beside = {classes[name] for name in classes if not (name in named or _is_for_testing(name))}
 
     def is_split(name: str) -> bool:
-        return bool(_names_in(tops[name]) & (set(classes.values()) - {classes[name], NEGATIVE}))
+        return bool(_names_in(tops[name]) & (beside - {classes[name], NEGATIVE}))
 
     splits = {name: tops[name] for name in classes if name in named or is_split(name)}
     if not (splits or named):
@@ -140,11 +152,11 @@ def _is_for_testing(name: str) -> bool:
 
 def _top_and_test(folder: Path, splits: dict[str, Path]) -> tuple[str, str]:
     others = [name for name in splits if name != TOP]
-    for name in (name for name in others if role_of(name) in (None, "train")):
-        raise InputError(
-            f"{folder / name} holds classes that also lie beside it, so it could be a split. If it "
-            f"is the test set, give the setting splits=[{TOP},{name}]. If it is a class, give "
-            "splits=false."
+    if unclear := [name for name in others if role_of(name) in (None, "train")]:
+        raise SplitsError(
+            f"{folder / unclear[0]} holds classes that also lie beside it, so it could be a split.",
+            if_it_is_a_split([(TOP, name) for name in others]),
+            Advice("If every folder is a class, give {}.", [False]),
         )
     chosen = choose_splits(folder, ["train", *others], lambda name: True, NOTHING_SAID)
     return TOP, list(chosen.in_test)[1]

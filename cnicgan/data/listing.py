@@ -61,7 +61,9 @@ class Layout(NamedTuple):
     misplaced: tuple[Path, ...] = ()
     """Folders among the unlabeled images that have the name of a class."""
     merged: tuple[str, ...] = ()
-    """Folders whose images are trained on together, whatever the folders are called."""
+    """Folders or files whose images are trained on together, whatever they are called."""
+    skipped: tuple[str, ...] = ()
+    """The splits that are not read."""
 
 
 def within_limit(folder: Path, found: Iterable[Item]) -> list[Item]:

@@ -5,17 +5,28 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from ..errors import InputError
+from ..names import UNLABELED
+from .advice import Advice, SplitsError, with_advice
 from .arrays import Split, open_splits
 from .classes import MARKED, MISSING, class_name, names_of
 from .listing import NOTHING_SAID, Said, Unused
 from .sources import Opened
-from .splits import REST, Chosen, choose_splits, splits_in_columns, unused_column
+from .splits import (
+    REST,
+    Chosen,
+    choose_splits,
+    names_these,
+    role_of,
+    splits_in_columns,
+    unused_column,
+)
 
 # As in Keras's x_train and MedMNIST's train_images. The rest of a key names the split.
 KEY = re.compile(r"(?:^|_)(?:(x|images)|y|labels)(?:_|$)", re.IGNORECASE)
@@ -31,7 +42,12 @@ Keys = dict[str, str]
 
 
 def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) -> Opened:
-    with _naming(file), _archive(file) as stored:
+    with _naming(file):
+        return with_advice(partial(_open, file, side, fit), said)
+
+
+def _open(file: Path, side: int | None, fit: str, said: Said) -> Opened:
+    with _archive(file) as stored:
         images, labels = _keys(stored)
         if not images.keys() & labels.keys():
             raise InputError(
@@ -39,16 +55,15 @@ def open_npz(file: Path, side: int | None, fit: str, said: Said = NOTHING_SAID) 
                 "and train_labels, and may have the same for a test set."
             )
         for name in labels.keys() - images.keys() if said.splits is None else ():
-            raise InputError(
-                f"it has {labels[name]}, but no images for those labels. If they are not needed, "
-                "give the setting splits=false."
+            raise SplitsError(
+                f"it has {labels[name]}, but no images for those labels.",
+                Advice("If they are not needed, give the setting {}.", [False]),
             )
         _add_named_arrays(stored, images, labels, said)
         used = {*images.values(), *(labels[name] for name in labels.keys() & images.keys())}
         others = [key for key in stored.files if key not in used]
         splits, chosen, unused = _chosen_splits(file, stored, images, labels, others, said)
-    with _naming(file):
-        return open_splits(str(file), splits, chosen, unused, (), side, fit, said)
+    return open_splits(str(file), splits, chosen, unused, (), side, fit, said)
 
 
 @contextmanager
@@ -102,8 +117,14 @@ def _add_named_arrays(stored: NpzFile, images: Keys, labels: Keys, said: Said) -
             continue
         taken = {*images.values(), *(labels[name] for name in labels.keys() & images.keys())}
         if len(shape := _shape(stored, key)) < 3:
-            raise InputError(
-                f"splits: {key} has no images. Name its values, as in splits=[{key}=0,{key}=1]."
+            values = unused_column(key, _cells(stored, key)).splits if shape else ()
+            raise SplitsError(
+                f"splits: {key} has no images.",
+                Advice(
+                    "Name its values, as in {}.",
+                    [values] if values else [],
+                    "Indices are not read. Save the test images as x_test and y_test.",
+                ),
             )
         fitting = [k for k in stored.files if k not in taken and _is_column(stored, k, shape[0])]
         if len(fitting) != 1:
@@ -126,17 +147,13 @@ def _chosen_splits(
         missing = np.full(len(found), np.nan)
         return Split(name, found, stored[labels[name]] if name in labels else missing)
 
-    first = next(name for name in images if name in labels)
+    first = min((n for n in images if n in labels), key=lambda name: role_of(name) != "train")
     count = _shape(stored, images[first])[0]
-    # Beside a single split, an array with a value for each image is like a table's column.
-    columns = {
-        key: [
-            class_name(c) if isinstance(c, bytes) else str(c) for c in stored[key].ravel().tolist()
-        ]
-        for key in others
-        if len(images) == 1 and _is_column(stored, key, count)
-    }
-    if in_column := splits_in_columns(columns, said):
+    # An array with a value for each training image is like a table's column.
+    columns = {key: _cells(stored, key) for key in others if _is_column(stored, key, count)}
+    # Beside other arrays of images, the user has to name it.
+    may_divide = len(images) == 1 or not names_these(said, images)
+    if may_divide and (in_column := splits_in_columns(columns, said)):
         key, cells, whole = in_column[0], np.array(in_column[1]), read(first)
         others = [other for other in others if other != key]
         names = set(cells.tolist())
@@ -146,24 +163,31 @@ def _chosen_splits(
         splits = [
             Split(n, whole.images[cells == n], whole.labels[cells == n]) for n in chosen.in_test
         ]
-        unused = chosen.unused()
+        heaps = [name for name in images if name != first and class_name(name) == UNLABELED]
+        splits += map(read, heaps)
+        chosen = chosen._replace(in_test=chosen.in_test | dict.fromkeys(heaps, False))
+        unused, arrays = chosen.unused(), Chosen({}, sorted(images.keys() - {first, *heaps}))
     else:
         chosen = choose_splits(
             file, images, lambda name: name in labels and are_classes(stored[labels[name]]), said
         )
-        splits = list(map(read, chosen.in_test))
-        unused = [
-            one._replace(title=f"the array {keys[name]}")
-            for name, one in zip(chosen.skipped, chosen.unused(), strict=True)
-            for keys in (images, labels)
-            if name in keys
-        ]
+        splits, unused, arrays = list(map(read, chosen.in_test)), [], chosen
+    unused += [
+        one._replace(title=f"the array {keys[name]}")
+        for name, one in zip(arrays.skipped, arrays.unused(), strict=True)
+        for keys in (images, labels)
+        if name in keys
+    ]
     for key in others:
         as_splits = unused_column(key, columns.get(key, ())).splits
         if len(_shape(stored, key)) >= 3:
             as_splits = next(iter(chosen.in_test)), key
         unused.append(Unused(f"the array {key}", True, as_splits))
     return splits, chosen, unused
+
+
+def _cells(stored: NpzFile, key: str) -> list[str]:
+    return [class_name(c) if isinstance(c, bytes) else str(c) for c in stored[key].ravel().tolist()]
 
 
 def _header(stored: NpzFile, key: str) -> tuple[tuple[int, ...], bool]:

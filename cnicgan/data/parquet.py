@@ -5,15 +5,28 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..names import UNLABELED
+from .advice import with_advice
 from .classes import MARKED, MISSING, class_name, names_of, sorted_out
 from .layout import has_images, subfolders
 from .listing import NOTHING_SAID, Layout, Listed, Said, Unused, within_limit
 from .pictures import Embedded
-from .splits import REST, accounted_for, choose_splits, role_of, splits_in_columns, unused_column
+from .splits import (
+    REST,
+    Chosen,
+    accounted_for,
+    choose_splits,
+    hints_at_a_test,
+    names_these,
+    role_of,
+    splits_in_columns,
+    unused_column,
+)
 
 # The first of these that a file has is its label column.
 LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "target")
@@ -36,6 +49,10 @@ def _every_file(folder: Path) -> list[Path]:
 
 
 def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
+    return with_advice(partial(_list, place), said)
+
+
+def _list(place: Path, said: Said) -> Layout:
     splits, declared = _splits(place, said), list[str]()
 
     def are_classes(labels: Iterable[Hashable]) -> bool:
@@ -45,13 +62,21 @@ def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
         files = splits[split]
         return are_classes(label for file in files for _, label in _rows(file, [], images=False))
 
-    # Where the files are all of one split, a column may tell the splits.
-    by_files = choose_splits(place, splits, has_labels, NOTHING_SAID if len(splits) == 1 else said)
+    divided = _divided_by_a_column(splits, said)
+    if divided:
+        heaps = [name for name in splits if class_name(name) == UNLABELED]
+        kept = dict.fromkeys([*divided, *heaps], False)
+        by_files = Chosen(kept, sorted(splits.keys() - kept.keys()))
+    else:
+        by_files = choose_splits(place, splits, has_labels, said)
     files = {file: in_test for split, in_test in by_files.in_test.items() for file in splits[split]}
     found = (Listed(*row, files[file]) for file in files for row in _rows(file, declared))
-    listed, columns = within_limit(place, found), _other_columns(list(files))
-    if len(splits) == 1 and (in_column := splits_in_columns(columns, said)):
-        rows = list(zip(in_column[1], listed, strict=True))
+    listed, columns, chosen = within_limit(place, found), _other_columns(list(files)), by_files
+    in_column = splits_in_columns(_other_columns([f for n in divided for f in splits[n]]), said)
+    if in_column:
+        # The unlabeled files come last, and are trained on.
+        cells = [*in_column[1], *[REST] * (len(listed) - len(in_column[1]))]
+        rows = list(zip(cells, listed, strict=True))
         chosen = choose_splits(
             place,
             set(in_column[1]),
@@ -61,16 +86,36 @@ def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
         read = chosen.in_test | {REST: False}
         listed = [one._replace(in_test=read[split]) for split, one in rows if split in read]
         del columns[in_column[0]]
-    else:
-        chosen = choose_splits(place, splits, has_labels, said) if len(splits) == 1 else by_files
+        chosen = chosen._replace(skipped=chosen.skipped + by_files.skipped)
     unused = [unused_column(name, cells) for name, cells in columns.items()]
-    unused = [one._replace(splits=one.splits * (len(splits) == 1)) for one in unused]
     unused += chosen.unused() + _other_folders(place, splits) + _other_files(place, splits)
     layout = sorted_out(place, listed, said.unlabeled, (), declared)
+    layout = layout._replace(merged=_merged(place, splits, by_files))
     layout = accounted_for(layout, chosen, unused, said)
     # A class that is declared and has no images leaves a gap in the file's numbers.
     numbers = tuple(declared.index(name) for name in layout.class_names if name in declared)
     return layout._replace(numbers=numbers * (numbers != tuple(range(len(numbers)))))
+
+
+def _divided_by_a_column(splits: dict[str, list[Path]], said: Said) -> list[str]:
+    """The files' splits whose rows a column divides. Among several, the user has to name it."""
+    if len(splits) > 1 and names_these(said, splits):
+        return []
+    return [
+        name
+        for name, files in splits.items()
+        if (len(splits) == 1 or not (hints_at_a_test(name) or class_name(name) == UNLABELED))
+        and splits_in_columns(_other_columns(files), said)
+    ]
+
+
+def _merged(place: Path, splits: dict[str, list[Path]], chosen: Chosen) -> tuple[str, ...]:
+    """The labelled files that are trained on together, unless they say that they are shards."""
+    trained = (n for n, in_test in chosen.in_test.items() if not in_test)
+    files = [file for name in trained if class_name(name) != UNLABELED for file in splits[name]]
+    if len(files) < 2 or all("-of-" in file.name for file in files):
+        return ()
+    return tuple(file.relative_to(place).as_posix() for file in files)
 
 
 def _splits(place: Path, said: Said) -> dict[str, list[Path]]:

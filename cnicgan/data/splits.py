@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..errors import InputError, blame, choose, plain
 from ..names import UNLABELED
+from .advice import Advice, Splits, SplitsError
 from .classes import class_name
 from .listing import Layout, Said, Unused
 
@@ -58,6 +59,17 @@ def hints_at_a_test(name: str) -> bool:
     return bool(_roles(_words(name)) - {"train"})
 
 
+def unfitness_for_training(name: str) -> int:
+    """By how a name begins, as in `traindata`. That is enough to order advice, and for no more."""
+    found = A_ROLE.match(name.casefold())
+    return 0 if not found else -1 if found[1] == "train" else 1
+
+
+def names_these(said: Said, names: Collection[str]) -> bool:
+    """Whether the setting `splits` has nothing but these."""
+    return set(map(plain, said.splits or ())) <= set(map(plain, names))
+
+
 def _words(name: str) -> list[str]:
     return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
 
@@ -89,9 +101,10 @@ def choose_splits(
             fitting = [name for name in fitting if role == "train" or has_labels(name)]
             fitting = [name for name in fitting if role_of(name, exactly=True)] or fitting
             if len(fitting) > 1 or (role == "train" and not fitting):
-                raise InputError(
+                raise SplitsError(
                     f"{place} has the splits {listing}, and their names do not tell which to {role} "
-                    f"on. {HOW} If they are no splits, give splits=false."
+                    f"on. {HOW}",
+                    Advice("If they are no splits, give {}.", [False]),
                 )
             if len(used := used + fitting) == 2:
                 break
@@ -166,25 +179,30 @@ def accounted_for(
         )
     doubts = [one for one in unused if one.may_be_split]
     if (doubts or trained_on) and said.splits is None:
-        named = [name for name in chosen.in_test if class_name(name) != UNLABELED]
+        named = tuple(name for name in chosen.in_test if class_name(name) != UNLABELED)
         # Beside other splits, `false` would merge them all into the training set.
-        dismissal = f"[{','.join(named)}]" if tested or chosen.skipped else "false"
-        offered = [*doubts, *trained_on[:MOST_DOUBTS_NAMED]]
-        examples = dict.fromkeys(f"splits=[{','.join(o.splits)}]" for o in offered if o.splits)
-        how = (
-            f"name the split to train on and then the test set, as in {' or '.join(examples)}"
-            if examples
-            else "lay the data out as train and test, with the same classes in both"
-        )
+        dismissals: list[Splits] = [named, (TOP, *tested)] if tested or chosen.skipped else [False]
+        offered = [one.splits for one in (*doubts, *trained_on[:MOST_DOUBTS_NAMED]) if one.splits]
         found = [f"{_titles(doubts, len(doubts))}, which would not be used"] * bool(doubts)
         if trained_on:
             found.append(f"{_titles(trained_on, MOST_DOUBTS_NAMED)}, which would be trained on")
-        raise InputError(
-            f"{layout.folder} has {', and '.join(found)}, and could hold a split. If so, {how}. "
-            f"If not, give the setting splits={dismissal}."
+        raise SplitsError(
+            f"{layout.folder} has {', and '.join(found)}, and could hold a split.",
+            if_it_is_a_split(offered),
+            Advice("If not, give the setting {}.", dismissals, keeping=layout.entries),
         )
     by_title = {one.title: one for one in unused}
-    return layout._replace(test_split="".join(tested), unused=tuple(by_title.values()))
+    return layout._replace(
+        test_split="".join(tested), unused=tuple(by_title.values()), skipped=tuple(chosen.skipped)
+    )
+
+
+def if_it_is_a_split(values: Sequence[Splits]) -> Advice:
+    return Advice(
+        "If so, name the split to train on and then the test set, as in {}.",
+        values,
+        "If so, lay the data out as train and test, with the same classes in both.",
+    )
 
 
 def _titles(found: Sequence[Unused], most: int) -> str:

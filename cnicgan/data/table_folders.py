@@ -9,7 +9,7 @@ from ..errors import plain
 from ..names import UNLABELED
 from .classes import class_name
 from .listing import Said, Unused
-from .splits import REST, TOP, hints_at_a_test, role_of
+from .splits import REST, TOP, hints_at_a_test, role_of, unfitness_for_training
 
 Place = tuple[str, ...]
 """A folder, by its path below that of the data set."""
@@ -23,8 +23,10 @@ class TableFolders:
         for place, label in {(self.places[file], label) for file, label in classes.items()}:
             for parent in _down_to(place):
                 self.held[parent].add(plain(label))
+        # Files at the top that have no labels may be no images at all, but a README, say.
+        self.occupied = set(self.places.values()) - {()} | {self.places[file] for file in classes}
         # These hold everything, so they tell no images apart.
-        self.wrappers = set(_down_to(_shared(set(self.places.values()) - {()})))
+        self.wrappers = set(_down_to(_shared(self.occupied)))
 
     def splits(self, in_column: Mapping[Path, str], said: Said) -> dict[Path, str]:
         """A file's split is what the column says, or else the outermost folder that is one."""
@@ -54,28 +56,46 @@ class TableFolders:
             parent for place in {self.places[f] for f in trained} for parent in _down_to(place)
         }
         suspects = [p for p in sorted(places) if self._may_be_split(p) and hints_at_a_test(p[-1])]
-        labelled = [file for file in trained if file in self.classes]
-        depth = len(_shared({self.places[file] for file in labelled})) + 1
-        sizes = Counter(self.places[file][:depth] for file in labelled)
-        unmarked = {self.places[file][:depth] for file in labelled if file not in in_column}
-        tops = [top for top, _ in sizes.most_common() if len(top) == depth and not _in_heap(top)]
-        seen: set[str] = set()
-        for top in tops:
-            if self.held[top] & seen and top in unmarked and self._may_be_split(top):
-                suspects.append(top)
-            seen |= self.held[top]
+        suspects += self._sharing_a_class([f for f in trained if f in self.classes], in_column)
+        namesakes = Counter(place[-1] for place in set(suspects))
+
+        def as_splits(place: Place) -> tuple[str, ...]:
+            """`cat/holdout` and `dog/holdout` would be one split."""
+            name = place[-1] if namesakes[place[-1]] > 1 else "/".join(place)
+            return (TOP, name) * bool(self.held.get(place) and not in_column)
+
         return [
-            Unused(
-                f"the folder {'/'.join(place)}",
-                True,
-                (TOP, "/".join(place)) * bool(self.held.get(place) and not in_column),
-            )
+            Unused(f"the folder {'/'.join(place)}", True, as_splits(place))
             for place in dict.fromkeys(suspects)
         ]
 
     def merged(self, trained: Sequence[Path]) -> tuple[str, ...]:
-        places = {self.places[file] for file in trained} - {()}
-        return tuple(sorted("/".join(place) for place in places)) if len(places) > 1 else ()
+        places = {self.places[file] for file in trained} & self.occupied
+        return tuple(sorted("/".join(place) or TOP for place in places)) * (len(places) > 1)
+
+    def _sharing_a_class(self, files: list[Path], in_column: Mapping[Path, str]) -> list[Place]:
+        """The folders with a class that also lies beside them, loose or in a likelier training set."""
+        seen, held = defaultdict[Place, set[str]](set), defaultdict[Place, set[str]](set)
+        sizes, unmarked = Counter[Place](), set[Place]()
+        heaps = set(filter(_in_heap, self.occupied))
+        for file in (file for file in files if self.places[file] not in heaps):
+            seen[self.places[file]].add(self.classes[file])
+            for place in _down_to(self.places[file]):
+                held[place].add(self.classes[file])
+                sizes[place] += 1
+                if file not in in_column:
+                    unmarked.add(place)
+
+        def order(place: Place) -> tuple[int, bool, int, int]:
+            unfitness = unfitness_for_training(place[-1])
+            return len(place), self._may_be_split(place), unfitness, -sizes[place]
+
+        sharing = []
+        for place in sorted(sizes, key=order):
+            if held[place] & seen[place[:-1]] and place in unmarked and self._may_be_split(place):
+                sharing.append(place)
+            seen[place[:-1]] |= held[place]
+        return sharing
 
     def _may_be_split(self, place: Place) -> bool:
         """Not if the table gives all its images the folder's name, as with `train` or `test_tube`."""

@@ -21,8 +21,7 @@ from test_unused import (
 )
 
 from cnicgan import InputError, train
-from cnicgan.data.folders import read_images
-from cnicgan.data.label_table import list_labelled
+from cnicgan.data.folders import layout_of, read_images
 from cnicgan.data.listing import Said
 from cnicgan.encoded.encoder import load_encoder
 from cnicgan.names import file_names
@@ -33,7 +32,7 @@ TRAINING, TEST = LABELS[:12], LABELS[12:]
 
 def by_table(folder, splits=None):
     """As `fit --labels` reads it: the numbers of the training and the test images, and the summary."""
-    found = read_images(list_labelled(folder, [folder / "metadata.csv"], Said(splits=splits)))
+    found = read_images(layout_of(folder, folder / "metadata.csv", Said(splits=splits)))
     numbers, cut = [int(file.stem) for file in found.files], len(found.dataset.train_labels)
     return sorted(numbers[:cut]), sorted(numbers[cut:]), found.info.contents
 
@@ -67,7 +66,7 @@ def test_a_tables_folders_with_the_same_classes_are_merged_only_on_request(
         by_table(tmp_path)
     for first in (".", "photos"):
         assert by_table(tmp_path, (first, wrapper + second))[1] == TESTED
-    merged = by_table(tmp_path, False)[2].partition("Folders merged")[2]
+    merged = by_table(tmp_path, False)[2].partition("Merged")[2]
     assert "photos" in merged and second in merged
     assert opened(tmp_path, "false").info.class_names == ("a", "b")
 
