@@ -204,18 +204,22 @@ class Results:
             }
             for position, point in enumerate([*manifest["points"], *self._awaited(manifest)]):
                 plans[point["run_id"]].append(design | point | {"position": position})
-        searched = {
-            run_id: {"sweep": m["name"], "arm": search["arm"], "plugins": m["plugins"]}
-            for m in self.manifests
-            for search in m["searches"]
-            for trial in search["asked"]
-            for run_id in trial["run_ids"]
-        }
+        searched = defaultdict(list)
+        for manifest in self.manifests:
+            for search in manifest["searches"]:
+                asker = {
+                    "sweep": manifest["name"],
+                    "arm": search["arm"],
+                    "plugins": manifest["plugins"],
+                }
+                for run_id in (i for trial in search["asked"] for i in trial["run_ids"]):
+                    searched[run_id].append(asker)
         unplanned = self.stored.keys() - plans.keys()
         outdated = self._ever_planned() if unplanned - searched.keys() else set()
         for run_id in sorted(unplanned):
             if run_id in searched:
-                plans[run_id].append(_as_plan(self.stored[run_id], SEARCH) | searched[run_id])
+                trial = _as_plan(self.stored[run_id], SEARCH)
+                plans[run_id] += [trial | asker for asker in searched[run_id]]
             elif run_id not in outdated or (self.folder.place(run_id) / FROM_PYTHON).exists():
                 plans[run_id].append(_as_plan(self.stored[run_id], PYTHON))
         return dict(plans)

@@ -135,7 +135,7 @@ class ActiveSweep:
         def is_cancelled(job: RunJob, source: Source) -> bool:
             if job.id in cancellations.run_ids:
                 return True
-            if not ((self.searches or self.plan.comparisons) and cancellations.selections):
+            if not (self.searches and cancellations.selections):
                 return False
             search = next((study.search for study in self.searches if study is source), None)
             point = search.point if search else self.plan.runs[job.id]

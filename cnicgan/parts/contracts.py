@@ -11,6 +11,7 @@ from ..data.arrays import open_arrays
 from ..data.listing import Said
 from ..data.sources import Opened
 from ..errors import InputError, blame
+from ..randomness import globals_restored, seed_globals
 from .part import Part
 
 if TYPE_CHECKING:
@@ -163,7 +164,9 @@ class DataSource(Part):
         self, name: str, side: int | None, fit: str, said: Said, folder: Path, settings: Any
     ) -> Opened:
         try:
-            arrays = self.load(folder, settings)
+            with globals_restored():
+                seed_globals(0)
+                arrays = self.load(folder, settings)
         except (Exception, SystemExit) as error:
             raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
         with blame(name):

@@ -7,6 +7,7 @@ import linecache
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 from ..errors import InputError, blame, notify
 from ..names import expanded
@@ -35,6 +37,7 @@ from .users_code import (
 from .watching import Watch, watching
 
 COPY_PREFIX, MODULE_PREFIX = "cnicgan-plugin-", "cnicgan_plugin_"
+LATER_BY_SECONDS = 40_000_001  # another year, day, hour and second
 HOW_TO_OPEN = (
     "A plugin runs from a copy: list what it reads in its part's `files`, and open that as "
     "`Path(__file__).parent / NAME`"
@@ -159,7 +162,10 @@ def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[dict[s
         return
     modules = filter(None, (compiled(source) for _, source in plugin.sources))
     texts = [text for module in modules for text in constant_texts(module.co_consts)]
-    for part, again, read in zip(parts, _run_copy(plugin), reads, strict=True):
+    # A value from the clock must differ, however quickly the second import follows.
+    with patch("time.time", lambda clock=time.time: clock() + LATER_BY_SECONDS):
+        copies = _run_copy(plugin)
+    for part, again, read in zip(parts, copies, reads, strict=True):
         if (found := part.dependencies) and found.values and again.dependencies:
             varying = [name for _, name, _ in set(found.values) ^ set(again.dependencies.values)]
             for name in sorted(name.rpartition(".")[2] for name in varying):

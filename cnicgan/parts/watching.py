@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
@@ -57,6 +57,7 @@ def watching(watch: Watch) -> Iterator[None]:
         (environment, "__getitem__", _noting(environment.__getitem__, _note_variable)),
         (environment, "__iter__", _noting(environment.__iter__, _note_all_variables)),
         (os, "stat", _noting(os.stat, _note_look)),
+        (os, "access", _noting(os.access, _note_look)),
         (sys, "argv", CommandLine(sys.argv)),
     ]
     with ExitStack() as stack:
@@ -98,7 +99,7 @@ def _note_command_line(watch: Watch, _: object, index: object = None) -> None:
 
 def _note_look(watch: Watch, path: Any = None, *_: object) -> None:
     """At what a folder holds, or at whether a file exists. Libraries look in many places."""
-    watch.note_file(path or ".", _direct_caller())
+    watch.note_file(path or ".", _passing_it_on(path))
 
 
 def _note_open(watch: Watch, path: Any, _: object = None, flags: int = os.O_RDONLY) -> None:
@@ -108,7 +109,12 @@ def _note_open(watch: Watch, path: Any, _: object = None, flags: int = os.O_RDON
         watch.written_files.add(_place(path))
     elif not flags & os.O_WRONLY:
         exists = os.path.isfile(path)  # noqa: PTH113 (never raises)
-        watch.note_file(path, _all_callers() if exists else _direct_caller())
+        watch.note_file(path, _all_callers() if exists else _passing_it_on(path))
+
+
+def _note_rename(watch: Watch, source: Any, target: Any, *_: object) -> None:
+    if _place(source) in watch.written_files:
+        watch.written_files.add(_place(target))
 
 
 class CommandLine(list[str]):
@@ -124,6 +130,7 @@ AUDITED: dict[str, Callable[..., None]] = {
     "open": _note_open,
     "os.listdir": _note_look,
     "os.scandir": _note_look,
+    "os.rename": _note_rename,
     "tempfile.mkdtemp": lambda watch, path: watch.temporary_folders.add(_place(path)),
 }
 
@@ -162,6 +169,20 @@ def _direct_caller() -> tuple[str, ...]:
             return () if only_sets or called in MAKING_A_PATH else (_module(frame),)
         called = frame.f_code.co_name
     return ()
+
+
+def _passing_it_on(path: Any) -> tuple[str, ...]:
+    """The module that asked, and each caller that has handed it this very path."""
+    if not (found := list(_direct_caller())) or not isinstance(path, str | os.PathLike):
+        return tuple(found)
+    for frame in dropwhile(lambda frame: _module(frame) != found[0], _frames()):
+        found.append(_module(frame))
+        code, variables = frame.f_code, frame.f_locals
+        given = (variables.get(name) for name in code.co_varnames[: code.co_argcount])
+        paths = (one for value in given for one in (value if type(value) is list else [value]))
+        if not any(isinstance(one, str | Path) and str(one) == str(path) for one in paths):
+            break
+    return tuple(found)
 
 
 def _drops_the_result(frame: FrameType) -> bool:

@@ -93,6 +93,7 @@ class Method(contracts.Method):
             fake = run.generate("discriminator")
             with gan.discriminator_unfrozen():
                 gan.discriminator.descend(self.discriminator_loss(real, fake))
+            real = real._replace(weights=real.weights.detach())  # D's step has used their graph.
         fake = run.generate("generator")
         gan.descend(self.generator_loss(real, fake))
         if run.now.estimates:
@@ -233,6 +234,10 @@ class Method(contracts.Method):
         if fake is None:
             return run.risk_terms()
         weights, images = self.weigh(fake), run.augmented(fake.images)
+        if weights is not None and weights.shape not in ((), (len(images),)):
+            raise RunError(
+                f"`weigh` gave the shape {tuple(weights.shape)} for {len(images)} images."
+            )
         generated = run.term(images, lambda out: generated_loss(fake.classes, weights, out.logits))
         return [generated, *run.risk_terms()]
 

@@ -8,6 +8,7 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import live_state
 from cnicgan.storage.manifests import current_manifests
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
+from cnicgan.storage.states import mark_cancelled
 
 from ..scheduling.cancellations import request_cancellation
 from .output import confirms, say
@@ -49,6 +50,8 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
         say("Nothing was cancelled.")
         return
     request_cancellation(folder, chosen, searches, selection)
+    for run_id in chosen:  # The sweep itself gets to a waiting run only when its turn comes.
+        mark_cancelled(folder, run_id)
     say(f"Cancelled {what}. They keep their checkpoints, and `cnicgan run` takes them up again.")
 
 

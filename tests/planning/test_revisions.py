@@ -223,6 +223,9 @@ ANYWHERE = [
     ("", "len(os.listdir('folder'))", "folder", False),
     ("", "len([*Path('folder').glob('*')])", "folder", False),
     ("", "Path('OFF').exists()", "OFF", False),
+    ("", "os.access('OFF', os.R_OK)", "OFF", False),
+    ("import configparser", "len(configparser.ConfigParser().read('OFF'))", "OFF", False),
+    ("def f():\n  try: return torch.load('OFF')\n  except OSError: return 1", "f()", "OFF", False),
     ("import sqlite3", "(sqlite3.connect('w.db').close() or 1)", "w.db", True),
     ("import sqlite3", "(sqlite3.connect(Path('folder') / 'x.db').close() or 1)", "x.db", True),
     ("STEM = 'w'", "float(Path(f'{STEM}.txt').read_text())", "w.txt", False),
@@ -237,6 +240,7 @@ IN_A_PLUGIN = [
     ("W = 0 if os.path.exists('OFF') else 9", "W", "OFF", True),
     ("W = len(os.listdir('folder'))", "W", "folder", True),
     ("W = random.random()", "W", "W", True),
+    ("W = np.random.default_rng(int(time.time()) // 3600).random()", "W", "W", True),
 ]
 
 

@@ -348,3 +348,32 @@ def test_known_noise_moves_its_share_of_every_other_class(by):
     )
     again = run.training.classify(images).argmax(1)
     assert torch.equal(noisy, again) == (by == "brightness")
+
+
+def test_a_column_of_weights_is_refused_and_not_broadcast():
+    @register
+    class Column(CniCgan):
+        name = "column"
+
+        def weigh(self, fake):
+            return (fake.labels == 0).float()[:, None]
+
+    with pytest.raises(RunError, match=r"`weigh` gave the shape \(16, 1\)"):
+        weights_of("column")
+
+
+def test_the_generators_loss_may_use_weights_that_were_learned():
+    @register
+    class Tempered(CniCgan):
+        name = "tempered"
+
+        def set_up(self):
+            self.temperature = nn.Parameter(torch.ones(()))
+
+        def label(self, images, logits):
+            return (logits / self.temperature).softmax(1)
+
+        def generator_loss(self, real, fake):
+            return super().generator_loss(real, fake) + real.weights.square().mean()
+
+    check_method("tempered")
