@@ -124,17 +124,23 @@ def list_labelled(
 
 
 def survey(folder: Path, tables: Sequence[Path], by_folder: Mapping[Path, str]) -> Survey:
-    """The tables may have no classes, but captions, say. One that cannot be read says nothing."""
+    """The tables may have no classes, but captions, say. One that cannot be read is in doubt."""
     finder, said = _Finder(folder, _files(folder, tables)), Said(splits=False)
     found = Survey({}, [], [])
     for table in tables:
-        near, columns, guessed = _near(folder, table, tables), dict[str, Unused](), ""
-        with suppress(InputError):
+        near, guessed = _near(folder, table, tables), ""
+        try:
             columns = _read(table, finder, said, False, near, by_folder).unused
+        except InputError as error:
+            title = f"an unreadable {table.relative_to(folder)} ({str(error).rstrip('.')})"
+            found.columns.append(Unused(title, True))
+            continue
+        with suppress(NoClassesError):
             named = _read(table, finder, said, True, near, {})
             meant = names_of({row.label for row in named.rows}, False)
-            labels = {finder.find(f"{near}/{row.path}"): meant[row.label] for row in named.rows}
-            found.labels.update({file: label or UNLABELED for file, label in labels.items()})
+            for row in named.rows:
+                if len(files := finder.candidates(f"{near}/{row.path}")) == 1:
+                    found.labels[files[0]] = meant[row.label] or UNLABELED
             guessed = named.guessed
         for title, column in columns.items():
             (found.guessed if title == guessed else found.columns).append(column)

@@ -23,6 +23,7 @@ from .splits import (
     Chosen,
     choose_splits,
     names_these,
+    refuse_labelled_heap,
     role_of,
     splits_in_columns,
     unused_column,
@@ -147,6 +148,9 @@ def _chosen_splits(
         missing = np.full(len(found), np.nan)
         return Split(name, found, stored[labels[name]] if name in labels else missing)
 
+    refuse_labelled_heap(
+        file, labels.keys() & images.keys(), lambda n: are_classes(stored[labels[n]])
+    )
     first = min((n for n in images if n in labels), key=lambda name: role_of(name) != "train")
     count = _shape(stored, images[first])[0]
     # An array with a value for each training image is like a table's column.

@@ -23,6 +23,7 @@ from .splits import (
     choose_splits,
     hints_at_a_test,
     names_these,
+    refuse_labelled_heap,
     role_of,
     splits_in_columns,
     unused_column,
@@ -44,8 +45,8 @@ def parquet_files(place: Path) -> list[Path]:
 
 
 def _every_file(folder: Path) -> list[Path]:
-    files = (folder.glob("[!.]*/" * depth + "[!.]*.parquet") for depth in range(3))
-    return sorted(file for found in files for file in found)
+    files = (folder.glob("[!.]*/" * depth + "[!.]*.*") for depth in range(3))
+    return sorted(f for found in files for f in found if f.suffix.casefold() == ".parquet")
 
 
 def list_parquet(place: Path, said: Said = NOTHING_SAID) -> Layout:
@@ -62,6 +63,7 @@ def _list(place: Path, said: Said) -> Layout:
         files = splits[split]
         return are_classes(label for file in files for _, label in _rows(file, [], images=False))
 
+    refuse_labelled_heap(place, splits, has_labels)
     divided = _divided_by_a_column(splits, said)
     if divided:
         heaps = [name for name in splits if class_name(name) == UNLABELED]
@@ -179,8 +181,15 @@ def _other_columns(files: list[Path]) -> dict[str, list[str]]:
 
 def _other_folders(place: Path, splits: dict[str, list[Path]]) -> list[Unused]:
     read = {parent for files in splits.values() for file in files for parent in file.parents}
-    others = [top for top in subfolders(place) if top not in read] if place.is_dir() else []
-    return [Unused(f"the folder {top.name}", has_images(top)) for top in others]
+    inside = sorted(folder for folder in read if folder.is_relative_to(place))
+    others = [other for folder in inside for other in subfolders(folder) if other not in read]
+    return [
+        Unused(
+            f"the folder {other.relative_to(place).as_posix()}",
+            has_images(other) or bool(parquet_files(other)),
+        )
+        for other in others
+    ]
 
 
 def _other_files(place: Path, splits: dict[str, list[Path]]) -> list[Unused]:

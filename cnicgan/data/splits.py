@@ -116,6 +116,18 @@ def choose_splits(
     return Chosen(in_test, skipped, set(filter(has_labels, skipped)))
 
 
+def refuse_labelled_heap(
+    place: Path, names: Iterable[str], has_labels: Callable[[str], bool]
+) -> None:
+    """Labels that only fill the place would make a class of the unlabeled images."""
+    for name in names:
+        if class_name(name) == UNLABELED and has_labels(name):
+            raise InputError(
+                f"{place} gives classes to the images of its split {name}. If they are unlabeled, "
+                "label them -1. If they are not, rename the split."
+            )
+
+
 def splits_in_columns(columns: Columns, said: Said) -> tuple[str, Sequence[str]] | None:
     """The column that holds the splits, and the split of each row.
 

@@ -152,3 +152,43 @@ def test_the_summary_names_the_parquet_files_that_are_merged(tmp_path):
     parquet(tmp_path / "fold_1.parquet", range(12), TRAINING)
     parquet(tmp_path / "fold_2.parquet", TESTED, TEST)
     assert "Merged for training: fold_1.parquet, fold_2.parquet." in opened(tmp_path).info.contents
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_unreadable_table_beside_class_folders_is_refused_with_its_fault(tmp_path, encoding):
+    notes = {"split": ["train"] * 12 + ["test"] * 4, "note": "é"}
+    table = beside_class_folders(tmp_path, notes) / "metadata.csv"
+    table.write_text(table.read_text("utf-8"), encoding)
+    with pytest.raises(InputError, match=r"not UTF-8.*splits=false"):
+        opened(tmp_path)
+    assert sum(map(len, contents(opened(tmp_path, "false")))) == 16
+
+
+def test_a_row_for_a_deleted_image_does_not_hide_the_corrections_of_a_table(tmp_path):
+    table = beside_class_folders(tmp_path, {}) / "metadata.csv"
+    rows = pd.read_csv(table, dtype=str)[["path", "label"]]
+    rows.loc[0, "label"] = next(label for label in rows["label"] if label != rows["label"][0])
+    rows.loc[len(rows)] = "gone.png", rows["label"][0]
+    rows.to_csv(table, index=False)
+    with pytest.raises(InputError, match="other classes than"):
+        opened(tmp_path)
+
+
+def test_labels_that_fill_the_place_make_no_class_of_unlabeled_images(tmp_path):
+    heap = np.array([image(number) for number in range(16, 24)])
+    np.savez(tmp_path / "all.npz", x=IMAGES, y=LABELS, x_unlabeled=heap, y_unlabeled=np.zeros(8))
+    parquet(tmp_path / "train.parquet", range(16), LABELS)
+    parquet(tmp_path / "unlabeled.parquet", range(16, 24), [LABELS[0]] * 8)
+    for path in (tmp_path / "all.npz", tmp_path):
+        with pytest.raises(InputError, match="gives classes to the images of its split unlabeled"):
+            opened(path)
+
+
+def test_test_images_beside_parquet_files_are_noticed_at_any_depth(tmp_path):
+    (tmp_path / "data/test/a").mkdir(parents=True)
+    parquet(tmp_path / "data/train.parquet", TRAINED, LABELS[:12])
+    parquet(tmp_path / "data/test.PARQUET", TESTED, LABELS[12:])
+    assert held_out(tmp_path, None) == TESTED
+    (tmp_path / "data/test/a/1.png").write_bytes(png(20))
+    with pytest.raises(InputError, match="the folder data/test, which would not be used"):
+        opened(tmp_path)
