@@ -1,9 +1,8 @@
 """Takes a sweep from its plan to its last record: on Ray, or for one run in this process."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
 
 from rich.console import Console
 
@@ -43,7 +42,6 @@ class Driver:
     def __init__(self, sweep: ActiveSweep, following: Following) -> None:
         self.sweep, self.following = sweep, following
         self.monitor, self.folder = sweep.monitor, sweep.folder
-        self.ray_shutdown = Thread()
 
     @property
     def is_complete(self) -> bool:
@@ -103,9 +101,8 @@ class Driver:
         with (
             self._stoppable() as stop,
             launch.output_to(self.folder.path / "logs" / "ray.log"),
-            ExitStack() as connection,
+            launch.connect(options.address, self.monitor.say) as scratch,
         ):
-            scratch = connection.enter_context(launch.connect(options.address, self.monitor.say))
             from .on_ray.store_actor import RemoteStore
 
             store = RemoteStore.start(self.folder)  # It comes up while Tune is being imported.
@@ -116,9 +113,6 @@ class Driver:
             sweep.cancel(agenda, cancellations)  # Also what was cancelled before a pause.
             work = Work(agenda, sweep.datasets, sweep.plan.threads, steer, self.following.point)
             run_on_ray(work, store, options, self.monitor, stop, scratch)
-            if not stop:  # Ray takes seconds to end, and the report need not wait for that.
-                self.ray_shutdown = Thread(target=connection.pop_all().close)
-                self.ray_shutdown.start()
         if stop:
             raise Paused
 
@@ -164,9 +158,5 @@ def take_charge(
         left = sweep.to_do.total()
         monitor.say(f"{plan.sweep.name}: {sweep.done} runs done, {left} to do, in {out}")
         driver = Driver(sweep, Following(monitor, trackers or Trackers(), renew_page))
-        try:
-            with beating(folder.path / REPORT, folder.driver):
-                yield driver
-        finally:
-            if driver.ray_shutdown.is_alive():
-                driver.ray_shutdown.join()
+        with beating(folder.path / REPORT, folder.driver):
+            yield driver
