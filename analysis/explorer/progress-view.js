@@ -15,12 +15,15 @@ function tally() {
 
 function failures() {
   const byReason = [...Map.groupBy(inState("failed"), (run) => valueOf("error", run))];
-  return byReason.slice(0, MOST_FAILURES).map(([reason, [first, ...others]]) =>
+  const untold = byReason.length - MOST_FAILURES;
+  const told = byReason.slice(0, MOST_FAILURES).map(([reason, [first, ...others]]) =>
     element("p", { class: "notice failure" },
       linkToRun(valueOf("run_id", first)),
       ` (${titleOf(first)})`,
       others.length > 0 && [" and ", linkToRuns("status=failed", `${others.length} more`)],
       ` failed: ${reason}`));
+  const rest = linkToRuns("status=failed", counted(untold, "more reason"));
+  return [told, untold > 0 && element("p", { class: "notice failure" }, "The failed runs have ", rest, ".")];
 }
 
 /** Work that runs share, such as an oracle, has only a bar. */

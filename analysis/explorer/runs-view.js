@@ -50,8 +50,11 @@ function columnChoices(names) {
 }
 
 function saveRuns(runs, names) {
-  const saved = [...new Set(["run_id", ...names, "hidden_labels"])];
-  saveTable("runs.csv", [saved, ...runs.map((run) => saved.map((name) => valueOf(name, run)))]);
+  // The file has no filter beside it, so it also needs the columns that the filter has fixed.
+  const saved = [...new Set(["run_id", ...usualColumns(everyRun), ...names, "hidden_labels"])];
+  const row = (run) =>
+    [...saved.map((name) => valueOf(name, run)), saved.filter((name) => hasWeakOracle(name, run)).join(" ")];
+  saveTable("runs.csv", [[...saved, "by_weak_oracle"], ...runs.map(row)]);
 }
 
 function runsView() {
@@ -60,7 +63,8 @@ function runsView() {
   const runs = sorted(kept, sort);
   const chosen = state().has("columns") ? JSON.parse(state().get("columns")) : usualColumns(runs);
   const names = chosen.filter((name) => columns.has(name));
-  const page = Number(state().get("page") ?? 0);
+  const lastPage = Math.max(0, Math.ceil(runs.length / RUNS_ON_A_PAGE) - 1);
+  const page = Math.min(Number(state().get("page") ?? 0), lastPage);
   const shown = runs.slice(page * RUNS_ON_A_PAGE, (page + 1) * RUNS_ON_A_PAGE);
 
   const heading = (name) => {

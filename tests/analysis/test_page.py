@@ -76,6 +76,7 @@ def test_runs_are_filtered_sorted_saved_and_plotted_and_a_view_can_be_shared(stu
     assert ["[hidden labels]" in row["Run"] for row in rows] == [True] * 6 + [False] * 3
     saved = pd.read_csv(io.BytesIO(saved_by(shared, "Save as CSV")))
     assert len(saved) == 9 and saved["hidden_labels"].sum() == 6
+    assert saved["by_weak_oracle"].isna().all()
     assert saved["pu_accuracy"][0] == pytest.approx(0.99005)
 
     shared.click("text=Plot these runs")
