@@ -15,7 +15,7 @@ from .references import References
 from .users_code import revision_of
 from .watching import Read, Watch, watching
 
-NOT_THE_USERS = ("/proc", "/sys", "/dev", sysconfig.get_path("stdlib"))
+NOT_THE_USERS = ("/proc", "/sys", sysconfig.get_path("stdlib"))
 # Compiled code opens these unwatched, so a string that names such a file is taken for a read.
 OPENED_UNWATCHED = (
     ".safetensors",
@@ -49,7 +49,7 @@ class Dependencies:
         self.listed = [(Path(name).name, content) for name, content in data.items()]
         self.modules = {Path(name).name for name in sources}
         references = References(part, sources, home)
-        self.values = references.values
+        self.values, self.has_cache = references.values, references.has_cache
         self.uncovered = {
             name: f"refers to {name}, which cannot be hashed ({reason})"
             for name, reason in references.unhashable.items()
@@ -104,6 +104,7 @@ class Dependencies:
         return (
             any(place.is_relative_to(folder.resolve()) for folder in covered)
             or bool({"site-packages", "dist-packages"} & set(place.parts))
+            or place.is_char_device()
             or file.name in self.modules
             or bool(namesakes and file.is_file() and file.read_bytes() in namesakes)
         )

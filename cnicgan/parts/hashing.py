@@ -95,8 +95,8 @@ class ContentHasher(NumpyHasher):
         if isinstance(value, set | frozenset):
             return type(value), self._in_order(value)
         if torch and isinstance(value, torch.Tensor):
-            dense = value.detach().cpu().to_dense().resolve_conj().flatten().contiguous()
-            content = dense.view(torch.uint8).numpy()
+            dense = value.detach().cpu().to_dense().resolve_conj().flatten()
+            content = dense.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy()
             return type(value), str(value.dtype), tuple(value.shape), value.requires_grad, content
         if torch and isinstance(value, torch.jit.ScriptFunction):
             graph = value.inlined_graph  # It prints no tensor's content.

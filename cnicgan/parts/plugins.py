@@ -24,7 +24,7 @@ from .contracts import DataSource, Part
 from .dependencies import Dependencies
 from .hashing import Home
 from .references import constant_texts
-from .spelled_out import compiled
+from .spelled_out import compiled, nested
 from .users_code import (
     absolute,
     files_of,
@@ -158,19 +158,23 @@ def _copies(plugin: Plugin, parts: list[Part]) -> list[Part]:
 def _check_computed_values(plugin: Plugin, parts: list[Part], reads: list[dict[str, str]]) -> None:
     """What a plugin computes as it is imported follows from its source, and so adds nothing to a
     revision. That holds unless it reads something else, or computes something else the next time."""
-    if not any(part.dependencies and part.dependencies.values for part in parts):
-        return
-    modules = filter(None, (compiled(source) for _, source in plugin.sources))
+    modules = list(filter(None, (compiled(source) for _, source in plugin.sources)))
     texts = [text for module in modules for text in constant_texts(module.co_consts)]
-    # A value from the clock must differ, however quickly the second import follows.
-    with patch("time.time", lambda clock=time.time: clock() + LATER_BY_SECONDS):
-        copies = _run_copy(plugin)
+    names = {name for module in modules for code in nested(module) for name in code.co_names}
+    copies = parts
+    if any(part.dependencies and part.dependencies.values for part in parts):
+        # A value from the clock must differ, however quickly the second import follows.
+        with patch("time.time", lambda clock=time.time: clock() + LATER_BY_SECONDS):
+            copies = _run_copy(plugin)
     for part, again, read in zip(parts, copies, reads, strict=True):
-        if (found := part.dependencies) and found.values and again.dependencies:
+        if (found := part.dependencies) and again.dependencies:
             varying = [name for _, name, _ in set(found.values) ^ set(again.dependencies.values)]
             for name in sorted(name.rpartition(".")[2] for name in varying):
                 found.uncovered[name] = f"refers to {name}, which differs each time it is imported"
-            found.uncovered |= read | found.files_in(texts)
+            if "__main__" in names - set(part.ignores):
+                found.uncovered["__main__"] = "imports from the script that runs it"
+            if found.values or found.has_cache:
+                found.uncovered |= read | found.files_in(texts)
             if found.uncovered:
                 part.revision = found.revision
 

@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -15,8 +16,10 @@ from .part import Part
 from .spelled_out import SpelledOut, nested
 from .users_code import module_of
 
-# Python, pydantic and this package keep these on a user's classes and parts.
-BOOKKEEPING = ("_abc_impl", "__hash__", "model_config", "revision", "dependencies")
+# Python and pydantic keep the first on a user's classes, and this package the second on parts.
+BOOKKEEPING = ("_abc_impl", "__hash__", "model_config")
+BOOKKEEPING_OF_PARTS = (*BOOKKEEPING, "revision", "dependencies")
+CachedFunction = type(cache(len))
 LOOK_UP_ANY_NAME = ("globals", "eval", "exec")
 LOOK_UP_A_MODULE = (sys.modules, importlib.import_module, __import__)
 
@@ -26,6 +29,8 @@ class References:
 
     def __init__(self, part: Part, sources: Mapping[str, str], home: Home) -> None:
         self.home, self.ignores = home, part.ignores
+        self.settings = [vars(base).get("Settings") for base in type(part).__mro__]
+        """Their values are in the id."""
         modules = {"__main__", *map(module_of, sources)}
         self.spelled_out = SpelledOut(sources.values(), modules)
         self.values: list[tuple[int, str, str]] = []
@@ -36,6 +41,8 @@ class References:
         """The environment variables that the code plainly reads. Others show as it runs."""
         self.texts: list[str] = []
         """The strings and paths in the code and in the values."""
+        self.has_cache = False
+        """Whether it calls a function that remembers its results, which no hash shows."""
         self._seen: dict[tuple[str, int], object] = {}
         self._add(type(part).__qualname__, type(part))
         self._add_members("self", vars(part))
@@ -59,6 +66,7 @@ class References:
         except Exception as error:  # Pickling runs any object's code.
             self.unhashable[short_name] = str(error).partition("\n")[0]
             return
+        self.has_cache |= isinstance(value, CachedFunction)
         if not binding:
             self.values.append((place, name, digest))
         self.texts += hasher.texts
@@ -72,15 +80,17 @@ class References:
         self._add_members(code.__qualname__, vars(code), code)
         if isinstance(code, FunctionType):
             self._follow_function(code)
-        elif issubclass(code, BaseModel) and code.__name__ != "Settings":  # Those are in the id.
+        elif issubclass(code, BaseModel) and code not in self.settings:
             fields = code.model_fields.items()
             defaults = {name: (field.default, field.default_factory) for name, field in fields}
             self._add_members(code.__qualname__, defaults, code)
 
     def _add_members(self, scope: str, members: Mapping[str, Any], owner: object = None) -> None:
+        is_part = scope == "self" or (isinstance(owner, type) and issubclass(owner, Part))
+        bookkeeping = BOOKKEEPING_OF_PARTS if is_part else BOOKKEEPING
         for name, value in list(members.items()):
             is_pythons = name.startswith("__") and not isinstance(value, (FunctionType, *WRAPPERS))
-            if not (is_pythons or (scope and name in BOOKKEEPING)):
+            if not (is_pythons or (scope and name in bookkeeping)):
                 self._add(f"{scope}.{name}".lstrip("."), value, owner)
 
     def _follow_function(self, function: FunctionType) -> None:

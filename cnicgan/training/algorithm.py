@@ -112,7 +112,7 @@ class Method(contracts.Method):
     def label(self, images: Tensor, logits: Tensor) -> Tensor:
         """One for each image (n), or a weight for each of its labels (n, labels).
 
-        A negative label, or a row of zeros, leaves the image out.
+        A negative weight counts as zero. A negative label, or a row of zeros, leaves the image out.
         """
         return logits.argmax(1)
 
@@ -121,8 +121,14 @@ class Method(contracts.Method):
         import torch
 
         given = self.label(images, logits)
-        if type(self).label is Method.label or given.shape != (len(images),):
+        if type(self).label is Method.label:
             return given
+        if not isinstance(given, torch.Tensor):
+            raise RunError(f"`label` gave a {type(given).__name__}, and must give a tensor.")
+        if given.shape != (len(images),):
+            return given.float().clamp(min=0)
+        if given.is_floating_point() or given.dtype == torch.bool:
+            raise RunError(f"`label` gave one {given.dtype} for each image. Labels are integers.")
         rows = torch.eye(self.run.labels.count, device=given.device)
         return rows[given.long().clamp(min=0)] * (given >= 0)[:, None]
 

@@ -206,6 +206,14 @@ def test_a_scripted_function_is_hashed_with_the_values_that_it_took():
     assert ids[0] == ids[1] != ids[2]
 
 
+def test_a_helpers_attribute_counts_whatever_it_is_called():
+    file, ids = written("class Config:\n  revision = W", "Config.revision"), set()
+    for weight in (1, 50):
+        in_python(file, W=weight)
+        ids.add(job_for(**MINE).id)
+    assert len(ids) == 2
+
+
 # What the revision cannot cover, its name, and whether planning can see it.
 ANYWHERE = [
     ("", "float(os.environ['W'])", "W", True),
@@ -240,6 +248,13 @@ IN_A_PLUGIN = [
     ("W = 0 if os.path.exists('OFF') else 9", "W", "OFF", True),
     ("W = len(os.listdir('folder'))", "W", "folder", True),
     ("W = random.random()", "W", "W", True),
+    (
+        "import functools\n@functools.cache\ndef f(): return len(Path('w.txt').read_text())\nf()",
+        "f()",
+        "w.txt",
+        True,
+    ),
+    ("from __main__ import __name__ as W", "len(W)", "__main__", True),
     ("W = np.random.default_rng(int(time.time()) // 3600).random()", "W", "W", True),
 ]
 

@@ -377,3 +377,33 @@ def test_the_generators_loss_may_use_weights_that_were_learned():
             return super().generator_loss(real, fake) + real.weights.square().mean()
 
     check_method("tempered")
+
+
+def test_probabilities_are_not_cut_off_to_labels():
+    @register
+    class Confidence(CniCgan):
+        name = "confidence"
+
+        def label(self, images, logits):
+            return logits.softmax(1).amax(1)
+
+    with pytest.raises(RunError, match="Labels are integers"):
+        weights_of("confidence")
+
+
+def test_a_negative_weight_counts_as_zero():
+    seen = []
+
+    @register
+    class Logarithms(CniCgan):
+        name = "logarithms"
+
+        def label(self, images, logits):
+            return logits.log_softmax(1)
+
+        def generator_loss(self, real, fake):
+            seen.append(real.weights)
+            return super().generator_loss(real, fake)
+
+    weights_of("logarithms")
+    assert seen and not torch.cat(seen).any()
