@@ -16,9 +16,9 @@ from .part import Part
 from .spelled_out import SpelledOut, nested
 from .users_code import module_of
 
-# Python and pydantic keep the first on a user's classes, and this package the second on parts.
+# What Python, pydantic and this package keep on a user's classes. No result depends on it.
 BOOKKEEPING = ("_abc_impl", "__hash__", "model_config")
-BOOKKEEPING_OF_PARTS = (*BOOKKEEPING, "revision", "dependencies")
+BOOKKEEPING_OF_PARTS = (*BOOKKEEPING, "revision", "dependencies", "ignores")
 CachedFunction = type(cache(len))
 LOOK_UP_ANY_NAME = ("globals", "eval", "exec")
 LOOK_UP_A_MODULE = (sys.modules, importlib.import_module, __import__)
