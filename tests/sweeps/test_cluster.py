@@ -104,7 +104,7 @@ def test_a_node_with_other_code_is_refused_by_name(cluster, run, tmp_path):
     for package in (cnicgan, cnicgan_sweeps):
         shutil.copytree(Path(package.__file__).parent, other / package.__name__)
     losses = other / "cnicgan/training/losses.py"
-    losses.write_text(losses.read_text().replace("1 - score", "2 - score"))
+    losses.write_text(losses.read_text() + "\nMARGIN = 2\n")
 
     cluster.start_head()
     leaving = cluster.add_worker()
