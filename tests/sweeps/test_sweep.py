@@ -173,9 +173,7 @@ def test_the_study_is_written_again_only_if_it_has_changed_or_is_torn(
 
     shutil.copytree(sweep[0], tmp_path / "copy")
     file = tmp_path / "copy/optuna/other.db"
-    monkeypatch.setattr(
-        "cnicgan_sweeps.cli.running.report", lambda folder: None
-    )  # It takes seconds.
+    monkeypatch.setattr("cnicgan_sweeps.cli.running._report", lambda *_: None)  # It takes seconds.
     first = exported(["pu", "no-gan"])
     assert first[0] == 2
     assert exported(["no-gan", "pu"]) == first
