@@ -16,7 +16,8 @@ from joblib.hashing import NumpyHasher
 
 from .watching import CommandLine
 
-WRAPPERS = (staticmethod, classmethod, type(cache(len)))
+CachedFunction = type(cache(len))
+WRAPPERS = (staticmethod, classmethod, CachedFunction)
 # A run seeds these, so their state does not count.
 GLOBAL_GENERATORS = (random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 

@@ -5,13 +5,12 @@ import importlib.util
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from pydantic import BaseModel
 
-from .hashing import WRAPPERS, ContentHasher, Home, is_command_line, is_environment
+from .hashing import WRAPPERS, CachedFunction, ContentHasher, Home, is_command_line, is_environment
 from .part import Part
 from .spelled_out import SpelledOut, nested
 from .users_code import module_of
@@ -19,7 +18,6 @@ from .users_code import module_of
 # What Python, pydantic and this package keep on a user's classes. No result depends on it.
 BOOKKEEPING = ("_abc_impl", "__hash__", "model_config")
 BOOKKEEPING_OF_PARTS = (*BOOKKEEPING, "revision", "dependencies", "ignores")
-CachedFunction = type(cache(len))
 LOOK_UP_ANY_NAME = ("globals", "eval", "exec")
 LOOK_UP_A_MODULE = (sys.modules, importlib.import_module, __import__)
 
