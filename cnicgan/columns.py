@@ -62,6 +62,7 @@ METRICS = {
 """Every table has these, in this order."""
 NUMBERS = METRICS | {
     "frechet_distance_inception_v3": Column("Fréchet distance (Inception v3)", True),
+    "neighbour_agreement": Column("Agreement of the neighbours"),
     "scorer_accuracy": _accuracy(""),
 }
 PROVENANCE = [

@@ -139,6 +139,10 @@ class AugmentSettings(Group):
     cutout: BelowOne = added(0.0)
     """Side of a square that is blanked out, as a share of the image's side."""
 
+    def weakened(self, factor: float) -> "AugmentSettings":
+        limits = {name: factor * value for name, value in self if name != "mirror"}
+        return self.model_copy(update=limits)
+
 
 class EstimateSettings(Group):
     steps: Count = 500
@@ -262,6 +266,29 @@ class ConsistencySettings(Group):
     """How hard the teacher's labels are pulled to the expected class shares of U. 0 is off."""
 
 
+class NeighbourSettings(Group):
+    count: Annotated[Integer, Field(ge=0, le=100)] = added(0)
+    """Nearest images of U that give [a second opinion](method.md#a-second-opinion) on each. 0 is off."""
+    upright: bool = False
+    """Compare images centred and without their slant. For light shapes on a dark ground."""
+    least_agreement: Share = 0.5
+    """If they agree less with the pretrained classifier (Cohen's κ), that classifier stays."""
+    least_unlabeled: Count = 1000
+    """It also stays if U has fewer images."""
+    hops: Annotated[Integer, Field(ge=0, le=1000)] = 3
+    """How many times the classifier's labels pass from each image to its neighbours."""
+    own_weight: Share = 0.2
+    """Share of its own first label that an image takes back at each hop."""
+    students: Annotated[Count, Field(le=20)] = 1
+    """How many students learn the spread labels in turn. Each is the teacher of the next."""
+    student_length: Annotated[Positive, Field(le=1000)] = 1.0
+    """Steps of each, as a multiple of `pretrain.steps`. They have pretraining's optimiser."""
+    student_batch: Annotated[Count, Field(ge=2)] = 128
+    """Images in a student's step."""
+    student_augment: Share = 0.5
+    """Multiplies the limits of `augment` for images with spread labels, also in phase 3."""
+
+
 class OracleSettings(Group):
     widths: Counts = (16, 16, 32, 32, 64, 64)
     """Channels of the fully supervised network that judges generated images."""
@@ -348,6 +375,7 @@ class RunConfig(Group):
     strong: AugmentSettings = AugmentSettings()
     estimate: EstimateSettings = EstimateSettings()
     pretrain: PretrainSettings = PretrainSettings()
+    neighbours: NeighbourSettings = NeighbourSettings()
     gan: GanSettings = GanSettings()
     retrain: RetrainSettings = RetrainSettings()
     consistency: ConsistencySettings = ConsistencySettings()

@@ -15,11 +15,10 @@ import psutil
 
 from cnicgan.data.catalog import CATALOG
 from cnicgan.data.loading import load_built_in
-from cnicgan.execution.runner import stages
 from cnicgan.parts.contracts import Method
 from cnicgan.parts.registry import of_kind
 from cnicgan.planning.datasets import Datasets
-from cnicgan.planning.jobs import run_job
+from cnicgan.planning.jobs import run_job, stages
 from cnicgan.planning.resolve import Resolver
 from cnicgan.planning.settings import parse
 from cnicgan.storage.folder import ResultsFolder

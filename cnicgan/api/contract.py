@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from ..errors import RunError
 from ..execution.active_job import Task, task_of
-from ..execution.runner import stages
 from ..execution.stored_run import StoredRun
 from ..nn.hardware import callers_torch_restored
 from ..nn.optimisers import Optimiser
@@ -19,7 +18,7 @@ from ..parts.dependencies import nothing_stored
 from ..parts.plugins import load_plugins
 from ..parts.registry import is_built_in
 from ..planning.datasets import Datasets
-from ..planning.jobs import Job, run_job
+from ..planning.jobs import Job, run_job, stages
 from ..planning.records import record_of
 from ..planning.resolve import Resolver
 from ..planning.settings import parse

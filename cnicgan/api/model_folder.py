@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ..encoded.features import FEATURES_FILE
 from ..errors import InputError
-from ..execution.runner import stages
 from ..execution.stored_run import LATER, NEXT_WEIGHTS, RECORD, StoredRun, read_model
 from ..planning.differences import differences
 from ..planning.finished_runs import FinishedRuns
-from ..planning.jobs import RunJob
+from ..planning.jobs import NeighboursJob, PriorJob, RunJob, stages
 from ..planning.records import dataset_of
 from ..storage.atomic import PARTIAL, refuse_foreign, write_atomically
 from ..storage.folder import (
@@ -75,7 +74,8 @@ class ModelFolder:
         return is_same_run and not differences([asked, stored])
 
     def has_begun(self, job: RunJob) -> bool:
-        return self.has(job) or any((self.unfinished / s.folder).exists() for s in stages(job)[-2:])
+        training = (s for s in stages(job) if not isinstance(s, PriorJob | NeighboursJob))
+        return self.has(job) or any((self.unfinished / stage.folder).exists() for stage in training)
 
     def check_unfinished(self, job: RunJob) -> None:
         """Without its mark, it is a fit's only if it has nothing that this fit would not make."""

@@ -62,10 +62,7 @@ def split(
     """With U's true π. `labels` are those of the K+1 classes, and `config` has its sizes as counts."""
     negative = config.positive_class_count
     positives, held = _positives_and_holdout(images, labels, config)
-    unlabeled = _unlabeled_order(labels, config)
-    if partly_labelled:
-        unlabeled = unlabeled[labels[unlabeled] == negative]
-    unlabeled = unlabeled[: config.unlabeled_size]
+    unlabeled = _draw_unlabeled(labels, config, partly_labelled)
     kept_positives, kept_unlabeled = positives[~held[positives]], unlabeled[~held[unlabeled]]
     prior = float(np.mean(labels[kept_unlabeled] != negative))
     return (
@@ -79,6 +76,15 @@ def positives_alone(images: np.ndarray, labels: np.ndarray, config: RunConfig) -
     positives, held = _positives_and_holdout(images, labels, config)
     kept = positives[~held[positives]]
     return PUData(images, kept, labels[kept], kept[:0], math.nan)
+
+
+def unlabeled_alone(
+    images: np.ndarray, labels: np.ndarray, config: RunConfig, partly_labelled: bool
+) -> np.ndarray:
+    """The U of `split`. It depends on P only through a hold-out."""
+    if config.holdout:
+        return split(images, labels, config, partly_labelled)[0].unlabeled
+    return _draw_unlabeled(labels, config, partly_labelled)
 
 
 def as_told(data: PUData, labels: np.ndarray, config: RunConfig) -> PUData:
@@ -149,6 +155,13 @@ def _draw_positives(images: np.ndarray, labels: np.ndarray, config: RunConfig) -
         order = order[np.isin(order, np.concatenate(taken))]
     firsts = np.unique(labels[order], return_index=True)[1]
     return np.concatenate([order[firsts], np.delete(order, firsts)])[: config.positive_count]
+
+
+def _draw_unlabeled(labels: np.ndarray, config: RunConfig, partly_labelled: bool) -> np.ndarray:
+    order = _unlabeled_order(labels, config)
+    if partly_labelled:
+        order = order[labels[order] == config.positive_class_count]
+    return order[: config.unlabeled_size]
 
 
 def _unlabeled_order(labels: np.ndarray, config: RunConfig) -> np.ndarray:

@@ -13,6 +13,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
+from ..nn.similarity import most_similar
+
 # Two images are copies if they are this much closer, in cosine distance, than either is to its
 # 20th neighbour. So a class of images that are all alike is not taken for one burst.
 CLOSER, CLOSER_IN_A_BURST, NEIGHBOUR = 0.2, 0.4, 20
@@ -25,11 +27,8 @@ THUMBNAIL_SIDE, CLOSER_IN_PIXELS = 16, 0.05
 def originals_of(features: Tensor, labelled: int) -> np.ndarray:
     """For each row, the first that it is a copy of, or else itself. The `labelled` come first."""
     unit = F.normalize(features - features.mean(0))
-    nearest = [
-        (1 - rows @ unit.T).topk(min(NEIGHBOUR + 1, len(unit)), largest=False)
-        for rows in unit.split(ROWS_AT_ONCE)
-    ]
-    distances, neighbours = (torch.cat(parts).numpy() for parts in zip(*nearest, strict=True))
+    similarities, nearest = most_similar(unit, unit, NEIGHBOUR + 1)
+    distances, neighbours = 1 - similarities.numpy(), nearest.numpy()
     # Among few images, the 20th neighbour is one of another class.
     reach = distances[:, min(NEIGHBOUR, len(unit) // NEIGHBOUR)]
     apart = distances / np.minimum(reach[:, None], reach[neighbours]).clip(min=IDENTICAL)
@@ -94,9 +93,6 @@ def _turned_pairs(thumbnails: np.ndarray) -> np.ndarray:
 def most_like_unlabeled(positives: Tensor, groups: np.ndarray, unlabeled: Tensor) -> np.ndarray:
     """For each labelled image, the member of its group that lies the way that U's images do."""
     unit_p, unit_u = (F.normalize(rows - unlabeled.mean(0)) for rows in (positives, unlabeled))
-    nearest = (
-        (rows @ unit_u.T).topk(min(NEIGHBOUR, len(unit_u))) for rows in unit_p.split(ROWS_AT_ONCE)
-    )
-    likeness = torch.cat([found.values.mean(1) for found in nearest]).numpy()
+    likeness = most_similar(unit_p, unit_u, NEIGHBOUR)[0].mean(1).numpy()
     best = {groups[row]: row for row in np.argsort(likeness, kind="stable")}
     return np.array([best[group] for group in groups])

@@ -12,6 +12,11 @@ from .active_job import Task, task_of
 from .runs import RunTask
 
 WARM_STEPS, TIMED_STEPS, FEW_SAMPLES = 3, 8, 500
+BRIEF = {
+    "gan.aux_threshold": 0.0,  # The auxiliary loss is zero for most of a run.
+    "evaluation.samples": FEW_SAMPLES,  # The Inception Score's cost is known.
+    "neighbours.least_agreement": 0.0,  # An untrained teacher would get no student.
+}
 
 
 class Cost(NamedTuple):
@@ -21,10 +26,7 @@ class Cost(NamedTuple):
 
 def measure_cost(job: Job, dataset: Dataset, device: str) -> Cost:
     with callers_torch_restored():
-        # The auxiliary loss is zero for most of a run, and the Inception Score's cost is known.
-        brief = {"gan.aux_threshold": 0.0, "evaluation.samples": FEW_SAMPLES}
-        settings = job.settings | {name: brief[name] for name in brief.keys() & job.settings}
-        task = _begun(replace(job, settings=settings), dataset, device)
+        task = _begun(job, dataset, device)
         clock, kinds = task.hardware.clock, defaultdict(list)
         for step in range(task.steps):
             kinds[task.training.kind_of(step)].append(step)
@@ -54,4 +56,5 @@ def measure_cost(job: Job, dataset: Dataset, device: str) -> Cost:
 def _begun(job: Job, dataset: Dataset, device: str) -> Task:
     """On what the jobs before it would leave if they had no steps."""
     shared = {need.kind: _begun(need, dataset, device).conclude().weights for need in job.needs}
-    return task_of(job)(job, dataset, shared, device)
+    settings = job.settings | {name: BRIEF[name] for name in BRIEF.keys() & job.settings}
+    return task_of(job)(replace(job, settings=settings), dataset, shared, device)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..data.loading import Dataset
 from ..errors import Interrupted, RunError
 from ..planning.finished_runs import FinishedRuns
-from ..planning.jobs import Job, MeasureJob, RunJob
+from ..planning.jobs import Job, MeasureJob, RunJob, stages
 from ..planning.measuring import measure_job
 from ..planning.records import record_of
 from ..storage.folder import WEIGHTS, ResultsFolder
@@ -50,12 +50,6 @@ class MemoryStore:
 
     def measures(self, run_id: str) -> list[Document]:
         return self.measured[run_id]
-
-
-def stages(job: Job) -> list[Job]:
-    """The job, after all that it needs."""
-    found = {stage.id: stage for need in job.needs for stage in stages(need)}
-    return [*found.values(), job]
 
 
 @dataclass(frozen=True)

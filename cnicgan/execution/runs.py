@@ -47,7 +47,7 @@ class RunTask(PUTask):
         self.relabel, self.pretrained = relabelling(config, len(info.class_names)), None
         if method.has_classifier:
             data, held = self.split()
-            self.data, self.pretrained = self.as_told(data), tensors_of(self.shared["pretrain"][0])
+            self.data, self.pretrained = self.as_told(data), tensors_of(self.pretraining[0])
             tested = with_test_negatives(dataset, self.judging)
             self.classifier_evaluator = ClassifierEvaluator(
                 config, tested, not info.partly_labelled, self.data, held, self.hardware
@@ -154,7 +154,7 @@ class RunTask(PUTask):
         return point
 
     def _evaluate_classifier(self, classifier: nn.Module, findings: Document) -> None:
-        found, pretraining = findings["metrics"], self.shared["pretrain"][1]
+        found, pretraining = findings["metrics"], self.pretraining[1]
         if self.classifier_evaluator.has_test_set:
             initial = self.training.classifier_from(self.pretrained).eval()
             found["pu_accuracy_initial"] = self.classifier_evaluator.on_test_set(initial)[0]
@@ -172,7 +172,10 @@ class RunTask(PUTask):
             for name in ("estimates", "doubted", "copies")
             if name in pretraining
         }
-        findings["pretrain_seconds"] = pretraining["seconds"]
+        if "neighbour_agreement" in pretraining:
+            found["neighbour_agreement"] = pretraining["neighbour_agreement"]
+        seconds = pretraining["seconds"] + pretraining.get("earlier_seconds", 0)
+        findings["pretrain_seconds"] = round(seconds, 2)
 
     def _evaluate_generator(
         self, evaluator: GeneratorEvaluator, generator: nn.Module, shown: Tensor, findings: Document

@@ -54,6 +54,11 @@ class PUTask(Task):
         with refusing_reads(self.parts, self.watch):
             return super().advance()
 
+    @property
+    def pretraining(self) -> tuple[dict[str, np.ndarray], Document]:
+        """The weights and the notes of the classifier that this job starts from."""
+        return self.shared.get("student") or self.shared["pretrain"]
+
     def labels(self, negatives: tuple[int | str, ...]) -> np.ndarray:
         """The class of each training image, among the K+1."""
         classes = len(self.job.dataset.class_names)

@@ -32,6 +32,7 @@ POSITIVES = (
     "positive_bias",
 )
 UNLABELED_SET = ("unlabeled_type", "unlabeled_shares", "unlabeled_size", "negative_classes")
+STUDENTS = "neighbours.students"
 OF_COLOUR = {f"{group}.{name}" for group in ("augment", "strong") for name in ("hue", "grey")}
 
 
@@ -105,6 +106,19 @@ def of_pretraining(settings: Settings, dataset: DatasetInfo) -> Inputs:
     return read
 
 
+def of_neighbours(settings: Settings, dataset: DatasetInfo) -> Inputs:
+    """What decides U, and no more, so that runs with another P or another seed can share them."""
+    read = Inputs().add("dataset", "image_size", "neighbours.count", "neighbours.upright")
+    if settings["holdout"] or settings["unlabeled_size"] < dataset.size:
+        read.add("seed", "holdout", "positive_classes", "merge_positives", *UNLABELED_SET)
+    return read.add(*POSITIVES * bool(settings["holdout"]))
+
+
+def of_student(settings: Settings, dataset: DatasetInfo) -> Inputs:
+    own = (name for name in _expanded(("neighbours.",)) if name != STUDENTS)
+    return of_pretraining(settings, dataset).add(*own)
+
+
 def of_run(settings: Settings, dataset: DatasetInfo) -> Inputs:
     method, source = find(Method, settings["method"]), of_kind(DataSource).get(settings["dataset"])
     read = Inputs().add(*EVERY_JOB, *POSITIVES, "recipe", "budget", "positive_rate", "method")
@@ -115,7 +129,9 @@ def of_run(settings: Settings, dataset: DatasetInfo) -> Inputs:
         read.add("negative_classes")
     if method.has_classifier:
         read.include(of_pretraining(settings, dataset))
-        read.add("negative_share", "test_negative_classes")
+        read.add("negative_share", "test_negative_classes", "neighbours.count")
+        if settings["neighbours.count"]:
+            read.add(STUDENTS).include(of_student(settings, dataset))
     if method.has_gan or method.retrains:
         read.add("steps", "evaluation.curve_points")
     if method.has_gan:

@@ -1,7 +1,7 @@
 """A job is its inputs: its id is a hash of exactly what it gets to read.
 
 A run is a job, and so is the work that runs share (an oracle, an estimate of π, a pretrained
-classifier), and the measuring of a finished run.
+classifier, the neighbours in U, a student of them), and the measuring of a finished run.
 """
 
 import hashlib
@@ -90,6 +90,19 @@ class PretrainJob(Job):
         return classifier_parts(self.settings)
 
 
+class NeighboursJob(Job):
+    kind, task, what = "neighbours", "second_opinion:NeighboursTask", "neighbours"
+
+
+class StudentJob(Job):
+    """It needs the neighbours and a teacher, which is the pretraining or an earlier student."""
+
+    kind, task, what = "student", "second_opinion:StudentTask", "student"
+
+    def parts(self) -> Sequence[Part]:
+        return [find(ClassifierNetwork, self.settings["classifier.architecture"])]
+
+
 @dataclass(frozen=True)
 class RunJob(Job):
     kind, task, place = "run", "runs:RunTask", "runs"
@@ -107,7 +120,7 @@ class RunJob(Job):
     @property
     def estimate(self) -> Job | None:
         """The estimate of π behind it."""
-        return next((first for need in self.needs for first in need.needs), None)
+        return next((stage for stage in stages(self) if isinstance(stage, PriorJob)), None)
 
     @property
     def given(self) -> Settings:
@@ -167,11 +180,14 @@ def run_job(
         its_inputs, values = inputs_of(inputs.of_pretraining, resolved)
         hashed, before = _hashed(its_inputs, values, resolved), [job.id for job in first]
         identity = _identity(PretrainJob, hashed, dataset, parts, before)
-        needs.append(PretrainJob(identity, values, dataset, title, first, plugins))
+        pretraining = PretrainJob(identity, values, dataset, title, first, plugins)
         if tested := settings["test_negative_classes"]:  # As the ids of stored runs have it.
             hashed["test_negative_classes"] = tested
             identity = _identity(PretrainJob, hashed, dataset, parts, before)
         depends_on.append(identity)
+        students = _students(resolved, pretraining) if settings["neighbours.count"] else []
+        depends_on += [student.id for student in students]
+        needs.append([pretraining, *students][-1])
     hashed = _hashed(read, settings, resolved)
     identity = _identity(RunJob, hashed, dataset, parts_of(settings), depends_on)
     training = read.used.difference(DESCRIPTIVE)
@@ -179,6 +195,25 @@ def run_job(
     return RunJob(
         identity, settings, dataset, title, tuple(needs), plugins, trains_with, resolved, borrowed
     )
+
+
+def stages(job: Job) -> list[Job]:
+    """The job, after all that it needs."""
+    found = {stage.id: stage for need in job.needs for stage in stages(need)}
+    return [*found.values(), job]
+
+
+def _students(resolved: Resolved, teacher: Job) -> list[Job]:
+    dataset, title, plugins = resolved.dataset, teacher.run_title, teacher.plugins
+    read, values = inputs_of(inputs.of_neighbours, resolved)
+    identity = _identity(NeighboursJob, _hashed(read, values, resolved), dataset)
+    neighbours, students = NeighboursJob(identity, values, dataset, plugins=plugins), list[Job]()
+    read, values = inputs_of(inputs.of_student, resolved)
+    for _ in range(resolved.settings[inputs.STUDENTS]):
+        hashed, needs = _hashed(read, values, resolved), (neighbours, teacher)
+        identity = _identity(StudentJob, hashed, dataset, depends_on=[job.id for job in needs])
+        students.append(teacher := StudentJob(identity, values, dataset, title, needs, plugins))
+    return students
 
 
 def titles_of(settings: Settings) -> tuple[str, str]:

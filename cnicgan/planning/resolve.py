@@ -106,6 +106,8 @@ class Resolver:
             settings |= {name: value for name, value in lopsided.items() if name not in given}
         objective = find(Objective, settings["classifier.estimator"])
         suited = objective.default_settings(settings, find(Method, settings["method"]))
+        if objective.sees_hidden_labels:  # The neighbours could only spoil a ceiling's labels.
+            suited = suited | {"neighbours.count": 0}
         settings |= {name: value for name, value in suited.items() if name not in given}
         _check_estimate(settings)
         _check_encoder(settings, dataset)
@@ -290,5 +292,6 @@ def _check_encoder(settings: Settings, dataset: DatasetInfo) -> None:
             "consistency augments images, but a frozen encoder sees each only once. With "
             "an encoder, leave out recipe=best, recipe=large and consistency.weight."
         )
-    elif settings["gan.feature_layers"]:
-        raise InputError("gan.feature_layers takes a classifier of images. Give --encoder none.")
+    for name in ("gan.feature_layers", "neighbours.count") if dataset.encoded else ():
+        if settings[name]:
+            raise InputError(f"{name} takes a classifier of images. Give --encoder none.")

@@ -30,6 +30,8 @@ def record(stored: Document) -> Document:
         "unread": sorted(added.keys() - settings.keys()),
         "data": {"scale": SIXTEEN_BITS} | stored["data"],
     }
+    if "pretrain.steps" in settings:  # Every classifier reads it, so it is not `unread`.
+        stored["settings"].setdefault("neighbours.count", 0)
     if "data_settings" not in stored:  # Any setting of a plugin may be one of its data source's.
         is_named = (
             stored["data"]["name"] not in CATALOG

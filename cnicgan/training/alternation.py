@@ -15,7 +15,7 @@ from ..config import RetrainSettings, RunConfig
 from ..data.split import PUData
 from ..errors import RunError
 from ..nn.augmentation import augment
-from ..nn.classifiers import Classifier, Outputs
+from ..nn.classifiers import Outputs
 from ..nn.feature_discriminator import FrozenFeatures
 from ..nn.hardware import Hardware
 from ..nn.learner import Losses, seeded
@@ -24,11 +24,12 @@ from ..parts.label_noise import LabelNoise
 from .algorithm import Generated, Method, Real
 from .gan import Gan
 from .labels import Labels
+from .lesson import LABELS_KEY, Lesson
 from .losses import Term
 from .method_state import MethodState
 from .mislabelling import Mislabelling
 from .objectives import balanced
-from .phase import OBJECTIVE_PREFIX, Phase, RealDraws
+from .phase import OBJECTIVE_PREFIX, Augmented, Phase, RealDraws
 
 METHOD_STATE_KEY = "own"  # In checkpoints.
 FEATURE_SAMPLE, MISLABELLING_SAMPLE = 512, 4096
@@ -73,7 +74,8 @@ class GeneratorDraws(NamedTuple):
 class RetrainDraws(NamedTuple):
     augmentation: Drawn
     """How the generated batch is augmented."""
-    real: RealDraws | None
+    real: RealDraws | Augmented | None
+    """For the objective, or for the lesson."""
     lr_factor: Drawn
 
 
@@ -104,6 +106,8 @@ class Alternation(Phase):
             self.set_classifier(self.classifier_from(pretrained), how)
             learned = {n: pretrained[OBJECTIVE_PREFIX + n] for n in self.objective.state_dict()}
             self.objective.load_state_dict(learned)
+            if LABELS_KEY in pretrained:
+                self.lesson = Lesson(hardware.put(pretrained[LABELS_KEY]), data)
             if method.has_gan and config.gan.mislabel:
                 sample = self.unlabeled_sample(MISLABELLING_SAMPLE)
                 self.mislabelling = Mislabelling(config.gan, sample, self.classify(sample))
@@ -123,11 +127,6 @@ class Alternation(Phase):
     @property
     def method_state(self) -> MethodState:
         return getattr(self, METHOD_STATE_KEY)
-
-    def classifier_from(self, weights: dict[str, Tensor]) -> Classifier:
-        network = self.new_classifier()
-        network.load_state_dict({name: weights[name] for name in network.state_dict()})
-        return network
 
     # For any hook of a method.
 
@@ -208,6 +207,8 @@ class Alternation(Phase):
         """Pretraining's losses, on phase 3's real batch."""
         if not (real := self.draws.retrain.real):
             return []
+        if isinstance(real, Augmented):
+            return [self.lesson_term(real, self.risk_weight)]
         objective = balanced if self.config.retrain.balanced else self.objective
         return self.real_terms(real, objective, self.now.stage, self.risk_weight)
 
@@ -279,14 +280,19 @@ class Alternation(Phase):
 
     def _draw_retrain(self, step: int) -> RetrainDraws:
         config, retrain, has_gan = self.config, self.config.retrain, self.method.has_gan
-        random, augmentation, real = self.random("retrain augment", step), None, None
+        random, augmentation = self.random("retrain augment", step), None
+        real: RealDraws | Augmented | None = None
         if has_gan and retrain.augment != "none":
             size = config.gan.batch_size
             augmentation = self.images.draw_augmentation(size, config.augment, random)
         if self.risk_weight:
             augments = retrain.augment == "all" or (retrain.augment == "generated" and not has_gan)
-            consistent = bool(config.consistency.weight)
-            real = self.draw_real("retrain", step, 1.0, random if augments else None, consistent)
+            augmenting, consistent = random if augments else None, bool(config.consistency.weight)
+            if self.lesson:
+                count = retrain.positive_batch + retrain.unlabeled_batch
+                real = self.draw_lesson(count, self.random("retrain batch", step), augmenting)
+            else:
+                real = self.draw_real("retrain", step, 1.0, augmenting, consistent)
         first = config.step_at(retrain.start)
         left = 1 - (step - first) / (config.steps - first)
         return RetrainDraws(

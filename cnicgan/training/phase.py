@@ -23,6 +23,7 @@ from ..randomness import stream
 from .anchor import Anchor
 from .consistency import Consistency
 from .held_out import Validated
+from .lesson import Lesson
 from .losses import Risk, Term
 from .networks import build_classifier
 from .objectives import Batch
@@ -60,22 +61,34 @@ class Phase(Stepped):
         """What the classifier takes: the images, or an encoder's features of them."""
         self.shape = Shape(self.images.channels, self.images.side, config.positive_class_count + 1)
         self.random = partial(stream, config.seed)
+        self.lesson: Lesson | None = None
+        """Where there is one, it takes the place of the objective and of consistency."""
 
     def new_classifier(self) -> Classifier:
         encoded_size = self.data.encoded and self.data.encoded.features.shape[1]
         build = partial(build_classifier, self.config, self.shape, encoded_size)
         return initialise(build, self.config.seed, "classifier weights", self.hardware)
 
-    def set_classifier(self, network: Classifier, how: PretrainSettings | RetrainSettings) -> None:
-        """Make this network the classifier that `descend` trains."""
-        config, data = self.config, self.data
-        self.classifier = Learner(
+    def classifier_from(self, weights: dict[str, Tensor]) -> Classifier:
+        network = self.new_classifier()
+        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+        return network
+
+    def new_learner(
+        self, network: Classifier, how: PretrainSettings | RetrainSettings
+    ) -> Learner[Classifier]:
+        return Learner(
             network,
             how.learning_rate,
             ema_decay=how.average,
             muon_rate=how.muon_rate,
-            weight_decay=config.classifier.weight_decay,
+            weight_decay=self.config.classifier.weight_decay,
         )
+
+    def set_classifier(self, network: Classifier, how: PretrainSettings | RetrainSettings) -> None:
+        """Make this network the classifier that `descend` trains."""
+        config, data = self.config, self.data
+        self.classifier = self.new_learner(network, how)
         part = find(Objective, config.classifier.estimator)
         features, shares = network.head.in_features, class_shares(data)
         problem = Problem(self.shape.classes, features, len(data.images), data.positives, shares)
@@ -100,7 +113,7 @@ class Phase(Stepped):
             loss = Risk.of(term.loss(of_term))
             value = value + term.weight * loss.value
             objective = objective + term.weight * loss.objective
-        if isinstance(validated := self.objective, Validated):
+        if isinstance(validated := self.objective, Validated) and not self.lesson:
             self.classifier.descend(objective, lr_factor, follow=validated.is_sound)
             moved = validated.is_sound * (1 - (self.classifier.ema_decay or 0))
             self.classifier.ema.head.bias[-1:].add_(moved * validated.threshold)
@@ -170,6 +183,20 @@ class Phase(Stepped):
         if draws.consistency:
             terms.append(self._consistency_term(draws.consistency))
         return [term._replace(weight=weight * term.weight) for term in terms]
+
+    def draw_lesson(
+        self, count: int, random: np.random.Generator, augmenting: np.random.Generator | None
+    ) -> Augmented:
+        assert self.lesson
+        mild = None
+        if augmenting:  # With a label for every image, there is less need to vary each.
+            limits = self.config.augment.weakened(self.config.neighbours.student_augment)
+            mild = self.inputs.draw_augmentation(count, limits, augmenting)
+        return Augmented(self.lesson.draw(count, random), mild)
+
+    def lesson_term(self, drawn: Augmented, weight: float = 1.0) -> Term:
+        assert self.lesson
+        return self.lesson.term(drawn.indices, self._augmented(drawn), weight)
 
     def _augmented(self, drawn: Augmented) -> Tensor:
         plain = self.inputs[drawn.indices]

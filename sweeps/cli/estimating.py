@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from cnicgan.config import Settings, frozen
-from cnicgan.execution.runner import stages
-from cnicgan.planning.jobs import Job, OracleJob, RunJob
+from cnicgan.planning.jobs import Job, RunJob, stages
 from cnicgan.planning.settings import PROBLEM, is_among
 from cnicgan.storage.folder import WEIGHTS, ResultsFolder
+from cnicgan.storage.formats import Document
 from cnicgan.storage.trash import in_bytes
 
 from ..files.plan import Plan
@@ -18,6 +18,7 @@ BYTES_BESIDE_WEIGHTS = 9000
 LENGTHS = {
     "run": "steps",
     "pretrain": "pretrain.steps",
+    "student": "pretrain.steps",
     "oracle": "oracle.steps",
     "prior": "estimate.steps",
 }
@@ -105,14 +106,21 @@ def _finished(folder: ResultsFolder, statuses: dict[str, str]) -> dict[tuple, li
             )
             size = _size(file for file in files if file.suffix != ".json")
             known["run", data, settings["method"]].append((settings, record["cpu_seconds"], size))
-        oracle, shared = record.get("evaluator", {}).get("id"), record.get("shared_cpu_seconds", {})
-        for job_id, seconds in shared.items():
-            kind = "pretrain" if job_id in (record.get("shared_checksums") or shared) else "prior"
+        for job_id, kind in _kinds_of_shared(record).items():
             size = _size((folder.path / "shared" / job_id).glob(WEIGHTS))
-            known[OracleJob.kind if job_id == oracle else kind, data, None].append(
-                (settings, seconds, size)
-            )
+            known[kind, data, None].append((settings, record["shared_cpu_seconds"][job_id], size))
     return known
+
+
+def _kinds_of_shared(record: Document) -> dict[str, str]:
+    """A record lists that work in the order of `stages`, but does not say what each job was."""
+    oracle, listed = record.get("evaluator", {}).get("id"), record.get("shared_cpu_seconds", {})
+    others = [job_id for job_id in listed if job_id != oracle]
+    students = record["settings"].get("neighbours.students", 0)
+    kinds = ["neighbours"] * bool(students)
+    kinds += ["prior"] * (len(others) - len(kinds) - 1 - students)
+    kinds += ["pretrain", *["student"] * students]
+    return dict.fromkeys(listed, "oracle") | dict(zip(others, kinds, strict=False))
 
 
 def _size(files: Iterable) -> float | None:
@@ -121,7 +129,7 @@ def _size(files: Iterable) -> float | None:
 
 def _like(job: Job, known: list[Known]) -> tuple[float, float | None] | None:
     """From the records whose settings are nearest, in proportion to the number of steps."""
-    length, wanted = LENGTHS[job.kind], _likeness(job)[3:]
+    length, wanted = LENGTHS.get(job.kind, ""), _likeness(job)[3:]
     distances = [
         sum(frozen(settings.get(name, value)) != value for name, value in wanted if name != length)
         for settings, *_ in known

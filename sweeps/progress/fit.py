@@ -6,8 +6,7 @@ from rich.console import Group
 from rich.live import Live
 
 from cnicgan.api.fit import Fit
-from cnicgan.execution.runner import stages
-from cnicgan.planning.jobs import Job, PretrainJob, PriorJob
+from cnicgan.planning.jobs import Job, NeighboursJob, PretrainJob, PriorJob, StudentJob, stages
 from cnicgan.storage.formats import Document
 from cnicgan.training import prior
 
@@ -18,6 +17,8 @@ STAGE_NAMES = {
     "features": "encoding the images",
     "prior": "estimating π",
     "pretrain": "training the classifier",
+    "neighbours": "finding each image's neighbours",
+    "student": "training a student of the neighbours",
     "run": "alternating training",
 }
 
@@ -61,6 +62,11 @@ def _effort(stage: Job) -> float:
     settings = stage.settings
     if isinstance(stage, PriorJob):
         return settings["estimate.steps"] * prior.FOLDS * 2 * prior.BATCH_SIZE
+    if isinstance(stage, NeighboursJob):
+        return stage.dataset.size
+    if isinstance(stage, StudentJob):
+        steps = settings["neighbours.student_length"] * settings["pretrain.steps"]
+        return steps * settings["neighbours.student_batch"]
     consistent = settings.get("consistency.batch_size", 0)
     group = "pretrain" if isinstance(stage, PretrainJob) else "retrain"
     real = sum(settings.get(f"{group}.{kind}_batch", 0) for kind in ("positive", "unlabeled"))

@@ -10,7 +10,7 @@ from helpers import METHODS, TINY, digits, finish, job_for, new_task
 
 from cnicgan import check_method
 from cnicgan.execution.active_job import task_of
-from cnicgan.execution.runner import stages
+from cnicgan.planning.jobs import stages
 from cnicgan.storage.formats import load_arrays
 
 every_method = pytest.mark.parametrize("name", list(METHODS))

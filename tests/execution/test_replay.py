@@ -15,9 +15,10 @@ from cnicgan.errors import Notice
 from cnicgan.execution import checkpointing
 from cnicgan.execution.active_job import Task
 from cnicgan.execution.checkpointing import work
-from cnicgan.execution.runner import MemoryStore, Runner, stages
+from cnicgan.execution.runner import MemoryStore, Runner
 from cnicgan.nn.graphs import CudaGraph
 from cnicgan.nn.hardware import Hardware
+from cnicgan.planning.jobs import stages
 from cnicgan.storage.formats import load_arrays
 
 DECAYING = TINY | {"pretrain.decay": True, "retrain.decay": True}

@@ -13,9 +13,9 @@ from pictures import save
 
 import cnicgan
 from cnicgan import InputError
-from cnicgan.execution.runner import stages
 from cnicgan.parts.plugins import LOADED, load_plugins, use_plugins
 from cnicgan.parts.registry import PARTS, every
+from cnicgan.planning.jobs import stages
 from cnicgan_sweeps.files.sweep import load_sweep
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"

@@ -3,6 +3,8 @@
 extends: best
 base:
   classifier.residual: true
+  neighbours.count: 10
+  neighbours.students: 2
   consistency.start: 0.1
   pretrain.muon_rate: 0.03
   pretrain.unlabeled_batch: 32
@@ -21,23 +23,30 @@ datasets:
   mnist:
     steps: 4000
     classifier.widths: [24, 48, 48, 64, 64]
-    classifier.strides: &strides [2, 2, 1, 2, 1]
+    classifier.strides: [2, 2, 1, 2, 1]
     # Under a slow and sharp teacher, a long pretraining drifts to calling negatives positive.
-    pretrain.steps: 3000
+    pretrain.steps: 1500
     pretrain.average: 0.9
     pretrain.unlabeled_batch: 128
     consistency.start: 0.15
     strong.cutout: 0.5
+    # Nearly all neighbours share an image's class, so its label may come from far.
+    neighbours: {upright: true, hops: 10, own_weight: 0.05}
     gan.feature_layers: 2    # With 3, D can win at the start, and G then draws one image a class.
   fashion-mnist:
     steps: 4000
-    classifier.widths: [32, 48, 48, 96, 96]
-    classifier.strides: *strides
-    pretrain.steps: 4000
+    # The network and the teacher of `best`. A larger one confuses classes that are alike.
+    classifier.residual: false
+    consistency.start: 0.2
+    pretrain.muon_rate: 0.05
+    pretrain.average: 0.9
+    neighbours.students: 3
+    gan.feature_layers: 2
   cifar10:
     steps: 16000
     classifier.widths: [32, 64, 64, 128, 128]
-    pretrain.steps: 10000
+    pretrain.steps: 8000
+    neighbours: {hops: 1, own_weight: 0.4, student_length: 0.4}
     consistency.batch_size: 96
     consistency.start: 0.2    # The anchor is taken here, and a poor one holds the teacher back.
     retrain.every: 4
