@@ -23,6 +23,7 @@ SHORT = {
     "dataset": "digits",
     "steps": STEPS + TIMED_STEPS,
     "pretrain.steps": 4,
+    "neighbours.least_agreement": 0,
     "oracle.steps": 4,
     "retrain.start": 0,
     "gan.aux_start": 0,

@@ -142,9 +142,7 @@ def test_bfloat16_trains_and_is_kept_on_resume():
 @pytest.mark.parametrize("method", ["cni-cgan", "rcgan-u", "cgan-a", "cgan-p", "no-gan"])
 def test_cuda_replays_and_resumes_exactly(recipe, method):
     job = job_for(**TINY, recipe=recipe, method=method)
-    shared = {
-        need.kind: finish(task_of(need)(need, digits(), {}, "cuda")).weights for need in job.needs
-    }
+    shared = {need.kind: finish(new_task(need)).weights for need in job.needs}
     task = task_of(job)(job, digits(), shared, "cuda")
     for _ in range(13):
         task.advance()

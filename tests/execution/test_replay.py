@@ -48,7 +48,8 @@ def test_every_kind_of_job_is_played():
     "given",
     [
         {"recipe": "literal", "retrain.every": 5, "steps": 50},
-        {"recipe": "large", "retrain.every": 1},
+        {"recipe": "large", "retrain.every": 1, "neighbours.count": 0},
+        {"recipe": "large", "retrain.every": 1, "neighbours.least_agreement": 0},
         {"gan.mislabel": 0.3, "gan.labels": "predicted", "precision": "bfloat16"},
     ],
 )
@@ -62,6 +63,11 @@ def test_every_recipe_is_played(given):
 def test_every_objective_is_played(name):
     job = job_for(**DECAYING | {"classifier.estimator": name, "method": "pu"})
     assert_played(replayed(job.needs[0]))
+
+
+def test_a_student_is_played():
+    given = {"neighbours.count": 5, "neighbours.least_agreement": 0, "pretrain.augment": True}
+    assert_played(replayed(job_for(**DECAYING | given, method="pu").needs[0]))
 
 
 def test_a_frozen_learning_rate_is_found_and_the_job_goes_on_eagerly(monkeypatch):

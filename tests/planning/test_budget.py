@@ -22,7 +22,7 @@ def test_a_budget_scales_lengths_widths_and_emas():
 
 def test_what_the_user_gives_is_not_scaled():
     config = config_for(budget=8, steps=100)
-    assert (config.steps, config.pretrain.steps) == (100, 12_000)
+    assert (config.steps, config.pretrain.steps) == (100, 6000)
 
 
 def test_a_budget_is_the_same_run_as_the_settings_that_it_stands_for():

@@ -61,5 +61,5 @@ many_labels:
     classifier.estimator: naive
     consistency.weight: 0.0
     augment: {hue: 0.0, grey: 0.0, colour: 0.0, cutout: 0.0, rotation_degrees: 0.0}
-    pretrain: {positive_batch: 64, unlabeled_batch: 64}
+    pretrain: {steps: 10000, positive_batch: 64, unlabeled_batch: 64}
     retrain.positive_batch: 64
