@@ -27,6 +27,7 @@ benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/step.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/neighbours.py
 	$(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/harness.py
 

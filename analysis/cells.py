@@ -60,6 +60,8 @@ class Design:
     arms: tuple[str, ...]
     of_arms: frozenset[str]
     """The settings that any of its arms fixes or searches. An arm's name stands for them."""
+    comparisons: Sequence[Document] = field(compare=False, repr=False)
+    """What its `decide:` comes to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +200,7 @@ def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
         tuple(name for name in plan["axes"] if name != "seed"),
         tuple(plan["arms"]),
         frozenset(plan["of_arms"]),
+        plan.get("comparisons", ()),
     )
     given = {n: frozen(value) for n, value in plan["departures"].items() if n not in PLACING}
     planned = given | {n: frozen(value) for n, value in plan["settings"].items() if n != "seed"}

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from cnicgan.config import frozen
+from cnicgan.config import Settings, frozen
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 
 from . import sequential
-from .cells import Cell, Cells, by_sweep, cells_of
+from .cells import Cell, Cells, Design, by_sweep, cells_of
 from .coordinates import arranged, varying
 from .digits import Digits
 from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE
@@ -21,10 +21,11 @@ from .statistics import Interval, contrast
 from .text import counted, describe, metric_label
 
 UNDECIDED, WAITING, UNMEASURED = "undecided", "waiting", "not measured"
+ASKED = ("title", "name", "claim", "metric", "ask", "margin", "seeds", "looks")
 CAPTION = (
     "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
     "planned, also where its comparison stopped early. An undecided one has reached its max_seeds, "
-    "or more seeds could not help it. A waiting one lacks runs."
+    "or more seeds could not help it. A waiting one lacks runs, and has the interval of its last look."
 )
 
 
@@ -35,6 +36,8 @@ class Decision:
     cells: list[Cell]
     verdict: str
     interval: Interval
+    used: int
+    """How many of its seeds the interval is of."""
     needed: int
     """How many of its seeds it takes, as far as is known."""
     seeds_failed: int
@@ -43,12 +46,15 @@ class Decision:
     """The ids of the runs behind it that failed, and of those that went wrong in training."""
     is_ceiling: bool
     has_weak_oracle: bool
+    conditions: Settings = field(default_factory=dict)
+    """Its values of the settings in which the commands that ran its sweep differ."""
 
 
 def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
     """At the first look that answers it, so that seeds which came later change nothing."""
     metric, looks = comparison["metric"], comparison["looks"]
     lower = lower_is_better([cell for _, cell in terms], metric)
+    last_look: tuple[Interval, int] | None = None
     for seeds, level in zip(looks, sequential.levels(tuple(looks)), strict=True):
         used = [(weight, cell.with_seeds(comparison["seeds"][:seeds])) for weight, cell in terms]
         found = contrast(used, metric)
@@ -56,8 +62,9 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
         if len(found.by_seed) + found.failed < seeds:
             ended = (sum(run.status != "missing" for run in cell.runs) for _, cell in used)
             verdict = UNMEASURED if min(ended) == seeds else WAITING
-            interval = interval._replace(low=math.nan, high=math.nan)
+            last_look = last_look or (interval._replace(low=math.nan, high=math.nan), seeds)
             break
+        last_look = interval, seeds
         gain = interval._replace(low=-interval.high, high=-interval.low) if lower else interval
         verdict = sequential.verdict(gain, comparison["margin"], comparison["ask"]) or UNDECIDED
         # More seeds would not help an oracle, nor a cell in which no seed has survived.
@@ -66,11 +73,12 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
     if lower is None:  # Its metric declares no direction.
         verdict = {sequential.BETTER: "higher", sequential.WORSE: "lower"}.get(verdict, verdict)
     runs = {run.row["run_id"]: run for _, cell in used for run in cell.runs}
+    assert last_look
     return Decision(
         comparison,
         [cell for _, cell in terms],
         verdict,
-        interval,
+        *last_look,
         seeds,
         seeds_failed=found.failed,
         failed=[run_id for run_id, run in runs.items() if run.status == "failed" and run.record],
@@ -80,18 +88,18 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
     )
 
 
-def decisions_of(manifest: Document, cells: Cells) -> Iterator[Decision]:
+def decisions_of(design: Design, cells: Cells) -> Iterator[Decision]:
     """Without those whose cells a selection has left out."""
-    axes = [name for name in manifest["axes"] if name != "seed"]
     by_place = {
-        (cell.arm, *(cell.planned[name] for name in axes)): cell
+        (cell.arm, *(cell.planned[name] for name in design.axes)): cell
         for cell in cells
-        if (cell.design.sweep, cell.design.written) == (manifest["name"], manifest["written"])
+        if cell.design == design
     }
-    for comparison in manifest["comparisons"]:
-        places = [(arm, *(frozen(at[n]) for n in axes)) for _, arm, at in comparison["terms"]]
+    for comparison in design.comparisons:
+        terms = comparison["terms"]
+        places = [(arm, *(frozen(at[n]) for n in design.axes)) for _, arm, at in terms]
         if by_place.keys() >= set(places):
-            weights = (weight for weight, *_ in comparison["terms"])
+            weights = (weight for weight, *_ in terms)
             yield decide(
                 comparison, list(zip(weights, map(by_place.__getitem__, places), strict=True))
             )
@@ -100,28 +108,30 @@ def decisions_of(manifest: Document, cells: Cells) -> Iterator[Decision]:
 def seeds_needed(folder: ResultsFolder, manifest: Document) -> list[tuple[int, bool]]:
     """For each of a sweep's comparisons: how many seeds it takes so far, and whether it has ended."""
     cells = cells_of(Results(folder.path, manifest=manifest).frame)
-    return [(one.needed, one.verdict != WAITING) for one in decisions_of(manifest, cells)]
+    decided = decisions_of(cells[0].design, cells)
+    return [(one.needed, one.verdict != WAITING) for one in decided]
+
+
+def latest_decisions(cells: Cells) -> list[Decision]:
+    """On each comparison of each sweep, as that was last run."""
+    found: dict[tuple, Decision] = {}
+    for name, sweep in by_sweep([cell for cell in cells if cell.design.comparisons]).items():
+        shown = arranged(sweep)
+        current, varies = {cell.series for cell in shown}, varying(shown)
+        for design in sorted({cell.design for cell in sweep}, key=lambda one: -one.written):
+            set_apart = [n for n in varies if n not in (*design.axes, "arm")]
+            for one in decisions_of(design, sweep):
+                if current >= {cell.series for cell in one.cells}:
+                    asked = repr([one.comparison.get(n) for n in ASKED])
+                    key = name, asked, *(cell.series for cell in one.cells)
+                    found.setdefault(key, replace(one, conditions=_conditions(one, set_apart)))
+    return list(found.values())
 
 
 def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
-    """A row for each comparison of each sweep, as that was last run.
-
-    A selection of seeds has none: the comparisons choose their seeds themselves.
-    """
-    rows: dict[tuple, Document] = {}
-    for name, sweep in by_sweep([] if "seed" in results.selection.wanted else cells).items():
-        manifests = [m for m in results.manifests if m["name"] == name and m["comparisons"]]
-        shown = arranged(sweep) if manifests else []
-        current, varies = {cell.series for cell in shown}, varying(shown)
-        for manifest in manifests:
-            set_apart = [n for n in varies if n not in (*manifest["axes"], "arm")]
-            for one in decisions_of(manifest, sweep):
-                if current >= {cell.series for cell in one.cells}:
-                    row = {"sweep": name} | _row(one, set_apart)
-                    asked = (row[n] for n in ("sweep", "comparison", "metric", "ask", "margin"))
-                    design = (tuple(one.comparison[name]) for name in ("seeds", "looks"))
-                    rows.setdefault((*asked, *design, *(cell.series for cell in one.cells)), row)
-    table = pd.DataFrame(rows.values())
+    """A selection of seeds has no rows: the comparisons choose their seeds themselves."""
+    decided = latest_decisions([] if "seed" in results.selection.wanted else cells)
+    table = pd.DataFrame(map(_row, decided))
     if not table.empty:  # Several commands or entries may ask one question on other seeds.
         is_repeated = table.duplicated(
             ["sweep", "comparison", "metric", "ask", "margin"], keep=False
@@ -131,21 +141,25 @@ def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
     return table
 
 
-def _row(one: Decision, set_apart: list[str]) -> Document:
-    """`set_apart` are the settings in which the commands that ran its sweep differ."""
-    of_command = {
+def _conditions(one: Decision, set_apart: list[str]) -> Settings:
+    return {
         name: cell.settings[name]
         for cell in one.cells
         for name in set_apart
         if cell.reads(name) and name not in cell.design.of_arms
     }
-    title = ", ".join(filter(None, [one.comparison["title"], describe(of_command)]))
+
+
+def _row(one: Decision) -> Document:
+    title = ", ".join(filter(None, [one.comparison["title"], describe(one.conditions)]))
+    title = ": ".join(filter(None, [one.comparison.get("name"), title]))
     return {
+        "sweep": one.cells[0].design.sweep,
         "comparison": title + f" {CEILING}" * one.is_ceiling,
         **{name: one.comparison[name] for name in ("metric", "ask", "margin")},
         "verdict": one.verdict,
         **one.interval._asdict(),
-        "seeds_used": " ".join(map(str, one.comparison["seeds"][: one.needed])),
+        "seeds_used": " ".join(map(str, one.comparison["seeds"][: one.used])),
         "seeds_failed": one.seeds_failed,
         "max_seeds": one.comparison["looks"][-1],
         "failed_runs": " ".join(one.failed),

@@ -11,14 +11,14 @@ from .digits import Digits, in_percent
 from .labels import Block, blocks, marked, named_label
 from .metrics import accuracy_metric
 from .page import Finding, address_of
-from .paper.claims import TOO_FEW
+from .paper.claims import MAIN_RECIPE, TOO_FEW
 from .paper.items import RATE, at_lowest_rate, blocks_for, sources_of
 from .paper.verdicts import verdict_of
 from .statistics import LEAST_SEEDS, Interval, difference, summarise
 from .text import METRIC_NAMES, counted
 
 MOST_SENTENCES, MOST_LISTED = 6, 8
-MAIN_RECIPE, VERDICTS = "compact", "Does the paper hold?"
+VERDICTS = "Does the paper hold?"
 
 
 def findings(cells: Cells, claims: pd.DataFrame) -> list[Finding]:

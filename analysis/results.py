@@ -200,6 +200,7 @@ class Results:
                 **{"sweep": manifest["name"], "written": manifest["written"], "by": GRID},
                 "origin": f"{manifest['name']} in {self.named}",
                 **{name: manifest[name] for name in ("shows", "axes", "arms", "plugins")},
+                "comparisons": manifest["comparisons"],
                 "of_arms": sorted({name for place in places for name in place["of_arm"]}),
             }
             for position, point in enumerate([*manifest["points"], *self._awaited(manifest)]):

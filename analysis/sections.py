@@ -18,12 +18,12 @@ from .drift import drift_of
 from .figures.against import against
 from .figures.curves import logged, logged_names
 from .figures.variants import variants
-from .findings import MAIN_RECIPE, VERDICTS, findings
+from .findings import VERDICTS, findings
 from .metrics import summary_metrics
 from .page import NOTES, OVERVIEW, PAPER, Page, address_of
 from .paper import figures, verdicts
 from .paper.architecture import figure1
-from .paper.claims import claims
+from .paper.claims import MAIN_RECIPE, claims
 from .paper.items import RATE, sources_of
 from .paper.tables import laid_out, ours_alone, table1, table2, with_the_papers
 from .results import Results
@@ -234,14 +234,13 @@ def _add_claims(page: Page, table: pd.DataFrame) -> None:
     )
     by_recipe = {recipe: table[table["recipe"] == recipe] for recipe in recipes}
     for recipe, of_recipe in by_recipe.items():
-        name, title = "verdicts", VERDICTS
+        suffix = under = ""
         if recipe != MAIN_RECIPE:
             stem = PurePath(recipe).stem
-            name, title = f"{name}-{stem}", f"{title} Under the recipe {stem}"
+            suffix, under = f"-{stem}", f" Under the recipe {stem}"
         overview = verdicts.by_claim(of_recipe)
-        numbers = (claim.partition(".")[0] for claim in overview["Claim"])
-        section = page.add_table(name, title, overview, overview)
-        section.anchors = [number and f"claim-{number}" for number in numbers]
+        section = page.add_table(f"verdicts{suffix}", VERDICTS + under, overview, overview)
+        section.anchors = [f"claim-{claim.partition('.')[0]}" for claim in overview["Claim"]]
     if recipes:
         table, title = pd.concat(by_recipe.values()), "The comparisons behind the claims"
         page.add_table("claims", title, verdicts.by_comparison(table), table)

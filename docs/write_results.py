@@ -147,6 +147,7 @@ def of_study(name, metric="pu_accuracy"):
 TABLES = {
     "headline": headline,
     "verdicts": lambda cells: verdicts.by_claim(under("compact", claims(cells))),
+    "comparisons": lambda cells: verdicts.by_comparison(under("compact", claims(cells))),
     "table1": lambda cells: beside_the_paper(under("compact", table1(cells))),
     "table2": lambda cells: beside_the_paper(table2(cells)),
     "known-noise": of_study("known-noise", "generator_label_accuracy"),

@@ -90,12 +90,10 @@ def figure4(results: Source) -> Figure:
     return figure
 
 
-def by_start(cells: Cells, more: Cells = ()) -> Iterator[Block]:
+def by_start(cells: Cells) -> Iterator[Block]:
     """The blocks in which CNI-CGAN has several starts, with its cells from the poorest up."""
     pretraining = {name for c in cells for name in c.given if name.startswith("pretrain.")}
-    for title, block in blocks_for(
-        cells, "figure4", [RATE, "method", *pretraining], ["method"], more
-    ):
+    for title, block in blocks_for(cells, "figure4", [RATE, "method", *pretraining], ["method"]):
         ours = [c for c in block if c.method == "cni-cgan" and c.has("generator_label_accuracy")]
         if len(ours) > 1:
             yield Block(title, sorted(ours, key=start_of))

@@ -18,19 +18,16 @@ CASE = (WEAK_START, "unlabeled_type", RATE)
 
 
 def blocks_for(
-    cells: Cells, item: str, inside: Sequence[str], named: Sequence[str] = (), more: Cells = ()
+    cells: Cells, item: str, inside: Sequence[str], named: Sequence[str] = ()
 ) -> list[Block]:
     """First those of the sweeps that name `item` under `shows:`, which are taken together.
 
     A sweep without `shows:` gets blocks of its own, if its axes fit the item. `inside` are the
-    coordinates that vary within a block. `more` are cells that add their seeds to the same runs.
+    coordinates that vary within a block.
     """
     sources = sources_of(cells, item)
-    found, more_of = [], defaultdict(list)
-    for cell in more:
-        more_of[cell.series].append(cell)
+    found = []
     for name, source in sources.items():
-        source = [cell.joined(*more_of[cell.series]) for cell in source]
         # Blocks share a legend, so each cell must say whose it is.
         rival = "arm" if all(cell.arm for cell in source) and "method" not in named else "method"
         placed = arranged(source, "dataset", RATE, rival, *named)

@@ -3,65 +3,43 @@
 import pandas as pd
 
 from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import CLAIMS
 
 from ..digits import MISSING, Digits
 from ..labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
-from ..statistics import CONFIDENCE, LEAST_SEEDS
-from ..text import METRIC_NAMES, scale_of
-from .claims import (
-    CLAIMS,
-    CONFIDENCE_OF_A_LOOK,
-    MARGINS,
-    NOT_SUPPORTED,
-    OF_ROBUSTNESS,
-    SUPPORTED,
-    TOLERANCE,
-    TOO_FEW,
-)
+from ..text import scale_of
+from .claims import NOT_SUPPORTED, SUPPORTED, TOO_FEW
 
 WORDS = {SUPPORTED: "yes", NOT_SUPPORTED: "no", TOO_FEW: "open"}
 RULES = (
-    f"Differences are paired by seed, with Student's {CONFIDENCE_OF_A_LOOK:.0%} interval from "
-    f"{LEAST_SEEDS} seeds up, which holds {CONFIDENCE:.0%} also if seeds are added once; accuracies "
-    "are in points. A gain is supported if its interval is above 0, and not supported if it rules "
-    f"out a gain of {MARGINS['pu_accuracy'] * 100:g} point ({MARGINS['frechet_distance']:g} of "
-    f"Fréchet distance). Robustness is supported if the interval is within ±{TOLERANCE * 100:g} "
-    "points, and not supported if it is wholly outside. A claim needs all of its comparisons, so "
-    "its support takes no correction for their number. A comparison with a failed seed stays open."
+    "Each cell has the mean difference between runs with the same seed, its interval, the number "
+    "of seeds, and whether it bears the claim out. Accuracies are in points. An interval holds at "
+    "95% over all the looks that were planned. An open comparison has all the seeds that it may "
+    "take, or a failed one. A waiting one lacks runs. The table of decisions has each margin, and "
+    "names the runs that went wrong."
 )
 
 
 def by_claim(table: pd.DataFrame) -> pd.DataFrame:
-    """Each claim with its verdict, and below it each comparison on each data set."""
-    titles, rows = list(dict.fromkeys(table["title"])), []
-    for number, of_claim in table.groupby("claim"):
-        opening = {"Claim": f"{number}. {CLAIMS[number]}", "Verdict": verdict_of(of_claim)}
-        for kind, alike in of_claim.groupby("kind", sort=False):
-            cells = {
-                t: "\n".join(map(_cell, r.to_dict("records"))) for t, r in alike.groupby("title")
-            }
-            rows.append(opening | {"Difference": kind} | {t: cells.get(t, MISSING) for t in titles})
-            opening = dict.fromkeys(opening, "")
-    found = pd.DataFrame(rows)
+    found = pd.DataFrame(
+        {"Claim": f"{number}. {CLAIMS[number]}", "Verdict": verdict_of(of_claim)}
+        for number, of_claim in table.groupby("claim")
+    )
     caption = "A claim is supported if every comparison is, and not supported if any is not."
-    found.attrs = {"keys": 3, "caption": _with_notes(f"{caption} {advice(table)}", table)}
+    found.attrs = {"keys": 2, "caption": f"{caption} {advice(table)}".strip()}
     return found
 
 
 def by_comparison(table: pd.DataFrame) -> pd.DataFrame:
-    found = pd.DataFrame(
-        {
-            "Claim": row["claim"],
-            "Data set": row["title"],
-            "Difference": f"{METRIC_NAMES[row['metric']]}: {row['comparison']}",
-            "Seeds": _seeds(row),
-            "Mean": (digits := Digits(scale_of(row["metric"]), 2)).number(row["mean"], "+"),
-            "Interval": digits.interval(row["low"], row["high"], *_thresholds(row)),
-            "Verdict": row["verdict"],
-        }
-        for row in table.to_dict("records")
-    )
-    found.attrs = {"keys": 3, "caption": _with_notes(RULES, table)}
+    """With a column for each data set."""
+    titles, rows = list(dict.fromkeys(table["title"])), []
+    for (number, kind), alike in table.groupby(["claim", "kind"], sort=False):
+        cells = {t: "\n".join(map(_cell, r.to_dict("records"))) for t, r in alike.groupby("title")}
+        opening = {"Claim": str(number), "Difference": kind}
+        rows.append(opening | {title: cells.get(title, MISSING) for title in titles})
+    found = pd.DataFrame(rows)
+    caption = f"{RULES} {WEAK_ORACLE_NOTE * any(table['weak_oracle'])}".strip()
+    found.attrs = {"keys": 2, "caption": caption}
     return found
 
 
@@ -94,23 +72,13 @@ def _together(verdicts: pd.Series) -> str:
 
 
 def _cell(row: Document) -> str:
+    word = WORDS[row["verdict"]] if row["is_final"] else "waiting"
+    if not (row["seeds"] or row["seeds_failed"]):
+        return word
     digits = Digits(scale_of(row["metric"]), 1)
     text = digits.number(row["mean"], "+")
     if pd.notna(row["low"]):
-        low, high = (digits.bound(row[end], *_thresholds(row)) for end in ("low", "high"))
-        text += f" [{low}, {high}]"
-    return f"{text} n={_seeds(row)}: {WORDS[row['verdict']]}"
-
-
-def _seeds(row: Document) -> str:
+        margins = -row["margin"], row["margin"]
+        text += f" [{digits.bound(row['low'], *margins)}, {digits.bound(row['high'], *margins)}]"
     failed = f", {row['seeds_failed']} failed" * bool(row["seeds_failed"])
-    return f"{row['seeds']}{WEAK_ORACLE * row['weak_oracle']}{failed}"
-
-
-def _thresholds(row: Document) -> tuple[float, ...]:
-    """What its bounds are held against."""
-    return (-TOLERANCE, TOLERANCE) if row["claim"] in OF_ROBUSTNESS else (MARGINS[row["metric"]],)
-
-
-def _with_notes(caption: str, table: pd.DataFrame) -> str:
-    return f"{caption.strip()} {WEAK_ORACLE_NOTE * any(table['weak_oracle'])}".strip()
+    return f"{text} n={row['seeds']}{WEAK_ORACLE * row['weak_oracle']}{failed}: {word}"

@@ -56,7 +56,8 @@ def stood_upright(images: Tensor) -> Tensor:
     """Moves each image's centre of brightness to the middle, and shears its slant away."""
     side = images.shape[-1]
     across = (2 * torch.arange(side, device=images.device) + 1) / side - 1
-    down, ink = across[:, None], F.normalize(images.mean(1) + 1, p=1, dim=(1, 2))
+    down, ink = across[:, None], images.mean(1) + 1
+    ink = F.normalize(ink.flatten(1), p=1).view_as(ink)
 
     def mean(values: Tensor) -> Tensor:
         return (ink * values).sum((1, 2), keepdim=True)

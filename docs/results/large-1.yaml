@@ -1,4 +1,4 @@
-# The `large` recipe of commit 629454f, which some of the records beside it were made with.
+# The `large` recipe of commit 629454f. Runs that were made with it keep their ids.
 extends: best
 base:
   classifier.residual: true

@@ -17,10 +17,14 @@ from cnicgan.parts.registry import is_built_in, of_kind
 from cnicgan.planning.settings import PROBLEM, is_among, parse_value
 from cnicgan.reading import as_values
 from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import CLAIMS
 
 from .points import Point
 
-KEYS = ("by", "baseline", "metric", "margin", "ask", "where", "pool", "contrast", "max_seeds")
+KEYS = (
+    *("by", "baseline", "metric", "margin", "ask", "where", "pool", "contrast", "max_seeds"),
+    *("name", "claim"),
+)
 ASKS, SLOPE = ("which", "gain", "small"), "slope"
 SEEDS_IN_A_LOOK, USUAL_MAX_SEEDS, MOST_SEEDS = 3, 12, 100
 
@@ -37,6 +41,8 @@ class Question:
     pool: list[str] = field(default_factory=list)
     contrast: dict[str, Any] = field(default_factory=dict)
     """For one axis: pairs of a value and its weight, or `slope`."""
+    name: str = ""
+    claim: int = 0
 
     @property
     def axes(self) -> set[str]:
@@ -71,8 +77,10 @@ class Comparison:
             for weight, point in ((weight, place.point) for weight, place in self.terms)
         ]
         asked = {name: getattr(self.question, name) for name in ("metric", "margin", "ask")}
+        labels = {"name": self.question.name, "claim": self.question.claim}
         return {
             "title": self.title,
+            **{name: value for name, value in labels.items() if value},
             **asked,
             "seeds": self.seeds,
             "looks": self.looks,
@@ -159,7 +167,13 @@ def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[s
         choose(given.get("ask", ASKS[0]), ASKS, "ask"),
     )
     baseline = value(by, given["baseline"]) if by else None
-    return Question(metric, margin, ask, max_seeds, by, baseline, where, pool, contrast)
+    if isinstance(name := given.get("name") or "", Mapping | list):
+        raise InputError("name: give a few words, such as `name: lead over CGAN-A`.")
+    claim = (
+        int(choose(str(given["claim"]), list(map(str, CLAIMS)), "claim")) if "claim" in given else 0
+    )
+    asked = metric, margin, ask, max_seeds, by, baseline, where, pool, contrast
+    return Question(*asked, " ".join(str(name).split()), claim)
 
 
 def _contrast(

@@ -13,5 +13,4 @@ grid:
     seed: [0, 1, 2]
   - {<<: *common, dataset: mnist, unlabeled_type: type2}
   - {<<: *common, dataset: mnist, positive_rate: 1%}
-  - {<<: *common, dataset: fashion-mnist, unlabeled_type: type2, positive_rate: 0.2%}
-  - {<<: *common, dataset: cifar10, unlabeled_type: type2, positive_rate: 0.2%, unlabeled_size: [5000, 30000]}
+  - {<<: *common, unlabeled_type: type2, positive_rate: 0.2%}

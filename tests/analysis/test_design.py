@@ -56,9 +56,6 @@ def test_arms_that_are_methods_are_rivals_on_one_problem(cli, tmp_path, is_searc
         ["Digits", "Ours"],
         ["Digits", "Control"],
     ]
-    assert claims(frame).query("claim == 6")[["seeds", "verdict"]].to_numpy().tolist() == [
-        [4, SUPPORTED]
-    ]
     assert compare(frame, "method", "no-gan")["mean"].tolist() == pytest.approx([0.1015] * 2)
     assert cli("compare", "results", "--by", "method")[0] == cli("report", "results")[0] == 0
     status, output = cli("compare", "results", "--by", "arm", "--metric", "validation_accuracy")
@@ -163,7 +160,10 @@ def test_sweeps_whose_plugins_share_a_name_both_stay_and_are_never_averaged(cli,
 @pytest.mark.parametrize(("oracle", "verdict"), [(0.27, TOO_FEW), (0.61, SUPPORTED)])
 def test_what_a_weak_oracle_measured_is_marked_and_decides_nothing(tmp_path, oracle, verdict):
     grid = {"method": ["cni-cgan", "cgan-a"], "seed": [0, 1, 2, 3]}
-    run_invented(write_sweep(tmp_path / "s.yaml", TINY, grid=grid), score, oracle=oracle)
+    decide = {"claim": 3, "by": "method", "baseline": "cgan-a", "margin": "1%"}
+    decide["metric"] = "generator_label_accuracy"
+    file = write_sweep(tmp_path / "s.yaml", TINY, grid=grid, decide=decide)
+    run_invented(file, score, oracle=oracle)
     frame, metric, is_weak = (
         load_results(tmp_path / "results"),
         "generator_label_accuracy",
@@ -210,13 +210,6 @@ def test_a_setting_that_arms_fix_never_puts_one_arms_number_under_anothers_name(
     assert gains.tolist() == pytest.approx([0.4, 0.8])
 
 
-def test_two_arms_of_one_method_each_meet_the_only_arm_of_another_in_the_claims(tmp_path):
-    arms = {name: THREE_KINDS[name] for name in ("nn", "default", "more")}
-    run_invented(write_sweep(tmp_path / "s.yaml", arms=arms, grid={"seed": [0, 1]}), by_arm)
-    found = claims(load_results(tmp_path / "results")).query("claim == 1").set_index("title")
-    assert found["mean"].to_dict() == pytest.approx({"Digits, default": 0.4, "Digits, more": 0.8})
-
-
 def test_a_cell_that_an_option_has_run_again_is_shown_as_it_was_last_run(tmp_path):
     search = {
         "trials": 1,
@@ -253,15 +246,6 @@ def test_runs_without_an_arm_are_drawn_beside_the_arms(tmp_path):
     run_invented(write_sweep(tmp_path / "b.yaml", arms=METHODS_AS_ARMS, grid={"steps": [5, 6]}))
     (axis,) = plot(load_results(tmp_path / "results"), "pu_accuracy", "steps").axes
     assert sorted(marks_of(axis)) == [[25, 25], [50, 50], [50, 50]]
-
-
-def test_a_claim_with_failed_seeds_stays_open(tmp_path):
-    file = write_sweep(
-        tmp_path / "s.yaml", grid={"method": ["cni-cgan", "no-gan"], "seed": [0, 1, 2, 3, 4]}
-    )
-    run_invented(file, lambda job: "diverged" if job.settings["seed"] == 4 else score(job))
-    found = claims(load_results(tmp_path / "results")).query("claim == 6")
-    assert found[["low", "verdict"]].iloc[0].tolist() == [pytest.approx(0.1, abs=0.01), TOO_FEW]
 
 
 def test_a_baseline_that_fails_on_a_problem_ranks_last_there(invent):

@@ -19,6 +19,8 @@ from cnicgan_analysis.results import Results
 
 HOSTILE = "</script><b>"
 ACCURACY = "PU accuracy (%)"
+CLAIM = {"claim": 1, "by": "method", "baseline": "pu", "margin": "1%", "max_seeds": 3}
+CLAIM["where"] = {"method": "cni-cgan"}
 SCORES = {"pu": 0.80, "cni-cgan": 0.90, "true-c": 0.95}
 
 
@@ -51,7 +53,7 @@ def outcome(job):
 @pytest.fixture
 def study(tmp_path, without_figures):
     grid = {"method": list(SCORES), "positive_rate": [0.01, 0.02], "seed": [0, 1, 2]}
-    run_invented(write_sweep(tmp_path / "study.yaml", grid=grid), outcome)
+    run_invented(write_sweep(tmp_path / "study.yaml", grid=grid, decide=CLAIM), outcome)
     write_report(Results(tmp_path / "results"))
 
 
@@ -152,7 +154,7 @@ def test_verdicts_without_paired_seeds_are_left_out_and_the_main_recipes_come_fi
         is_lost = job.given["recipe"] == "literal" and job.given["method"] == "pu"
         return "diverged" if is_lost else 0.8
 
-    file = write_sweep(tmp_path / "s.yaml", {"dataset": "mnist"}, grid=grid)
+    file = write_sweep(tmp_path / "s.yaml", {"dataset": "mnist"}, grid=grid, decide=CLAIM)
     run_invented(file, without_pairs_on_literal)
     report = write_report(Results(tmp_path / "results")).page.parent
     titles = re.findall(r"<h2>.*>(Does the paper hold.*)</a>", (report / "index.html").read_text())

@@ -1,29 +1,33 @@
-import numpy as np
 import pandas as pd
 import pytest
+from helpers import write_sweep
+from invented import run_invented
 
-from cnicgan_analysis import claims, sequential, table1
-from cnicgan_analysis.paper.claims import (
-    NOT_SUPPORTED,
-    SUPPORTED,
-    TOO_FEW,
-    VERDICTS,
-    verdict_interval,
-)
-from cnicgan_analysis.paper.verdicts import advice, verdict_of
+from cnicgan import InputError
+from cnicgan_analysis import claims, load_results, sequential, table1
+from cnicgan_analysis.paper.claims import NOT_SUPPORTED, SUPPORTED, TOO_FEW, VERDICTS
+from cnicgan_analysis.paper.verdicts import advice, by_comparison, verdict_of
 from cnicgan_analysis.statistics import Difference
+from cnicgan_sweeps.files.sweep import BUILT_IN
 
 # Seeds differ far more than methods do, so only a paired test can tell the methods apart.
-RIVAL = [0.70, 0.80, 0.90]
+RIVAL = [0.70, 0.80, 0.90, 0.75, 0.85, 0.65]
+ENTRY = {"claim": 6, "name": "gain", "by": "method", "baseline": "no-gan", "ask": "gain"}
 
 
 def paired(differences):
     return Difference(dict(enumerate(differences)), len(differences), 0, False)
 
 
-def in_turn(*scores):
-    """Of several methods, seed by seed."""
-    return [score for of_seed in zip(*scores, strict=True) for score in of_seed]
+def claim_6(tmp_path, ours, *overrides, **entry):
+    def outcome(job):
+        scores = RIVAL if job.settings["method"] == "no-gan" else ours
+        return next(iter(scores[job.settings["seed"] :]), None)
+
+    grid = {"method": ["no-gan", "cni-cgan"], "seed": [0, 1, 2]}
+    decide = [ENTRY | {"margin": "1%", "max_seeds": 3} | entry]
+    run_invented(write_sweep(tmp_path / "s.yaml", grid=grid, decide=decide), outcome, *overrides)
+    return claims(load_results(tmp_path / "results"))
 
 
 def test_the_interval_is_students():
@@ -32,23 +36,46 @@ def test_the_interval_is_students():
 
 
 @pytest.mark.parametrize(
-    ("ours", "verdict"),
+    ("ours", "verdict", "word"),
     [
-        ([0.720, 0.821, 0.919], SUPPORTED),
-        ([0.701, 0.799, 0.900], NOT_SUPPORTED),
-        ([0.650, 0.751, 0.849], NOT_SUPPORTED),
-        ([0.790, 0.780, 0.930], TOO_FEW),
-        ([0.720, 0.820, "diverged"], TOO_FEW),
+        ([0.720, 0.821, 0.919], SUPPORTED, "n=3: yes"),
+        ([0.701, 0.799, 0.900], NOT_SUPPORTED, "n=3: no"),
+        ([0.650, 0.751, 0.849], NOT_SUPPORTED, "n=3: no"),
+        ([0.790, 0.780, 0.930], TOO_FEW, "n=3: open"),
+        ([0.720, 0.820, "diverged"], TOO_FEW, "n=2, 1 failed: open"),
+        ([0.720, 0.820], TOO_FEW, "n=2: waiting"),
     ],
 )
-def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
-    grid = {"method": ["no-gan", "cni-cgan"], "seed": [0, 1, 2]}
-    table = claims(invent("main", in_turn(RIVAL, ours), **grid).frame)
-    assert table.loc[table["claim"] == 6, "seeds_failed"].tolist() == [ours.count("diverged")]
-    assert table.loc[table["claim"] == 6, "verdict"].tolist() == [verdict]
-    advised = verdict != SUPPORTED and "diverged" not in ours
+def test_a_gain_is_judged_by_paired_differences(tmp_path, ours, verdict, word):
+    table = claim_6(tmp_path, ours)
+    assert table[["claim", "kind", "verdict"]].to_numpy().tolist() == [[6, "gain", verdict]]
+    assert by_comparison(table)["Digits"].item().endswith(word)
+    advised = verdict != SUPPORTED and word.startswith("n=3")
     assert ("`method: no-gan` is cheaper" in advice(table)) == advised
-    assert set(table.loc[table["claim"] != 6, "verdict"]) == {TOO_FEW}
+
+
+def test_a_claim_with_a_failed_seed_stays_open_although_the_survivors_agree(tmp_path):
+    table = claim_6(tmp_path, [0.8, 0.9, "diverged", 0.851, 0.949, 0.75], max_seeds=6)
+    assert table[["low", "verdict"]].iloc[0].tolist() == [pytest.approx(0.1, abs=0.01), TOO_FEW]
+
+
+def test_a_comparison_that_waits_for_seeds_has_the_interval_of_its_last_look(tmp_path):
+    first = claim_6(tmp_path, [0.79, 0.78, 0.93], max_seeds=6).iloc[0]
+    later = claim_6(tmp_path, [0.79, 0.78, 0.93, 0.99], max_seeds=6).iloc[0]
+    assert first["low"] < 0 < first["high"] and (first["seeds"], first["is_final"]) == (3, False)
+    assert later.equals(first)
+
+
+def test_commands_with_other_options_have_verdicts_of_their_own(tmp_path):
+    claim_6(tmp_path, [0.720, 0.821, 0.919], "steps=10")
+    table = claim_6(tmp_path, [0.701, 0.799, 0.900], "steps=30")
+    by_steps = {"10" in row["title"]: row["verdict"] for row in table.to_dict("records")}
+    assert by_steps == {True: SUPPORTED, False: NOT_SUPPORTED}
+
+
+def test_a_claim_that_the_paper_lacks_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"entry 1.*claim"):
+        claim_6(tmp_path, [], claim=99)
 
 
 @pytest.mark.parametrize(
@@ -56,21 +83,12 @@ def test_a_gain_is_judged_by_paired_differences(invent, ours, verdict):
     [
         ([0.001, -0.002, 0.003], SUPPORTED),
         ([-0.05, -0.052, -0.049], NOT_SUPPORTED),
-        ([-0.05, 0.05, 0.0], TOO_FEW),
+        ([-0.05, 0.05, 0.0], None),
     ],
 )
 def test_robustness_is_not_the_absence_of_evidence(differences, verdict):
-    assert VERDICTS[sequential.verdict(paired(differences).interval(), 0.02, "small")] == verdict
-
-
-def test_further_seeds_enter_the_verdicts_and_no_table(invent):
-    methods = ["cni-cgan", "no-gan"]
-    invent("main", [0.9, 0.8], shows=["table1"], method=methods, seed=0)
-    invent("other", [0.5, 0.9], shows=["variants"], method=methods, seed=9)
-    frame = invent("more", [0.9, 0.7] * 2, shows=["claims"], seed=[1, 2], method=methods).frame
-    (row,) = claims(frame).query("claim == 6").to_dict("records")
-    assert (row["seeds"], row["mean"]) == (3, pytest.approx(0.5 / 3))
-    assert table1(frame)["seeds_planned"].tolist() == [1, 1]
+    found = sequential.verdict(paired(differences).interval(), 0.02, "small")
+    assert VERDICTS.get(found) == verdict
 
 
 def test_a_verdict_names_the_data_sets_that_differ():
@@ -82,30 +100,19 @@ def test_a_verdict_names_the_data_sets_that_differ():
     assert verdict(SUPPORTED, TOO_FEW, NOT_SUPPORTED) == "supported on A; not supported on C"
 
 
-def test_claim_5_is_the_papers_two_statements(invent):
-    grid = {"unlabeled_size": [3000, 30000], "seed": [0, 1, 2], "shows": ["figure5"]}
-    ours = [0.80, 0.82, 0.85, 0.871, 0.90, 0.919]
-    invent("rival", [score + 0.001 for score in ours], method="cgan-a", **grid)
-    slope, lead, _ = (
-        claims(invent("main", ours, **grid).frame).query("claim == 5").to_dict("records")
-    )
-    assert (slope["mean"], slope["verdict"]) == (pytest.approx(0.02), SUPPORTED)
-    assert (lead["mean"], lead["verdict"]) == (pytest.approx(-0.001), NOT_SUPPORTED)
+def test_the_built_in_study_asks_each_question_the_right_way_round(tmp_path):
+    """In this world CNI-CGAN leads by more where labels are few, and nothing else harms it."""
 
+    def outcome(job):
+        settings = job.given
+        is_ours = settings["method"] == "cni-cgan"
+        score = 0.5 + 0.01 * settings["seed"] + 0.02 * len(str(settings["unlabeled_size"]))
+        lead = is_ours * (0.05 + 0.01 * (settings["positive_rate"] < 0.1))
+        names = ("pu_accuracy", "balanced_accuracy", "generator_label_accuracy")
+        return dict.fromkeys(names, score + lead) | {"frechet_distance": 2 - is_ours}
 
-def test_a_verdict_holds_its_level_when_seeds_are_added_to_undecided_claims():
-    """No difference is there. As in `verdicts`, the first three seeds say how many follow."""
-
-    draws = np.random.default_rng(0).standard_normal((200_000, 10))
-
-    def false_finds(judge):
-        excludes_zero = {}
-        for seeds in range(3, 11):
-            look, own = judge(paired(sample := draws[0, :seeds])), draws[:, :seeds]
-            reach = (look.high - look.mean) / sample.std(ddof=1)
-            excludes_zero[seeds] = abs(own.mean(1)) > reach * own.std(1, ddof=1)
-        needed = (2.8 * draws[:, :3].std(1, ddof=1) / draws[:, :3].mean(1)) ** 2 + 2
-        second = np.choose(needed.clip(4, 10).astype(int) - 3, list(excludes_zero.values()))
-        return np.mean(excludes_zero[3] | second)
-
-    assert false_finds(verdict_interval) < 0.05 < 0.08 < false_finds(Difference.interval)
+    run_invented(BUILT_IN["verdicts"], outcome, out=tmp_path)
+    table = claims(frame := load_results(tmp_path))
+    assert table.groupby("claim").size().tolist() == [3, 12, 6, 3, 9, 3, 4, 3]
+    assert set(table["verdict"]) == {SUPPORTED}
+    assert table1(frame).empty

@@ -1,0 +1,29 @@
+# The generator against RCGAN-U's and CGAN-P's, on the seeds from 3 up. The earlier seeds raised the
+# first question, so they cannot answer it, and their records have no Fréchet distance.
+shows: [claims]
+grid:
+  - &rates
+    dataset: [mnist, fashion-mnist, cifar10]
+    positive_rate: [0.2%, 0.5%, 1%, 10%]
+    method: [cni-cgan, rcgan-u]
+    seed: [3, 4, 5]
+  - {<<: *rates, positive_rate: 0.2%, method: cgan-p}
+decide:
+  - claim: 8
+    name: labels, CNI-CGAN − RCGAN-U, over the four rates
+    by: method
+    baseline: rcgan-u
+    where: {method: cni-cgan}
+    pool: [positive_rate]
+    metric: generator_label_accuracy
+    margin: 1%
+    max_seeds: 3
+  - claim: 3
+    name: Fréchet distance, CNI-CGAN − CGAN-P
+    by: method
+    baseline: cgan-p
+    where: {method: cni-cgan, positive_rate: 0.2%}
+    metric: frechet_distance
+    ask: gain
+    margin: 0.1
+    max_seeds: 9

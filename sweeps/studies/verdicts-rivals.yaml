@@ -1,0 +1,36 @@
+# CNI-CGAN against each rival at the lowest positive rate, where the paper's gains are largest.
+shows: [claims]
+grid:
+  - &lowest
+    dataset: [mnist, fashion-mnist]
+    positive_rate: 0.2%
+    method: [cni-cgan, rcgan-u, cgan-a, no-gan, pu]
+    seed: [0, 1, 2]
+  - {<<: *lowest, positive_rate: 10%, method: [cni-cgan, rcgan-u, cgan-a]}
+decide:
+  - &gain
+    claim: 1
+    name: accuracy, CNI-CGAN − Original PU
+    by: method
+    baseline: pu
+    where: {method: cni-cgan, positive_rate: 0.2%}
+    ask: gain
+    margin: 1%
+    max_seeds: 9
+  - {<<: *gain, claim: 2, name: "accuracy, CNI-CGAN − CGAN-A", baseline: cgan-a}
+  - &lead
+    <<: *gain
+    claim: 2
+    name: lead over CGAN-A, lowest rate − highest
+    baseline: cgan-a
+    where: {method: cni-cgan}
+    contrast: {positive_rate: {0.2%: 1, 10%: -1}}
+    max_seeds: 6
+  - {<<: *gain, claim: 2, name: "accuracy, CNI-CGAN − RCGAN-U", baseline: rcgan-u}
+  - {<<: *lead, name: "lead over RCGAN-U, lowest rate − highest", baseline: rcgan-u}
+  - <<: *gain
+    claim: 3
+    name: labels, CNI-CGAN − CGAN-A
+    baseline: cgan-a
+    metric: generator_label_accuracy
+  - {<<: *gain, claim: 6, name: "accuracy, CNI-CGAN − No GAN", baseline: no-gan}
