@@ -21,7 +21,7 @@ from .statistics import Interval, contrast
 from .text import counted, describe, metric_label
 
 UNDECIDED, WAITING, UNMEASURED = "undecided", "waiting", "not measured"
-ASKED = ("title", "name", "claim", "metric", "ask", "margin", "seeds", "looks")
+ASKED = ("title", "claim", "metric", "ask", "margin", "seeds", "looks")
 CAPTION = (
     "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
     "planned, also where its comparison stopped early. An undecided one has reached its max_seeds, "
@@ -152,7 +152,8 @@ def _conditions(one: Decision, set_apart: list[str]) -> Settings:
 
 def _row(one: Decision) -> Document:
     title = ", ".join(filter(None, [one.comparison["title"], describe(one.conditions)]))
-    title = ": ".join(filter(None, [one.comparison.get("name"), title]))
+    if claim := one.comparison.get("claim"):
+        title = f"Claim {claim}: {title}"
     return {
         "sweep": one.cells[0].design.sweep,
         "comparison": title + f" {CEILING}" * one.is_ceiling,

@@ -55,10 +55,11 @@ def _unstated(cell: Cell) -> dict[Scope, Settings]:
     code = {name: value for name, value in facts.items() if name.startswith(CODE)}
     making = [(n, given[n]) for n in (*MAKING_DATA, *cell.record["data_settings"]) if n in given]
     of_metrics = {name for one in cell.record["measures"] for name in one["settings"]}
+    elsewhere = (*given, *code, *of_metrics, *cell.record.get("by_objective", ()), DATA)
     of_recipe = {
         name: value
         for name, value in facts.items()
-        if not (name in (*given, *code, *of_metrics, DATA) or name.startswith(PROBLEM))
+        if not (name in elsewhere or name.startswith(PROBLEM))
     }
     by_prior = {name: of_recipe.pop(name) for name in FOLLOWING_THE_PRIOR & of_recipe.keys()}
     problem = [(name, given[name]) for name in sorted(given) if name.startswith(SETTING_PI)]

@@ -68,7 +68,7 @@ def _ranking(block: Block, names: list[str]) -> str:
 def _of_claims(claims: pd.DataFrame) -> Iterator[Finding]:
     for number, claim in claims[claims["recipe"] == MAIN_RECIPE].groupby("claim"):
         if (verdict := verdict_of(claim)) != TOO_FEW:
-            text = f"The paper's claim {number} is {verdict}."
+            text = f"Claim {number} is {verdict}."
             yield Finding(text, f"{address_of(VERDICTS)}-claim-{number}")
 
 

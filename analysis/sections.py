@@ -107,7 +107,7 @@ def add_all(page: Page, results: Results, cells: Cells) -> None:
         _add_provenance(page, results, cells)
     page.group = PAPER
     with page.attempting("The claims"):
-        _add_claims(page, table := claims(cells))
+        _add_claims(page, table := claims([] if "seed" in results.selection.wanted else cells))
         page.findings += findings(cells, table)
     _repeat_the_main_figures(page)
 

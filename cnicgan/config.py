@@ -274,7 +274,7 @@ class NeighbourSettings(Group):
     least_agreement: Share = 0.5
     """If they agree less with the pretrained classifier (Cohen's κ), that classifier stays."""
     least_unlabeled: Count = 1000
-    """It also stays if U has fewer images."""
+    """It also stays if U has fewer images, counting those that a hold-out takes."""
     hops: Annotated[Integer, Field(ge=0, le=1000)] = 3
     """How many times the classifier's labels pass from each image to its neighbours."""
     own_weight: Share = 0.2

@@ -2,21 +2,20 @@
 
 import pandas as pd
 
+from cnicgan.claims import CLAIMS
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import CLAIMS
 
 from ..digits import MISSING, Digits
 from ..labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
 from ..text import scale_of
-from .claims import NOT_SUPPORTED, SUPPORTED, TOO_FEW
+from .claims import NO, NOT_SUPPORTED, OPEN, SUPPORTED, TOO_FEW
 
-WORDS = {SUPPORTED: "yes", NOT_SUPPORTED: "no", TOO_FEW: "open"}
 RULES = (
     "Each cell has the mean difference between runs with the same seed, its interval, the number "
     "of seeds, and whether it bears the claim out. Accuracies are in points. An interval holds at "
-    "95% over all the looks that were planned. An open comparison has all the seeds that it may "
-    "take, or a failed one. A waiting one lacks runs. The table of decisions has each margin, and "
-    "names the runs that went wrong."
+    "95% over all the looks that were planned. An open comparison has ended without an answer, or "
+    "has a failed seed. A waiting one lacks runs. The table of decisions has each margin, and names "
+    "the runs that went wrong."
 )
 
 
@@ -33,9 +32,9 @@ def by_claim(table: pd.DataFrame) -> pd.DataFrame:
 def by_comparison(table: pd.DataFrame) -> pd.DataFrame:
     """With a column for each data set."""
     titles, rows = list(dict.fromkeys(table["title"])), []
-    for (number, kind), alike in table.groupby(["claim", "kind"], sort=False):
-        cells = {t: "\n".join(map(_cell, r.to_dict("records"))) for t, r in alike.groupby("title")}
-        opening = {"Claim": str(number), "Difference": kind}
+    for (part, kind), alike in table.groupby(["part", "kind"]):
+        cells = {title: _cells(same.to_dict("records")) for title, same in alike.groupby("title")}
+        opening = {"Claim": part, "Difference": kind}
         rows.append(opening | {title: cells.get(title, MISSING) for title in titles})
     found = pd.DataFrame(rows)
     caption = f"{RULES} {WEAK_ORACLE_NOTE * any(table['weak_oracle'])}".strip()
@@ -54,8 +53,8 @@ def verdict_of(claim: pd.DataFrame) -> str:
 
 def advice(table: pd.DataFrame) -> str:
     """What claim 6 means for someone who wants a classifier only."""
-    control = table[(table["claim"] == 6) & table["low"].notna()]
-    idle = control.loc[control["verdict"] != SUPPORTED, "title"]
+    control = table[(table["claim"] == 6) & (table["seeds_failed"] == 0)]
+    idle = control.loc[control["answer"].isin([NO, OPEN]), "title"]
     if idle.empty:
         return ""
     return (
@@ -71,8 +70,12 @@ def _together(verdicts: pd.Series) -> str:
     return SUPPORTED if set(verdicts) == {SUPPORTED} else TOO_FEW
 
 
+def _cells(rows: list[Document]) -> str:
+    return "\n".join(f"{row['comparison']}: " * bool(rows[1:]) + _cell(row) for row in rows)
+
+
 def _cell(row: Document) -> str:
-    word = WORDS[row["verdict"]] if row["is_final"] else "waiting"
+    word = row["answer"]
     if not (row["seeds"] or row["seeds_failed"]):
         return word
     digits = Digits(scale_of(row["metric"]), 1)

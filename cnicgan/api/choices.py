@@ -45,7 +45,8 @@ def wants_pixels(given: Settings) -> bool:
     # Those would send every generated image through the encoder, or have no use for one.
     unsuited = method.has_auxiliary_loss or not method.has_classifier
     return unsuited or any(
-        name.startswith((*OF_DESCENT, "recipe", "consistency.", "strong.")) for name in given
+        name.startswith((*OF_DESCENT, "recipe", "consistency.", "strong.", "neighbours."))
+        for name in given
     )
 
 

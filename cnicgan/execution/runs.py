@@ -172,6 +172,8 @@ class RunTask(PUTask):
             for name in ("estimates", "doubted", "copies")
             if name in pretraining
         }
+        if self.config.neighbours.count:
+            found["second_opinion"] = float(self.training.lesson is not None)
         if "neighbour_agreement" in pretraining:
             found["neighbour_agreement"] = pretraining["neighbour_agreement"]
         seconds = pretraining["seconds"] + pretraining.get("earlier_seconds", 0)

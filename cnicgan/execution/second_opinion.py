@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..data.split import relabelling, unlabeled_alone
-from ..storage.formats import dump_arrays
+from ..storage.formats import Document, dump_arrays
 from ..training.neighbours import NeighbourSearch
 from ..training.student import Student
 from .active_job import Outcome, Task
+from .checkpointing import Store
 from .tasks import PUTask
 from .weights import arrays_of, tensors_of
 
@@ -49,3 +50,10 @@ class StudentTask(PUTask):
         findings = {"neighbour_agreement": round(self.training.agreement, 4)} | before
         findings |= self.history() | {"earlier_seconds": round(earlier, 2)}
         return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)
+
+    def keep(self, outcome: Outcome, store: Store) -> Document:
+        least = self.config.neighbours.least_agreement
+        skipped = (
+            f"skipped: the neighbours' agreement is {self.training.agreement:.2f}, below {least:g}"
+        )
+        return super().keep(outcome, store) | ({} if self.steps else {"remark": skipped})

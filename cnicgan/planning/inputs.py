@@ -106,6 +106,13 @@ def of_pretraining(settings: Settings, dataset: DatasetInfo) -> Inputs:
     return read
 
 
+def has_students(settings: Settings) -> bool:
+    """By the size of U before any hold-out, so that a search's trials are like its final runs."""
+    return bool(settings["neighbours.count"]) and (
+        settings["unlabeled_size"] >= settings["neighbours.least_unlabeled"]
+    )
+
+
 def of_neighbours(settings: Settings, dataset: DatasetInfo) -> Inputs:
     """What decides U, and no more, so that runs with another P or another seed can share them."""
     read = Inputs().add("dataset", "image_size", "neighbours.count", "neighbours.upright")
@@ -130,7 +137,8 @@ def of_run(settings: Settings, dataset: DatasetInfo) -> Inputs:
     if method.has_classifier:
         read.include(of_pretraining(settings, dataset))
         read.add("negative_share", "test_negative_classes", "neighbours.count")
-        if settings["neighbours.count"]:
+        read.add(*["neighbours.least_unlabeled"] * bool(settings["neighbours.count"]))
+        if has_students(settings):
             read.add(STUDENTS).include(of_student(settings, dataset))
     if method.has_gan or method.retrains:
         read.add("steps", "evaluation.curve_points")

@@ -20,7 +20,7 @@ from ..parts.registry import classifier_parts, find, parts_of
 from ..storage.formats import Document
 from . import inputs
 from .inputs import DESCRIPTIVE, JUDGING, Inputs, inputs_of
-from .resolve import Resolved, estimates
+from .resolve import Resolved, estimates, largest_unlabeled
 from .settings import is_among, settings_of_source
 
 
@@ -100,7 +100,7 @@ class StudentJob(Job):
     kind, task, what = "student", "second_opinion:StudentTask", "student"
 
     def parts(self) -> Sequence[Part]:
-        return [find(ClassifierNetwork, self.settings["classifier.architecture"])]
+        return classifier_parts(self.settings)
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ def run_job(
             hashed["test_negative_classes"] = tested
             identity = _identity(PretrainJob, hashed, dataset, parts, before)
         depends_on.append(identity)
-        students = _students(resolved, pretraining) if settings["neighbours.count"] else []
+        students = _students(resolved, pretraining) if inputs.has_students(settings) else []
         depends_on += [student.id for student in students]
         needs.append([pretraining, *students][-1])
     hashed = _hashed(read, settings, resolved)
@@ -203,14 +203,28 @@ def stages(job: Job) -> list[Job]:
     return [*found.values(), job]
 
 
-def _students(resolved: Resolved, teacher: Job) -> list[Job]:
-    dataset, title, plugins = resolved.dataset, teacher.run_title, teacher.plugins
-    read, values = inputs_of(inputs.of_neighbours, resolved)
+def _neighbours(resolved: Resolved, plugins: tuple[Plugin, ...]) -> Job:
+    (read, values), dataset = inputs_of(inputs.of_neighbours, resolved), resolved.dataset
+    if "seed" in values and _draws_all(resolved):
+        values["seed"] = 0  # It only shuffles U.
     identity = _identity(NeighboursJob, _hashed(read, values, resolved), dataset)
-    neighbours, students = NeighboursJob(identity, values, dataset, plugins=plugins), list[Job]()
+    title = "", f"seed {values['seed']}" if "seed" in values else ""
+    return NeighboursJob(identity, values, dataset, title, (), plugins)
+
+
+def _draws_all(resolved: Resolved) -> bool:
+    settings = resolved.settings
+    is_largest = settings["unlabeled_size"] == largest_unlabeled(settings, resolved.dataset)
+    return is_largest and settings["unlabeled_type"] == "all" and not settings["holdout"]
+
+
+def _students(resolved: Resolved, teacher: Job) -> list[Job]:
+    dataset, (recipe, run), plugins = resolved.dataset, teacher.run_title, teacher.plugins
     read, values = inputs_of(inputs.of_student, resolved)
-    for _ in range(resolved.settings[inputs.STUDENTS]):
-        hashed, needs = _hashed(read, values, resolved), (neighbours, teacher)
+    neighbours, hashed = _neighbours(resolved, plugins), _hashed(read, values, resolved)
+    students: list[Job] = []
+    for number in range(1, resolved.settings[inputs.STUDENTS] + 1):
+        needs, title = (neighbours, teacher), (recipe, f"{number} at {run}")
         identity = _identity(StudentJob, hashed, dataset, depends_on=[job.id for job in needs])
         students.append(teacher := StudentJob(identity, values, dataset, title, needs, plugins))
     return students

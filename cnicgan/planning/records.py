@@ -19,6 +19,7 @@ def record_of(job: Job, status: str, findings: Document) -> Document:
     method, *others = parts = job.parts()
     revisions = revisions_of(others)
     sees_hidden_labels = any(part.sees_hidden_labels for part in parts)
+    by_objective = isinstance(job, RunJob) and job.resolved and job.resolved.by_objective
     return {
         "run_id": job.id,
         "status": status,
@@ -26,6 +27,7 @@ def record_of(job: Job, status: str, findings: Document) -> Document:
         "method_revision": method.revision,
         **({"part_revisions": revisions} if revisions else {}),
         **({"hidden_labels": True} if sees_hidden_labels else {}),
+        **({"by_objective": list(by_objective)} if by_objective else {}),
         "data": asdict(job.dataset),
         "data_settings": settings_of_source(job.settings["dataset"]),
         **findings,

@@ -35,6 +35,8 @@ class Resolved:
     """The built-in recipe's values, which stand in for the settings that are switched off."""
     compact: Settings
     """The default recipe's values on this data."""
+    by_objective: tuple[str, ...] = ()
+    """The settings for which the objective has replaced the recipe's value."""
 
     @property
     def method(self) -> Method:
@@ -106,8 +108,6 @@ class Resolver:
             settings |= {name: value for name, value in lopsided.items() if name not in given}
         objective = find(Objective, settings["classifier.estimator"])
         suited = objective.default_settings(settings, find(Method, settings["method"]))
-        if objective.sees_hidden_labels:  # The neighbours could only spoil a ceiling's labels.
-            suited = suited | {"neighbours.count": 0}
         settings |= {name: value for name, value in suited.items() if name not in given}
         _check_estimate(settings)
         _check_encoder(settings, dataset)
@@ -119,9 +119,9 @@ class Resolver:
         usual = defaults | lopsided | suited | {"unlabeled_size": largest}
         shown = settings | {"unlabeled_shares": given.get("unlabeled_shares")}
         departures = {key: shown[key] for key in given if shown[key] != usual[key]}
-        return Resolved(
-            settings, dataset, departures, for_budget(built_in, settings["budget"]), compact
-        )
+        of_recipe = for_budget(built_in, settings["budget"])
+        by_objective = tuple(name for name in suited if name not in given)
+        return Resolved(settings, dataset, departures, of_recipe, compact, by_objective)
 
 
 def _lopsided(settings: Settings, defaults: Settings, counts: list[int]) -> Settings:

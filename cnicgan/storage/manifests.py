@@ -19,17 +19,6 @@ ITEMS = (
     "variants",
     "curves",
 )
-# What an entry of its `decide:` can bear on.
-CLAIMS = {
-    1: "CNI-CGAN improves on the original PU classifier",
-    2: "It beats CGAN-A and RCGAN-U, most of all at low positive rates",
-    3: "Its labels are cleaner than CGAN-A's, and its images better than CGAN-P's",
-    4: "It is robust to the initial PU accuracy",
-    5: "With more unlabeled data its accuracy rises slightly, and it stays ahead of its rivals",
-    6: "It beats the same training without a generator (our own question)",
-    7: "It does as well with few negatives in U as with half (our own question)",
-    8: "Its labels are cleaner than RCGAN-U's",
-}
 # With fewer finished trials, the ranking of the settings is mostly chance.
 MIN_TRIALS_FOR_IMPORTANCE = 50
 

@@ -35,11 +35,13 @@ class Student(Phase):
         self.agreement = agreement(neighbours["nearest"], chances.argmax(1))
         opinion = spread(chances, graph_of(**neighbours), settings)
         opinion = sharpened(opinion, class_shares(data, even_if_plausible=True))
+        if is_ceiling := config.classifier.estimator == "supervised":
+            assert data.hidden_labels is not None
+            opinion = np.eye(self.shape.classes)[data.hidden_labels[unlabeled]]
         self.lesson = Lesson(hardware.put(self._with_known_labels(opinion, unlabeled)), data)
         steps = max(1, round(settings.student_length * config.pretrain.steps))
         # Where the neighbours say little, the teacher stays.
-        is_enough = len(unlabeled) >= settings.least_unlabeled
-        self.steps = steps if is_enough and self.agreement >= settings.least_agreement else 0
+        self.steps = steps if is_ceiling or self.agreement >= settings.least_agreement else 0
 
     def draw(self, step: int) -> tuple[Augmented, Drawn]:
         config, random = self.config, self.random("student batch", step)

@@ -19,6 +19,7 @@ LENGTHS = {
     "run": "steps",
     "pretrain": "pretrain.steps",
     "student": "pretrain.steps",
+    "neighbours": "unlabeled_size",
     "oracle": "oracle.steps",
     "prior": "estimate.steps",
 }
@@ -88,7 +89,9 @@ def _lacking(
 def _likeness(job: Job) -> tuple:
     """Jobs that differ only in their problem take as long as each other."""
     of_method = (
-        (name, value) for name, value in job.settings.items() if not is_among(name, PROBLEM)
+        (name, value)
+        for name, value in job.settings.items()
+        if name == LENGTHS[job.kind] or not is_among(name, PROBLEM)
     )
     return job.kind, job.dataset.fingerprint, job.settings.get("method"), *sorted(of_method)
 
@@ -107,6 +110,8 @@ def _finished(folder: ResultsFolder, statuses: dict[str, str]) -> dict[tuple, li
             size = _size(file for file in files if file.suffix != ".json")
             known["run", data, settings["method"]].append((settings, record["cpu_seconds"], size))
         for job_id, kind in _kinds_of_shared(record).items():
+            if kind == "student" and record["metrics"].get("second_opinion") == 0:
+                continue  # It was skipped, which the next may not be.
             size = _size((folder.path / "shared" / job_id).glob(WEIGHTS))
             known[kind, data, None].append((settings, record["shared_cpu_seconds"][job_id], size))
     return known
@@ -123,13 +128,21 @@ def _kinds_of_shared(record: Document) -> dict[str, str]:
     return dict.fromkeys(listed, "oracle") | dict(zip(others, kinds, strict=False))
 
 
+def _length(job: Job, settings: Settings) -> float:
+    """Of a job of this kind with these settings."""
+    times = settings["neighbours.student_length"] if job.kind == "student" else 1
+    return times * settings.get(
+        LENGTHS[job.kind], job.dataset.size if job.kind == "neighbours" else 1
+    )
+
+
 def _size(files: Iterable) -> float | None:
     return sum(file.stat().st_size for file in files) or None
 
 
 def _like(job: Job, known: list[Known]) -> tuple[float, float | None] | None:
     """From the records whose settings are nearest, in proportion to the number of steps."""
-    length, wanted = LENGTHS.get(job.kind, ""), _likeness(job)[3:]
+    length, wanted = LENGTHS[job.kind], _likeness(job)[3:]
     distances = [
         sum(frozen(settings.get(name, value)) != value for name, value in wanted if name != length)
         for settings, *_ in known
@@ -138,7 +151,7 @@ def _like(job: Job, known: list[Known]) -> tuple[float, float | None] | None:
     if not (nearest := [one for one, far in zip(known, distances, strict=True) if far == least]):
         return None
     seconds = (
-        s * job.settings.get(length, 1) / settings.get(length, 1) for settings, s, _ in nearest
+        s * _length(job, job.settings) / _length(job, settings) for settings, s, _ in nearest
     )
     sizes = [size for *_, size in nearest if size]
     return statistics.fmean(seconds), statistics.fmean(sizes) if sizes else None

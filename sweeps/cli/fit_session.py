@@ -139,6 +139,8 @@ def _train(
             return bool(stop)
 
         def announce(job: Job, state: str, findings: Document) -> None:
+            if remark := findings.get("remark"):
+                console.print(f"The {job.what} was {remark}.")
             is_new = isinstance(job, PriorJob) and fit.job.settings["prior"] == "estimate"
             if is_new and (stored := folder.arrays(job.folder, WEIGHTS)):
                 console.print(

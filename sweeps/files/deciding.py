@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cnicgan.claims import COMPARISONS
 from cnicgan.columns import NUMBERS, RECALL
 from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
@@ -17,13 +18,12 @@ from cnicgan.parts.registry import is_built_in, of_kind
 from cnicgan.planning.settings import PROBLEM, is_among, parse_value
 from cnicgan.reading import as_values
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import CLAIMS
 
 from .points import Point
 
 KEYS = (
-    *("by", "baseline", "metric", "margin", "ask", "where", "pool", "contrast", "max_seeds"),
-    *("name", "claim"),
+    *("by", "baseline", "metric", "margin", "ask"),
+    *("where", "pool", "contrast", "max_seeds", "claim"),
 )
 ASKS, SLOPE = ("which", "gain", "small"), "slope"
 SEEDS_IN_A_LOOK, USUAL_MAX_SEEDS, MOST_SEEDS = 3, 12, 100
@@ -41,8 +41,7 @@ class Question:
     pool: list[str] = field(default_factory=list)
     contrast: dict[str, Any] = field(default_factory=dict)
     """For one axis: pairs of a value and its weight, or `slope`."""
-    name: str = ""
-    claim: int = 0
+    claim: str = ""
 
     @property
     def axes(self) -> set[str]:
@@ -71,20 +70,26 @@ class Comparison:
     looks: tuple[int, ...]
     """How many of them it has at each look."""
 
-    def as_document(self, axes: Sequence[str]) -> Document:
+    def as_document(self, axes: Sequence[str], changed: Collection[str]) -> Document:
+        """With the settings that `--set` has `changed`, a claim is asked under other conditions."""
+        claim = self.question.claim
         terms = [
             [weight, point.arm, {name: point.job.given[name] for name in axes if name != "seed"}]
             for weight, point in ((weight, place.point) for weight, place in self.terms)
         ]
         asked = {name: getattr(self.question, name) for name in ("metric", "margin", "ask")}
-        labels = {"name": self.question.name, "claim": self.question.claim}
         return {
             "title": self.title,
-            **{name: value for name, value in labels.items() if value},
             **asked,
             "seeds": self.seeds,
             "looks": self.looks,
             "terms": terms,
+        } | ({"claim": claim, "changed": self._values_of(changed)} if claim else {})
+
+    def _values_of(self, names: Collection[str]) -> Settings:
+        return {
+            name: list(dict.fromkeys(place.point.job.given[name] for _, place in self.terms))
+            for name in sorted(names)
         }
 
 
@@ -167,13 +172,8 @@ def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[s
         choose(given.get("ask", ASKS[0]), ASKS, "ask"),
     )
     baseline = value(by, given["baseline"]) if by else None
-    if isinstance(name := given.get("name") or "", Mapping | list):
-        raise InputError("name: give a few words, such as `name: lead over CGAN-A`.")
-    claim = (
-        int(choose(str(given["claim"]), list(map(str, CLAIMS)), "claim")) if "claim" in given else 0
-    )
-    asked = metric, margin, ask, max_seeds, by, baseline, where, pool, contrast
-    return Question(*asked, " ".join(str(name).split()), claim)
+    claim = choose(str(given["claim"]), COMPARISONS, "claim") if given.get("claim") else ""
+    return Question(metric, margin, ask, max_seeds, by, baseline, where, pool, contrast, claim)
 
 
 def _contrast(

@@ -100,7 +100,8 @@ def content_of(plan: "Plan", sweep: Sweep) -> Document:
             **_describe(search.point, sweep),
         }
 
-    comparisons = [one.as_document(sweep.axes) for one in plan.comparisons.get(sweep.stem, ())]
+    asked = plan.comparisons.get(sweep.stem, ())
+    comparisons = [one.as_document(sweep.axes, sweep.overridden) for one in asked]
     return {
         **({"comparisons": comparisons} if comparisons else {}),
         "axes": sweep.axes,

@@ -266,13 +266,14 @@ def _comparisons(plan: Plan, study: Sweep) -> list[Comparison]:
     ]
     axes = [*["arm"] * bool(study.arms), *study.axes]
     reserved, found = {seed for search in plan.searches for seed in search.seeds}, []
-    for number, question in enumerate(study.questions, 1):
+    # --set may have left nothing of an included study.
+    for number, question in enumerate(study.questions if places else (), 1):
         with blame(f"entry {number}"):
             made = list(comparisons_of(question, places, axes, reserved))
             found += [one for one in made if isinstance(one, Comparison)]
             lacking = [one for one in made if isinstance(one, str)]
             lacking += [f"the grid has no cells with a {question.metric} to compare."] * (not made)
-            if lacking and not study.is_overridden:
+            if lacking and not study.overridden:
                 raise InputError(lacking[0])
             plan.warnings += [f"decide: entry {number}: after --set, {words}" for words in lacking]
             is_held_out = any(place.point.job.settings["holdout"] for place in places)
@@ -311,7 +312,7 @@ def _plan_arms(plan: Plan, study: Sweep, grid: Iterable[Settings]) -> None:
             else:
                 points += [plan.point(given, arm.name, fixed) for given in finals]
                 outcomes[arm.name].append(points[-1])
-    for arm in () if study.is_overridden else study.arms:
+    for arm in () if study.overridden else study.arms:
         for at in (entry["at"] for entry in arm.points):
             if not any(at.items() <= place for place in problems):
                 raise InputError(f"arms: {arm.name}: points: the grid has no point at {at}.")

@@ -53,8 +53,8 @@ class Sweep:
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
 
-    is_overridden: bool = False
-    """`--set` has changed it."""
+    overridden: set[str] = field(default_factory=set)
+    """The settings that `--set` has changed."""
     version: str = ""
     """Changes when an edit of its file or of its plugins changes what it says."""
     text: bytes = b""
@@ -237,7 +237,8 @@ def _recipes_named(sweep: Sweep) -> set[str]:
 def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
     named = {d for study in sweep.studies for axes in study.grids for d in axes.get("dataset", ())}
     for study in sweep.studies:
-        on_grid, study.is_overridden = len(values) > 1 or name in study.axes, True
+        on_grid = len(values) > 1 or name in study.axes
+        study.overridden.add(name)
         for settings in (study.base, *study.grids):
             settings.pop(RIVALS.get(name, ""), None)
         if not on_grid:

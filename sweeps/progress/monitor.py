@@ -97,10 +97,10 @@ class Monitor:
                 self.ended[state] += 1
         if state != "retrying":
             self.unfinished[job.sort] -= 1
-        if state == "done" and "trained_as" not in findings:
+        if state == "done" and not findings.keys() & {"trained_as", "remark"}:
             self.durations[job.sort].append(findings["seconds"])
         style = {"failed": "red", "retrying": "yellow"}.get(state)
-        outcome = display.summary(findings) if findings else ""
+        outcome = findings.get("remark") or (display.summary(findings) if findings else "")
         if state == "cancelled" and (saved := saved_in(self.folder.path / job.folder / CHECKPOINT)):
             outcome = display.reached(saved.step, saved.steps)
         self.say(f"{state:<8} {name}" + f": {outcome}" * bool(outcome), style)

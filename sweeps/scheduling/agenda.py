@@ -232,7 +232,9 @@ class Agenda:
         else:
             self.broken[job.id] = f"{job.title} failed: {findings['error']}"
         for dependant in self.waiting.pop(job.id):
-            self._release(dependant)
+            # One that also needs an earlier one has just ended with that.
+            if dependant.id not in self.broken:
+                self._release(dependant)
 
     def _count_try(self, job: Job) -> int:
         checkpoint = self.folder.path / job.folder / CHECKPOINT

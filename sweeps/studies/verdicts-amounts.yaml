@@ -15,8 +15,7 @@ grid:
   - {<<: *common, dataset: mnist, positive_rate: 1%}
   - {<<: *common, unlabeled_type: type2, positive_rate: 0.2%}
 decide:
-  - claim: 5
-    name: accuracy, for ten times the unlabeled images
+  - claim: 5a
     contrast: {unlabeled_size: slope}
     where: {method: cni-cgan}
     pool: [unlabeled_type, positive_rate]
@@ -24,8 +23,7 @@ decide:
     margin: 1%
     max_seeds: 3
   - &lead
-    claim: 5
-    name: accuracy, CNI-CGAN − CGAN-A, over all amounts and types
+    claim: 5b
     by: method
     baseline: cgan-a
     where: {method: cni-cgan}
@@ -33,4 +31,4 @@ decide:
     ask: gain
     margin: 1%
     max_seeds: 3
-  - {<<: *lead, name: "accuracy, CNI-CGAN − RCGAN-U, over all amounts and types", baseline: rcgan-u}
+  - {<<: *lead, claim: 5c, baseline: rcgan-u}

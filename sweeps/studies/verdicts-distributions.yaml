@@ -11,12 +11,11 @@ grid:
   seed: [0, 1, 2]
 decide:
   - &types
-    claim: 7
-    name: accuracy, Type 2 − Type 1
+    claim: 7a
     by: unlabeled_type
     baseline: type1
     ask: small
     margin: 2%
     max_seeds: 9
   # Balanced accuracy leaves out the test set's mix.
-  - {<<: *types, name: "balanced accuracy, Type 2 − Type 1", metric: balanced_accuracy}
+  - {<<: *types, claim: 7b, metric: balanced_accuracy}

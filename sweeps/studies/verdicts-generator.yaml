@@ -9,8 +9,7 @@ grid:
     seed: [3, 4, 5]
   - {<<: *rates, positive_rate: 0.2%, method: cgan-p}
 decide:
-  - claim: 8
-    name: labels, CNI-CGAN − RCGAN-U, over the four rates
+  - claim: 8a
     by: method
     baseline: rcgan-u
     where: {method: cni-cgan}
@@ -18,8 +17,7 @@ decide:
     metric: generator_label_accuracy
     margin: 1%
     max_seeds: 3
-  - claim: 3
-    name: Fréchet distance, CNI-CGAN − CGAN-P
+  - claim: 3b
     by: method
     baseline: cgan-p
     where: {method: cni-cgan, positive_rate: 0.2%}

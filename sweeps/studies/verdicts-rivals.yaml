@@ -9,28 +9,22 @@ grid:
   - {<<: *lowest, positive_rate: 10%, method: [cni-cgan, rcgan-u, cgan-a]}
 decide:
   - &gain
-    claim: 1
-    name: accuracy, CNI-CGAN − Original PU
+    claim: 1a
     by: method
     baseline: pu
     where: {method: cni-cgan, positive_rate: 0.2%}
     ask: gain
     margin: 1%
     max_seeds: 9
-  - {<<: *gain, claim: 2, name: "accuracy, CNI-CGAN − CGAN-A", baseline: cgan-a}
+  - {<<: *gain, claim: 2a, baseline: cgan-a}
   - &lead
     <<: *gain
-    claim: 2
-    name: lead over CGAN-A, lowest rate − highest
+    claim: 2b
     baseline: cgan-a
     where: {method: cni-cgan}
     contrast: {positive_rate: {0.2%: 1, 10%: -1}}
     max_seeds: 6
-  - {<<: *gain, claim: 2, name: "accuracy, CNI-CGAN − RCGAN-U", baseline: rcgan-u}
-  - {<<: *lead, name: "lead over RCGAN-U, lowest rate − highest", baseline: rcgan-u}
-  - <<: *gain
-    claim: 3
-    name: labels, CNI-CGAN − CGAN-A
-    baseline: cgan-a
-    metric: generator_label_accuracy
-  - {<<: *gain, claim: 6, name: "accuracy, CNI-CGAN − No GAN", baseline: no-gan}
+  - {<<: *gain, claim: 2c, baseline: rcgan-u}
+  - {<<: *lead, claim: 2d, baseline: rcgan-u}
+  - {<<: *gain, claim: 3a, baseline: cgan-a, metric: generator_label_accuracy}
+  - {<<: *gain, claim: 6a, baseline: no-gan}

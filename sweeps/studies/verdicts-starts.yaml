@@ -6,8 +6,7 @@ grid:
   - &best {dataset: [mnist, fashion-mnist, cifar10], positive_rate: 10%, seed: [0, 1, 2]}
   - {<<: *best, positive_rate: 0.2%, pretrain.augment: false}
 decide:
-  - claim: 4
-    name: labels, worst start − best
+  - claim: 4a
     by: positive_rate
     baseline: 10%
     metric: generator_label_accuracy

@@ -1,5 +1,5 @@
 # The paper's claims and our own questions. Each comparison takes seeds until it is decided: at
-# most nine if a seed costs it two or three runs, six if more, and three if dozens.
+# most nine if a seed costs it two runs, six if four, and three if more.
 include:
   - verdicts-rivals
   - verdicts-starts

@@ -160,7 +160,7 @@ def test_sweeps_whose_plugins_share_a_name_both_stay_and_are_never_averaged(cli,
 @pytest.mark.parametrize(("oracle", "verdict"), [(0.27, TOO_FEW), (0.61, SUPPORTED)])
 def test_what_a_weak_oracle_measured_is_marked_and_decides_nothing(tmp_path, oracle, verdict):
     grid = {"method": ["cni-cgan", "cgan-a"], "seed": [0, 1, 2, 3]}
-    decide = {"claim": 3, "by": "method", "baseline": "cgan-a", "margin": "1%"}
+    decide = {"claim": "3a", "by": "method", "baseline": "cgan-a", "margin": "1%"}
     decide["metric"] = "generator_label_accuracy"
     file = write_sweep(tmp_path / "s.yaml", TINY, grid=grid, decide=decide)
     run_invented(file, score, oracle=oracle)

@@ -19,7 +19,7 @@ from cnicgan_analysis.results import Results
 
 HOSTILE = "</script><b>"
 ACCURACY = "PU accuracy (%)"
-CLAIM = {"claim": 1, "by": "method", "baseline": "pu", "margin": "1%", "max_seeds": 3}
+CLAIM = {"claim": "1a", "by": "method", "baseline": "pu", "margin": "1%", "max_seeds": 3}
 CLAIM["where"] = {"method": "cni-cgan"}
 SCORES = {"pu": 0.80, "cni-cgan": 0.90, "true-c": 0.95}
 

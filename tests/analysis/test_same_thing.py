@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import as_options, digits, records, write_sweep
+from invented import run_invented
 
 import cnicgan
 from cnicgan import InputError
@@ -202,3 +203,11 @@ def test_a_setting_that_one_method_ignores_is_no_change_of_recipe(invent):
     frame = invent("main", [0.9, 0.8], recipe="best", method=["no-gan", "cni-cgan"]).frame
     assert compare(frame, "method")["differs"].tolist() == [""]
     assert not any(drift_of(cells_of(frame)))
+
+
+def test_a_default_that_follows_from_the_objective_is_no_change_of_the_recipe(tmp_path):
+    grid = {"classifier.estimator": ["nnpu", "vpu"], "method": ["cni-cgan", "no-gan"]}
+    run_invented(write_sweep(tmp_path / "s.yaml", {"pretrain.augment": True}, grid=grid))
+    cells = cells_of(load_results(tmp_path / "results"))
+    assert {cell.settings["retrain.augment"] for cell in cells} == {"all", "generated"}
+    assert not any(drift_of(cells))

@@ -8,11 +8,12 @@ from cnicgan_analysis import claims, load_results, sequential, table1
 from cnicgan_analysis.paper.claims import NOT_SUPPORTED, SUPPORTED, TOO_FEW, VERDICTS
 from cnicgan_analysis.paper.verdicts import advice, by_comparison, verdict_of
 from cnicgan_analysis.statistics import Difference
-from cnicgan_sweeps.files.sweep import BUILT_IN
+from cnicgan_sweeps.files.plan import make_plan
+from cnicgan_sweeps.files.sweep import BUILT_IN, load_sweep
 
 # Seeds differ far more than methods do, so only a paired test can tell the methods apart.
 RIVAL = [0.70, 0.80, 0.90, 0.75, 0.85, 0.65]
-ENTRY = {"claim": 6, "name": "gain", "by": "method", "baseline": "no-gan", "ask": "gain"}
+ENTRY = {"claim": "6a", "by": "method", "baseline": "no-gan", "ask": "gain"}
 
 
 def paired(differences):
@@ -48,7 +49,7 @@ def test_the_interval_is_students():
 )
 def test_a_gain_is_judged_by_paired_differences(tmp_path, ours, verdict, word):
     table = claim_6(tmp_path, ours)
-    assert table[["claim", "kind", "verdict"]].to_numpy().tolist() == [[6, "gain", verdict]]
+    assert table[["claim", "verdict"]].to_numpy().tolist() == [[6, verdict]]
     assert by_comparison(table)["Digits"].item().endswith(word)
     advised = verdict != SUPPORTED and word.startswith("n=3")
     assert ("`method: no-gan` is cheaper" in advice(table)) == advised
@@ -62,15 +63,25 @@ def test_a_claim_with_a_failed_seed_stays_open_although_the_survivors_agree(tmp_
 def test_a_comparison_that_waits_for_seeds_has_the_interval_of_its_last_look(tmp_path):
     first = claim_6(tmp_path, [0.79, 0.78, 0.93], max_seeds=6).iloc[0]
     later = claim_6(tmp_path, [0.79, 0.78, 0.93, 0.99], max_seeds=6).iloc[0]
-    assert first["low"] < 0 < first["high"] and (first["seeds"], first["is_final"]) == (3, False)
-    assert later.equals(first)
+    assert first["low"] < 0 < first["high"] and (first["seeds"], first["answer"]) == (3, "waiting")
+    assert later.equals(first) and not advice(later.to_frame().T)
+
+
+def test_a_claim_is_not_supported_by_some_of_its_comparisons(tmp_path):
+    table = claim_6(tmp_path, [0.720, 0.821, 0.919], claim="3a")
+    assert table[["part", "answer"]].to_numpy().tolist() == [["3a", "yes"], ["3b", "not asked"]]
+    assert verdict_of(table) == TOO_FEW
+    assert by_comparison(table)["Digits"].tolist()[1] == "not asked"
+
+
+def test_a_metric_that_the_runs_lack_is_not_waited_for(tmp_path):
+    assert claim_6(tmp_path, RIVAL, metric="auc")["answer"].item() == "not measured"
 
 
 def test_commands_with_other_options_have_verdicts_of_their_own(tmp_path):
-    claim_6(tmp_path, [0.720, 0.821, 0.919], "steps=10")
+    claim_6(tmp_path, [0.720, 0.821, 0.919])
     table = claim_6(tmp_path, [0.701, 0.799, 0.900], "steps=30")
-    by_steps = {"10" in row["title"]: row["verdict"] for row in table.to_dict("records")}
-    assert by_steps == {True: SUPPORTED, False: NOT_SUPPORTED}
+    assert verdict_of(table) == "supported on Digits; not supported on Digits, steps=30"
 
 
 def test_a_claim_that_the_paper_lacks_is_refused(tmp_path):
@@ -115,4 +126,10 @@ def test_the_built_in_study_asks_each_question_the_right_way_round(tmp_path):
     table = claims(frame := load_results(tmp_path))
     assert table.groupby("claim").size().tolist() == [3, 12, 6, 3, 9, 3, 4, 3]
     assert set(table["verdict"]) == {SUPPORTED}
+    assert table.loc[table["part"] == "3b", "mean"].tolist() == [1, 1, 1]
+    assert table["dataset"][:3].tolist() == ["mnist", "fashion-mnist", "cifar10"]
     assert table1(frame).empty
+
+
+def test_a_study_that_an_option_leaves_out_is_not_complained_of(tmp_path):
+    assert make_plan(load_sweep("verdicts", ["dataset=mnist"]), tmp_path).warnings == []

@@ -10,7 +10,6 @@ from cnicgan.planning.settings import BUILT_IN_RECIPES
 from cnicgan.reading import read_yaml_file
 
 FIRST_LARGE = str(Path(__file__).parents[2] / "docs/results/large-1.yaml")
-SECOND_LARGE = FIRST_LARGE.replace("large-1", "large-2")
 LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_loss")
 
 
@@ -25,10 +24,10 @@ LOSSES = ("discriminator_loss", "generator_loss", "auxiliary_loss", "classifier_
         ("best", "mnist", "cni-cgan", "d4a3a90deb456f51"),
         ("best", "fashion-mnist", "cni-cgan", "6d250b5211aecb5d"),
         ("best", "cifar10", "cni-cgan", "f521414ae718883e"),
-        (SECOND_LARGE, "mnist", "cni-cgan", "5c089977203e2076"),
+        ("large-2", "mnist", "cni-cgan", "5c089977203e2076"),
         (FIRST_LARGE, "mnist", "cni-cgan", "08c998ee36daffb6"),
-        (SECOND_LARGE, "fashion-mnist", "cni-cgan", "c90484301fb170b3"),
-        (SECOND_LARGE, "cifar10", "cni-cgan", "9fcc2b33a0acfc80"),
+        ("large-2", "fashion-mnist", "cni-cgan", "c90484301fb170b3"),
+        ("large-2", "cifar10", "cni-cgan", "9fcc2b33a0acfc80"),
     ],
 )
 def test_run_ids(recipe, dataset, method, run_id):

@@ -1,21 +1,28 @@
 """The neighbours in U, the labels that they give, and the student that learns those."""
 
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, digits, finish, job_for, new_task
+from helpers import TINY, digits, finish, job_for, new_task, write_sweep
 
+import cnicgan
 from cnicgan import InputError
 from cnicgan.config import NeighbourSettings
 from cnicgan.nn.hardware import CPU
 from cnicgan.nn.patch_features import stood_upright
+from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import stages
+from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import load_arrays
-from cnicgan.training.lesson import LABELS_KEY
 from cnicgan.training.neighbours import NeighbourSearch
 from cnicgan.training.spreading import agreement, graph_of, sharpened, spread
+from cnicgan_sweeps.scheduling.agenda import Agenda
 
 ON = TINY | {"neighbours.count": 10, "neighbours.least_agreement": 0, "positive_rate": 0.05}
+ANY_SIZE = {"neighbours.least_unlabeled": 1}
 SETTINGS = NeighbourSettings(count=10)
 
 
@@ -97,7 +104,7 @@ def test_the_student_gains_and_phase_3_keeps_that(method):
     metrics = finish(new_task(job_for(**given))).findings["metrics"]
     floor = teacher.findings["metrics"]["pu_accuracy"] + 0.03
     assert min(metrics["pu_accuracy_initial"], metrics["pu_accuracy"]) > floor
-    assert 0.5 < metrics["neighbour_agreement"] < 1
+    assert 0.5 < metrics["neighbour_agreement"] < metrics["second_opinion"] == 1
 
 
 def test_the_labels_of_p_stay_and_no_held_out_image_is_taught():
@@ -110,10 +117,10 @@ def test_the_labels_of_p_stay_and_no_held_out_image_is_taught():
 
 @pytest.mark.parametrize("given", [{"neighbours.least_agreement": 1}, {"unlabeled_size": 500}])
 def test_where_the_neighbours_say_little_the_run_is_as_without_them(given):
+    outcome = finish(new_task(job_for(**ON | given)))
     without = weights_of(job_for(**ON | given | {"neighbours.count": 0}))
-    np.testing.assert_equal(weights_of(job_for(**ON | given)), without)
-    assert LABELS_KEY not in weights_of(stage("student", **given))
-    assert LABELS_KEY in weights_of(stage("student"))
+    np.testing.assert_equal(load_arrays(outcome.weights)[0], without)
+    assert outcome.findings["metrics"]["second_opinion"] == 0
 
 
 def test_phase_3_does_not_move_the_threshold_of_an_objective_that_it_no_longer_has():
@@ -149,12 +156,13 @@ def test_methods_share_the_student_and_the_teacher_is_the_usual_pretraining():
         ({"unlabeled_size": 1200}, {"positive_rate": 0.1, "neighbours.hops": 1}, True),
         ({"unlabeled_size": 1200}, {"seed": 1}, False),
         ({"holdout": 0.2}, {"positive_rate": 0.1}, False),
-        ({}, {"negative_classes": [9]}, False),
+        ({}, {"negative_classes": [7, 8, 9]}, False),
+        ({"negative_classes": [7, 8, 9]}, {"seed": 1}, True),
         ({"unlabeled_type": "type1"}, {"positive_classes": [7]}, False),
     ],
 )
 def test_the_neighbours_are_found_once_for_each_u(common, change, is_shared):
-    both = common, common | change
+    both = ANY_SIZE | common, ANY_SIZE | common | change
     first, second = (stage("neighbours", **given) for given in both)
     assert (first.id == second.id) == is_shared
     for job, given in zip((first, second), both, strict=True):
@@ -167,9 +175,38 @@ def test_settings_that_are_switched_off_change_no_id():
     assert job_for(**{"neighbours.count": 5}, method="cgan-p").id == job_for(method="cgan-p").id
 
 
-def test_a_ceiling_keeps_its_true_labels():
-    job = job_for(recipe="large", **{"classifier.estimator": "supervised"})
-    assert {one.kind for one in stages(job)} == {"oracle", "pretrain", "run"}
+def test_a_ceilings_student_learns_the_true_labels():
+    given = {"classifier.estimator": "supervised", "neighbours.least_agreement": 1}
+    task = new_task(stage("student", **given))
+    assert task.steps and (task.training.lesson.labels.argmax(1).numpy() == task.labels(())).all()
+
+
+def test_a_failure_of_the_neighbours_fails_each_run_once(tmp_path):
+    jobs = [job_for(**ON | {"neighbours.students": count}, method="pu") for count in (1, 2)]
+    told = []
+    source = SimpleNamespace(
+        adaptive=False,
+        ask=lambda: jobs.pop(0) if jobs else None,
+        measuring_of=lambda run: [],
+        tell=lambda job, record: told.append(record["error"]),
+    )
+    agenda = Agenda(ResultsFolder(tmp_path, owner=True), lambda *_: None, FinishedRuns([]))
+    agenda.add(source)
+    started = {job.kind: job for job in iter(agenda.next, None)}
+    agenda.end(started["pretrain"], "done", {})
+    agenda.end(started["neighbours"], "failed", {"error": "no memory"})
+    assert agenda.finished and ["no memory" in error for error in told] == [True, True]
+
+
+def test_an_estimate_from_records_follows_the_students_length(cli, tmp_path):
+    given = ON | {"method": "pu", "neighbours.students": 2}
+    cnicgan.train(given, out=tmp_path / "results")
+
+    def hours(length):
+        write_sweep(tmp_path / "s.yaml", given | {"neighbours.student_length": length})
+        return float(re.search(r"About (\S+) core-hours", cli("plan", "s.yaml")[1])[1])
+
+    assert hours(1000) == pytest.approx(100 * hours(10), rel=0.2)
 
 
 def test_a_bad_count_is_refused():

@@ -1,4 +1,5 @@
-# The `large` recipe of commit bdceb41, which had no second opinion. Runs that were made with it keep their ids.
+# The `large` recipe of commit bdceb41, without a second opinion.
+# Frozen: the runs that were made with it keep their ids under this name.
 extends: best
 base:
   classifier.residual: true
