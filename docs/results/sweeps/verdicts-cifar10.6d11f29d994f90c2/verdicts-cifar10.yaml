@@ -19,8 +19,7 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: accuracy, CNI-CGAN − Original PU
-  claim: 1
+  claim: 1a
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -30,8 +29,7 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: accuracy, CNI-CGAN − CGAN-A
-  claim: 2
+  claim: 2a
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -44,8 +42,7 @@ decide:
     positive_rate:
     - [0.002, 1]
     - [0.1, -1]
-  name: lead over CGAN-A, lowest rate − highest
-  claim: 2
+  claim: 2b
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -55,8 +52,7 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: accuracy, CNI-CGAN − RCGAN-U
-  claim: 2
+  claim: 2c
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -69,8 +65,7 @@ decide:
     positive_rate:
     - [0.002, 1]
     - [0.1, -1]
-  name: lead over RCGAN-U, lowest rate − highest
-  claim: 2
+  claim: 2d
 - metric: generator_label_accuracy
   margin: 0.01
   ask: gain
@@ -80,8 +75,7 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: labels, CNI-CGAN − CGAN-A
-  claim: 3
+  claim: 3a
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -91,6 +85,5 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: accuracy, CNI-CGAN − No GAN
-  claim: 6
+  claim: 6a
 shows: [claims]

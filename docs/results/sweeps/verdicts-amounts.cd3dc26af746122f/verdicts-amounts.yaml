@@ -34,8 +34,7 @@ decide:
     method: [cni-cgan]
   pool: [unlabeled_type, positive_rate]
   contrast: {unlabeled_size: slope}
-  name: accuracy, for ten times the unlabeled images
-  claim: 5
+  claim: 5a
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -45,8 +44,7 @@ decide:
   where:
     method: [cni-cgan]
   pool: [unlabeled_type, positive_rate, unlabeled_size]
-  name: accuracy, CNI-CGAN − CGAN-A, over all amounts and types
-  claim: 5
+  claim: 5b
 - metric: pu_accuracy
   margin: 0.01
   ask: gain
@@ -56,6 +54,5 @@ decide:
   where:
     method: [cni-cgan]
   pool: [unlabeled_type, positive_rate, unlabeled_size]
-  name: accuracy, CNI-CGAN − RCGAN-U, over all amounts and types
-  claim: 5
+  claim: 5c
 shows: [claims]

@@ -10,5 +10,5 @@ grid:
   pretrain.augment: [false]
 decide:
 - {metric: generator_label_accuracy, margin: 0.02, ask: small, max_seeds: 9, by: 
-    positive_rate, baseline: 0.1, name: 'labels, worst start − best', claim: 4}
+    positive_rate, baseline: 0.1, claim: 4a}
 shows: [claims]

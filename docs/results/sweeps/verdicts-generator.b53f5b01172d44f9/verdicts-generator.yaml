@@ -19,8 +19,7 @@ decide:
   where:
     method: [cni-cgan]
   pool: [positive_rate]
-  name: labels, CNI-CGAN − RCGAN-U, over the four rates
-  claim: 8
+  claim: 8a
 - metric: frechet_distance
   margin: 0.1
   ask: gain
@@ -30,6 +29,5 @@ decide:
   where:
     method: [cni-cgan]
     positive_rate: [0.002]
-  name: Fréchet distance, CNI-CGAN − CGAN-P
-  claim: 3
+  claim: 3b
 shows: [claims]

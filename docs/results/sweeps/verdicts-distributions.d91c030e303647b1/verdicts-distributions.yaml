@@ -7,8 +7,7 @@ grid:
   seed: [0, 1, 2]
 decide:
 - {metric: pu_accuracy, margin: 0.02, ask: small, max_seeds: 9, by: 
-    unlabeled_type, baseline: type1, name: 'accuracy, Type 2 − Type 1', claim: 7}
+    unlabeled_type, baseline: type1, claim: 7a}
 - {metric: balanced_accuracy, margin: 0.02, ask: small, max_seeds: 9, by: 
-    unlabeled_type, baseline: type1, name: 'balanced accuracy, Type 2 − Type 1', 
-    claim: 7}
+    unlabeled_type, baseline: type1, claim: 7b}
 shows: [claims]
