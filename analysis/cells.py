@@ -82,6 +82,8 @@ class Cell:
     """Of its data set and its recipe."""
     at: Settings = field(default_factory=dict)
     """Its coordinates among the cells that it is shown with. See `coordinates.arranged`."""
+    drifted: frozenset[str] = frozenset()
+    """Those of them that nobody gave: its recipe, data or code has changed under one name."""
 
     @cached_property
     def record(self) -> Document:

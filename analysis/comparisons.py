@@ -255,6 +255,7 @@ def _title(pair: Pair, by: str, shared: Settings) -> str:
     # The coordinates that are no settings say what else tells its runs apart.
     apart = {n: v for n, v in base.at.items() if n not in base.settings and v != DEFAULT}
     apart |= {name: value for name, value in base.conditions.items() if name in base.at}
+    apart |= {name: base.at[name] for name in sorted(base.drifted)}
     apart |= {"recipe": base.titles["recipe"]} if base.planned["recipe"] != "compact" else {}
     words = [text for name, text in place.items() if name not in varied]
     return ", ".join(

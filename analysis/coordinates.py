@@ -45,12 +45,12 @@ def arranged(cells: Cells, *named: str) -> list[Cell]:
                 places[index][name] = value
     if _tell_the_arms(named, cells, places):
         places = [{n: value for n, value in place.items() if n != "arm"} for place in places]
-    if not is_one_design:
-        places = [place | drift for place, drift in zip(places, drift_of(cells), strict=True)]
+    drifts = [{} for _ in cells] if is_one_design else drift_of(cells)
 
     alike = defaultdict(list)
-    for cell, place in zip(cells, places, strict=True):
-        alike[frozenset(place.items())].append(replace(cell, at=place))
+    for cell, place, drift in zip(cells, places, drifts, strict=True):
+        at = place | drift
+        alike[frozenset(at.items())].append(replace(cell, at=at, drifted=frozenset(drift)))
     return in_order([cell for group in alike.values() for cell in _merged(group)])
 
 

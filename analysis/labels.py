@@ -66,7 +66,7 @@ def changes(cells: Cells, names: Sequence[str]) -> str:
         for name in names
         if any(name in cell.settings for cell in cells) and not any(name in c.given for c in cells)
     )
-    shown = set(names) - set(unchanged)
+    shown = set(names) - (set(unchanged) - first.drifted)
     return variant_label({n: v for n, v in first.at.items() if n in shown and v != DEFAULT})
 
 

@@ -325,7 +325,7 @@ class RunConfig(Group):
     method: str = "cni-cgan"
     """`cni-cgan`, [a baseline](method.md#methods), or a plugin's."""
     recipe: str = "compact"
-    """The set of defaults: `compact`, `literal`, `best`, `large`, or the path of a recipe file."""
+    """The set of defaults: `compact`, `literal`, `best`, `large`, the earlier `large-2`, or a file."""
     budget: Annotated[Number, Field(ge=0.001, le=10_000)] = added(1.0)
     """Compute, as a multiple of the recipe's. It scales the default lengths, widths and EMAs."""
     seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0

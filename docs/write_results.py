@@ -6,6 +6,7 @@ A table stands between `<!-- its name -->` and `<!-- end -->`. A figure is a lin
 import re
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,7 @@ from cnicgan_analysis.results import Results
 from cnicgan_analysis.statistics import summarise
 
 DOCS = Path(__file__).parent
+RECIPES = ["compact", "best", "large"]
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
@@ -34,16 +36,22 @@ def under(recipe, table):
 def headline(cells):
     """Table 1's first column, with the data sets side by side."""
     rows, digits = {}, Digits(100, 2)
-    for cell in table1(cells).query("positive_rate == 0.002").to_dict("records"):
+    # The studies of `large` have other problems too, and so do not enter Table 1.
+    usual = [cell for name in ("large", "budgets") for cell in by_sweep(cells)[name]]
+    usual = [cell for cell in usual if not cell.given]
+    added = [replace(cell, design=replace(cell.design, shows=("table1",))) for cell in usual]
+    for cell in table1([*cells, *added]).query("positive_rate == 0.002").to_dict("records"):
         method, column = text.method_label(cell["method"]), cell["title"].split(",")[0]
-        rank = list(text.METHOD_LABELS).index(cell["method"])
-        row = rows.setdefault((cell["recipe"] != "compact", rank), {"Method": method})
+        rank = RECIPES.index(cell["recipe"]), list(text.METHOD_LABELS).index(cell["method"])
+        row = rows.setdefault(rank, {"Method": method})
         row["Recipe"] = cell["recipe"]
         row[column] = digits.with_spread(cell["mean"], cell["std"])
         if cell["method"] == "cni-cgan":
-            papers = rows.setdefault((2, 0), {"Method": method, "Recipe": "the paper's number"})
+            papers = rows.setdefault(
+                (len(RECIPES), 0), {"Method": method, "Recipe": "the paper's number"}
+            )
             papers[column] = digits.number(cell["paper"])
-    return pd.DataFrame(rows[key] for key in sorted(rows))
+    return pd.DataFrame(rows[key] for key in sorted(rows)).fillna(MISSING)
 
 
 def beside_the_paper(table):
@@ -118,6 +126,24 @@ def large(cells):
     return pd.DataFrame(rows)
 
 
+def second_opinion(cells):
+    """A row for each problem, and a column for each number of students."""
+    rows, stage = {}, ("neighbours.count", "neighbours.students")
+    for cell in sorted(by_sweep(cells)["second-opinion"], key=lambda cell: cell.position):
+        problem = {name: value for name, value in cell.given.items() if name not in stage}
+        row = rows.setdefault((cell.titles["dataset"], text.variant_label(problem)), {})
+        if not cell.planned["neighbours.count"]:
+            row["Teacher"] = each(cell, "pu_accuracy", 1)
+        elif "neighbours.students" in cell.given:
+            row["One student"] = each(cell, "pu_accuracy", 1)
+        else:
+            row["All students"] = each(cell, "pu_accuracy", 1)
+            row["Agreement"] = Digits(1, 2).number(summarise(cell, "neighbour_agreement").mean)
+    table = pd.DataFrame.from_dict(rows, "index").fillna(MISSING)
+    table = table[["Agreement", "Teacher", "One student", "All students"]]
+    return table.reset_index(names=["Data set", "Conditions"])
+
+
 def core_minutes(record):
     """With its pretraining, and without the oracle."""
     oracle = record["shared_cpu_seconds"].get(record.get("evaluator", {}).get("id"), 0)
@@ -155,6 +181,7 @@ TABLES = {
     "best": lambda cells: beside_the_paper(under("best", table1(cells))),
     "other-classes": other_classes,
     "large": large,
+    "second-opinion": second_opinion,
     "benchmark": benchmark,
 }
 

@@ -24,7 +24,7 @@ VERDICTS = {
 YES, NO, OPEN, NOT_ASKED = "yes", "no", "open", "not asked"
 PLACE = ["dataset", "recipe", "title"]
 COLUMNS = [
-    *("claim", *PLACE, "part", "kind", "comparison", "metric", "margin"),
+    *("claim", *PLACE, "part", "kind", "comparison", "is_own", "metric", "margin"),
     *("seeds", "mean", "low", "high", "verdict", "answer"),
     *("seeds_failed", "weak_oracle", "flagged_runs"),
 ]
@@ -55,6 +55,7 @@ def _row(one: Decision) -> Document:
         "title": _title(one),
         "part": comparison["claim"],
         "comparison": comparison["title"],
+        "is_own": "own sweep" in comparison["changed"],
         **{name: comparison[name] for name in ("metric", "margin")},
         **found._asdict(),
         "verdict": verdict,
@@ -73,8 +74,7 @@ def _title(one: Decision) -> str:
     changed = {
         name: values if values[1:] else values[0]
         for name, values in one.comparison["changed"].items()
-        if name not in ("dataset", "recipe", "seed")
-        and not (name == "method" and "cni-cgan" in values)
+        if name not in ("dataset", "recipe")
     }
     words = [
         " + ".join(dict.fromkeys(cell.titles["dataset"] for cell in one.cells)),
@@ -92,6 +92,6 @@ def _not_asked(asked: list[Document]) -> Iterator[Document]:
         (other, *place) for part, *place in found for other in COMPARISONS if other[0] == part[0]
     }
     for part, *place in wanted - found:
-        lacking = {"seeds": 0, "seeds_failed": 0, "weak_oracle": False}
+        lacking = {"seeds": 0, "seeds_failed": 0, "weak_oracle": False, "is_own": False}
         outcome = {"part": part, "verdict": TOO_FEW, "answer": NOT_ASKED}
         yield dict(zip(PLACE, place, strict=True)) | lacking | outcome

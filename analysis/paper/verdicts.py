@@ -43,10 +43,10 @@ def by_comparison(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def verdict_of(claim: pd.DataFrame) -> str:
-    """Where the data sets differ, it names those that have decided."""
+    """It names the data sets, and their conditions, that have decided."""
     by_title = claim.groupby("title", sort=False)["verdict"].agg(_together)
-    if by_title.nunique() == 1:
-        return by_title.iloc[0]
+    if set(by_title) == {TOO_FEW}:
+        return TOO_FEW
     decided = by_title[by_title != TOO_FEW].groupby(by_title, sort=False)
     return "; ".join(f"{verdict} on {' and '.join(titles.index)}" for verdict, titles in decided)
 
@@ -71,7 +71,10 @@ def _together(verdicts: pd.Series) -> str:
 
 
 def _cells(rows: list[Document]) -> str:
-    return "\n".join(f"{row['comparison']}: " * bool(rows[1:]) + _cell(row) for row in rows)
+    """A sweep of the user's may have asked anything under a claim's number."""
+    return "\n".join(
+        f"{row['comparison']}: " * (len(rows) > 1 or row["is_own"]) + _cell(row) for row in rows
+    )
 
 
 def _cell(row: Document) -> str:

@@ -113,6 +113,16 @@ def has_students(settings: Settings) -> bool:
     )
 
 
+def why_no_students(settings: Settings) -> list[str]:
+    """A sentence, if a run asks for a second opinion and will get none."""
+    if not settings.get("neighbours.count") or has_students(settings):
+        return []
+    least = settings["neighbours.least_unlabeled"]
+    return [
+        f"A U of fewer than {least:,} images gets no second opinion (neighbours.least_unlabeled)."
+    ]
+
+
 def of_neighbours(settings: Settings, dataset: DatasetInfo) -> Inputs:
     """What decides U, and no more, so that runs with another P or another seed can share them."""
     read = Inputs().add("dataset", "image_size", "neighbours.count", "neighbours.upright")

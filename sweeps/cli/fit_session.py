@@ -18,6 +18,7 @@ from cnicgan.data.folders import ImageFolder
 from cnicgan.errors import InputError, Interrupted
 from cnicgan.execution.runner import Runner
 from cnicgan.execution.stored_run import LATER, RECORD, StoredRun, read_model
+from cnicgan.planning.inputs import why_no_students
 from cnicgan.planning.jobs import Job, PriorJob
 from cnicgan.storage.folder import SAMPLES, WEIGHTS
 from cnicgan.storage.formats import Document, load_arrays
@@ -66,6 +67,7 @@ def fit_folder(asked: FitRequest) -> None:
     if not (asked.generator or out.has(whole) or (out.unfinished / whole.folder).exists()):
         fit = fit.without_generator(given)
     tell([f"{asked.folder.resolve()}: {images.info.summary([fit.job.settings])}", *fit.notes])
+    tell(why_no_students(fit.job.settings))
     out.check_unfinished(fit.job)
     if not out.has_begun(fit.job):
         refuse_a_poor_estimate(fit.job, given)
@@ -140,7 +142,7 @@ def _train(
 
         def announce(job: Job, state: str, findings: Document) -> None:
             if remark := findings.get("remark"):
-                console.print(f"The {job.what} was {remark}.")
+                console.print(f"{job.title}: {remark}.", markup=False)
             is_new = isinstance(job, PriorJob) and fit.job.settings["prior"] == "estimate"
             if is_new and (stored := folder.arrays(job.folder, WEIGHTS)):
                 console.print(

@@ -70,8 +70,8 @@ class Comparison:
     looks: tuple[int, ...]
     """How many of them it has at each look."""
 
-    def as_document(self, axes: Sequence[str], changed: Collection[str]) -> Document:
-        """With the settings that `--set` has `changed`, a claim is asked under other conditions."""
+    def as_document(self, axes: Sequence[str], changed: Document) -> Document:
+        """`changed` is what sets the sweep apart from the built-in study of its claim."""
         claim = self.question.claim
         terms = [
             [weight, point.arm, {name: point.job.given[name] for name in axes if name != "seed"}]
@@ -84,13 +84,7 @@ class Comparison:
             "seeds": self.seeds,
             "looks": self.looks,
             "terms": terms,
-        } | ({"claim": claim, "changed": self._values_of(changed)} if claim else {})
-
-    def _values_of(self, names: Collection[str]) -> Settings:
-        return {
-            name: list(dict.fromkeys(place.point.job.given[name] for _, place in self.terms))
-            for name in sorted(names)
-        }
+        } | ({"claim": claim, "changed": changed} if claim else {})
 
 
 def parse_questions(

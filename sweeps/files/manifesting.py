@@ -101,7 +101,8 @@ def content_of(plan: "Plan", sweep: Sweep) -> Document:
         }
 
     asked = plan.comparisons.get(sweep.stem, ())
-    comparisons = [one.as_document(sweep.axes, sweep.overridden) for one in asked]
+    changed = sweep.overridden | ({} if sweep.is_built_in else {"own sweep": [sweep.name]})
+    comparisons = [one.as_document(sweep.axes, changed) for one in asked]
     return {
         **({"comparisons": comparisons} if comparisons else {}),
         "axes": sweep.axes,

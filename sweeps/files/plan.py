@@ -14,6 +14,7 @@ from cnicgan.execution.runner import lacking_measures
 from cnicgan.parts.plugins import use_plugins
 from cnicgan.planning.datasets import Datasets
 from cnicgan.planning.finished_runs import FinishedRuns
+from cnicgan.planning.inputs import why_no_students
 from cnicgan.planning.jobs import Job, MeasureJob, RunJob, digest, run_job
 from cnicgan.planning.measuring import metrics_for
 from cnicgan.planning.resolve import Resolver
@@ -252,6 +253,8 @@ def make_plan(sweep: Sweep, data_dir: Path) -> Plan:
         with blame(f"{study.source}: decide"):
             plan.comparisons[study.stem] = _comparisons(plan, study)
     plan.warnings += sources.warnings
+    jobs = (point.job for points in plan.by_study.values() for point in points)
+    plan.warnings += [words for job in jobs for words in why_no_students(job.settings)]
     plan.warnings = list(dict.fromkeys(plan.warnings))
     return plan
 

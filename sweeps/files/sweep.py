@@ -53,8 +53,8 @@ class Sweep:
     parts: list["Sweep"] = field(default_factory=list)
     """The sweeps that this one includes. It then has no points of its own."""
 
-    overridden: set[str] = field(default_factory=set)
-    """The settings that `--set` has changed."""
+    overridden: Axes = field(default_factory=dict)
+    """What `--set` has given."""
     version: str = ""
     """Changes when an edit of its file or of its plugins changes what it says."""
     text: bytes = b""
@@ -66,6 +66,10 @@ class Sweep:
     def stem(self) -> str:
         """Of its file. In a results folder that has another sweep of that name, `name` gets a number."""
         return self.file.stem if self.file else self.name
+
+    @property
+    def is_built_in(self) -> bool:
+        return bool(self.file and self.file.parent == STUDIES.resolve())
 
     @property
     def studies(self) -> list["Sweep"]:
@@ -238,7 +242,7 @@ def _override(sweep: Sweep, name: str, values: list[Any]) -> None:
     named = {d for study in sweep.studies for axes in study.grids for d in axes.get("dataset", ())}
     for study in sweep.studies:
         on_grid = len(values) > 1 or name in study.axes
-        study.overridden.add(name)
+        study.overridden[name] = values
         for settings in (study.base, *study.grids):
             settings.pop(RIVALS.get(name, ""), None)
         if not on_grid:

@@ -230,7 +230,8 @@ class Agenda:
         if state == "done":
             self.available.add(job.id)
         else:
-            self.broken[job.id] = f"{job.title} failed: {findings['error']}"
+            earlier = (self.broken[need.id] for need in job.needs if need.id in self.broken)
+            self.broken[job.id] = next(earlier, f"{job.title} failed: {findings['error']}")
         for dependant in self.waiting.pop(job.id):
             # One that also needs an earlier one has just ended with that.
             if dependant.id not in self.broken:

@@ -1,5 +1,7 @@
 """Whatever reads a run checks that it is the same thing."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,9 @@ from cnicgan.execution.runner import Runner
 from cnicgan.storage.lock import hold
 from cnicgan_analysis import compare, load_results
 from cnicgan_analysis.cells import cells_of
+from cnicgan_analysis.coordinates import arranged
 from cnicgan_analysis.drift import drift_of
+from cnicgan_analysis.labels import changes
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -211,3 +215,20 @@ def test_a_default_that_follows_from_the_objective_is_no_change_of_the_recipe(tm
     cells = cells_of(load_results(tmp_path / "results"))
     assert {cell.settings["retrain.augment"] for cell in cells} == {"all", "generated"}
     assert not any(drift_of(cells))
+
+
+def test_rows_say_which_version_of_a_recipe_they_are_however_much_has_changed(tmp_path):
+    changed = ["gan.aux_weight", "gan.latent_size", "retrain.every", "retrain.risk_weight"]
+    grid = {"method": ["pu", "cni-cgan"], "seed": 0}
+    file = write_sweep(tmp_path / "s.yaml", {"recipe": "mine.yaml"}, grid=grid)
+    for value, options in ((2, []), (3, ["seed=1"])):
+        base = dict.fromkeys([*changed, "pretrain.positive_batch"], value)
+        (tmp_path / "mine.yaml").write_text(json.dumps({"base": base}))
+        run_invented(file, lambda job: job.settings["pretrain.positive_batch"] / 10, *options)
+    frame = load_results(tmp_path / "results")
+    with pytest.warns(Notice, match="not paired"):
+        compared = compare(frame, "method", "pu")
+    assert compared.groupby("problem")["baseline_score"].mean().tolist() == [0.2, 0.3]
+    cells = arranged(cells_of(frame))
+    ours = [cell for cell in cells if cell.method == "cni-cgan"]
+    assert len({changes([cell], changed) for cell in ours}) == 2

@@ -13,6 +13,7 @@ from cnicgan_sweeps.files.sweep import BUILT_IN, load_sweep
 
 # Seeds differ far more than methods do, so only a paired test can tell the methods apart.
 RIVAL = [0.70, 0.80, 0.90, 0.75, 0.85, 0.65]
+OWN = "Digits, own sweep=s"
 ENTRY = {"claim": "6a", "by": "method", "baseline": "no-gan", "ask": "gain"}
 
 
@@ -50,7 +51,8 @@ def test_the_interval_is_students():
 def test_a_gain_is_judged_by_paired_differences(tmp_path, ours, verdict, word):
     table = claim_6(tmp_path, ours)
     assert table[["claim", "verdict"]].to_numpy().tolist() == [[6, verdict]]
-    assert by_comparison(table)["Digits"].item().endswith(word)
+    (cell,) = by_comparison(table)[OWN]
+    assert cell.startswith("cni-cgan against no-gan: ") and cell.endswith(word)
     advised = verdict != SUPPORTED and word.startswith("n=3")
     assert ("`method: no-gan` is cheaper" in advice(table)) == advised
 
@@ -71,7 +73,7 @@ def test_a_claim_is_not_supported_by_some_of_its_comparisons(tmp_path):
     table = claim_6(tmp_path, [0.720, 0.821, 0.919], claim="3a")
     assert table[["part", "answer"]].to_numpy().tolist() == [["3a", "yes"], ["3b", "not asked"]]
     assert verdict_of(table) == TOO_FEW
-    assert by_comparison(table)["Digits"].tolist()[1] == "not asked"
+    assert by_comparison(table)[OWN].tolist()[1] == "not asked"
 
 
 def test_a_metric_that_the_runs_lack_is_not_waited_for(tmp_path):
@@ -81,7 +83,9 @@ def test_a_metric_that_the_runs_lack_is_not_waited_for(tmp_path):
 def test_commands_with_other_options_have_verdicts_of_their_own(tmp_path):
     claim_6(tmp_path, [0.720, 0.821, 0.919])
     table = claim_6(tmp_path, [0.701, 0.799, 0.900], "steps=30")
-    assert verdict_of(table) == "supported on Digits; not supported on Digits, steps=30"
+    assert (
+        verdict_of(table) == f"supported on {OWN}; not supported on Digits, own sweep=s, steps=30"
+    )
 
 
 def test_a_claim_that_the_paper_lacks_is_refused(tmp_path):
@@ -106,7 +110,7 @@ def test_a_verdict_names_the_data_sets_that_differ():
     def verdict(*verdicts):
         return verdict_of(pd.DataFrame({"title": ["A", "B", "C"], "verdict": verdicts}))
 
-    assert verdict(SUPPORTED, SUPPORTED, SUPPORTED) == "supported"
+    assert verdict(SUPPORTED, SUPPORTED, SUPPORTED) == "supported on A and B and C"
     assert verdict(SUPPORTED, SUPPORTED, TOO_FEW) == "supported on A and B"
     assert verdict(SUPPORTED, TOO_FEW, NOT_SUPPORTED) == "supported on A; not supported on C"
 
@@ -129,6 +133,13 @@ def test_the_built_in_study_asks_each_question_the_right_way_round(tmp_path):
     assert table.loc[table["part"] == "3b", "mean"].tolist() == [1, 1, 1]
     assert table["dataset"][:3].tolist() == ["mnist", "fashion-mnist", "cifar10"]
     assert table1(frame).empty
+
+
+def test_an_option_heads_all_comparisons_of_a_claim_alike(tmp_path):
+    options = "dataset=mnist", "positive_rate=[0.2%,10%]"
+    run_invented(BUILT_IN["verdicts-rivals"], lambda job: 0.5, *options, out=tmp_path)
+    table = claims(load_results(tmp_path)).query("claim == 2")
+    assert len(table) == 4 and "positive_rate" in table["title"].drop_duplicates().item()
 
 
 def test_a_study_that_an_option_leaves_out_is_not_complained_of(tmp_path):

@@ -209,6 +209,12 @@ def test_an_estimate_from_records_follows_the_students_length(cli, tmp_path):
     assert hours(1000) == pytest.approx(100 * hours(10), rel=0.2)
 
 
+def test_a_plan_says_that_a_small_u_gets_no_second_opinion(cli, tmp_path):
+    write_sweep(tmp_path / "s.yaml", ON, grid={"unlabeled_size": [500, 1200]})
+    assert cli("plan", "s.yaml")[1].count("gets no second opinion") == 1
+    assert "second opinion" not in cli("plan", "s.yaml", "--set", "unlabeled_size=1200")[1]
+
+
 def test_a_bad_count_is_refused():
     with pytest.raises(InputError, match=r"neighbours\.count"):
         job_for(**{"neighbours.count": -1})
