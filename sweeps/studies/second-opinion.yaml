@@ -1,5 +1,5 @@
 # What the neighbours add to `large`'s pretraining: none of them, one student, and all students.
-shows: []
+shows: [variants]
 base:
   recipe: large
   method: pu
