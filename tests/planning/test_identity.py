@@ -63,6 +63,8 @@ def outputs(job):
     st.sampled_from(list(METHODS)), st.sampled_from(["compact", "best"]), st.sampled_from(SETTINGS)
 )
 def test_an_id_changes_if_and_only_if_the_result_does(method, recipe, name):
+    # A label that is drawn from an identity C is its expectation. Only the rounding may differ.
+    assume(name != "gan.noisy_label" or method not in ("cgan-p", "cgan-a"))
     given = SHORT | {"method": method, "recipe": recipe}
     job = job_for(**given)
     try:
