@@ -1,9 +1,12 @@
-"""How the search for neighbours grows from MNIST's U to ten times as many images.
+"""How the search for neighbours grows from MNIST's U to ten times as many images, or to TIMES as many.
 
-The larger U is GENERATED: MNIST with nine randomly turned, scaled and shifted copies of each image.
+    python benchmarks/neighbours.py [TIMES]
+
+The larger U is GENERATED: MNIST with randomly turned, scaled and shifted copies of each image.
 """
 
 import resource
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -64,14 +67,17 @@ def measure(times):
 
 
 if __name__ == "__main__":
+    sizes, costs = (1, int(sys.argv[1]) if sys.argv[1:] else 10), []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        usual, large = fresh.map(measure, (1, 10))
-    for name, found in {"60,000": usual, "600,000": large}.items():
-        print(
-            f"{name} images: {found.seconds:.0f} s, {found.megabytes:.0f} MB, "
-            f"{found.recall:.1%} of the true neighbours"
-        )
+        for times, found in zip(sizes, fresh.map(measure, sizes), strict=True):
+            costs.append(found)
+            print(
+                f"{times}× MNIST: {found.seconds:.0f} s, {found.megabytes:.0f} MB, "
+                f"{found.recall:.1%} of the true neighbours",
+                flush=True,
+            )
+    usual, large = costs
     print(
-        f"ten times the images take {large.seconds / usual.seconds:.1f}× the time "
+        f"{sizes[1]}× the images take {large.seconds / usual.seconds:.1f}× the time "
         f"and {large.megabytes / usual.megabytes:.1f}× the memory"
     )

@@ -18,7 +18,7 @@ from ..randomness import stream
 
 SAMPLE = 4096
 # Up to this size of U the search is exact. Beyond it, a block of similar images is compared only
-# with so many that are nearest to its centre, which keeps the time in proportion to the size.
+# with so many that are nearest to its centre, so that no step holds more pairs than that.
 CANDIDATES = 2**16
 # The neighbours belong to U, so that runs with any seed can share them.
 SEED = 0
