@@ -46,7 +46,7 @@ class Pair(GanNetworks):
 PARTS = [
     Convolutional(),
     Pair("projection", "nn.BatchNorm2d", "ProjectionDiscriminator"),
-    Pair("concat", "instance_norm", "ConcatDiscriminator"),
+    Pair("concat", "InstanceNorm", "ConcatDiscriminator"),
     # A fully connected D, as in the GAN that the paper names.
-    Pair("dense", "instance_norm", "DenseDiscriminator"),
+    Pair("dense", "InstanceNorm", "DenseDiscriminator"),
 ]

@@ -112,7 +112,7 @@ class ConcatDiscriminator(JoinedDiscriminator):
         # No norm on the first layer: it would subtract the label's constant planes away.
         self.layers = nn.Sequential(first, nn.LeakyReLU(SLOPE))
         for layer in others:
-            self.layers.extend([layer, instance_norm(layer.out_channels), nn.LeakyReLU(SLOPE)])
+            self.layers.extend([layer, InstanceNorm(layer.out_channels), nn.LeakyReLU(SLOPE)])
         self.hidden = nn.Linear(features + classes, HIDDEN_FEATURES)
         self.realness = nn.Linear(HIDDEN_FEATURES, 1)
 
@@ -142,5 +142,10 @@ def _downsampling(
     return layers, side * side * widths[-1]
 
 
-def instance_norm(channels: int) -> nn.Module:
-    return nn.GroupNorm(channels, channels)
+class InstanceNorm(nn.GroupNorm):
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels)
+
+    def forward(self, input: Tensor) -> Tensor:
+        # With one channel in each group, the CPU's channels-last kernel is several times slower.
+        return super().forward(input.contiguous()).contiguous(memory_format=torch.channels_last)

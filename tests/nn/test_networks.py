@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from cnicgan.nn.classifiers import Classifier, ClassifierLayer, Convolutions
+from cnicgan.nn.gan_networks import InstanceNorm
 from cnicgan.nn.layers import SLOPE, convolve
 from cnicgan.nn.learner import Learner
 
@@ -58,3 +59,10 @@ def test_learner_is_torchs_adam_and_averages_the_statistics_too():
         torch.testing.assert_close(
             learner.average.state_dict()[name], average[name], atol=1e-4, rtol=1e-3
         )
+
+
+def test_instance_norm_is_torchs_and_keeps_the_channels_last():
+    images = torch.randn(3, 5, 5, 4).permute(0, 3, 1, 2)
+    normed = InstanceNorm(4)(images)
+    torch.testing.assert_close(normed, F.instance_norm(images))
+    assert normed.is_contiguous(memory_format=torch.channels_last)
