@@ -65,7 +65,7 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
             last_look = last_look or (interval._replace(low=math.nan, high=math.nan), seeds)
             break
         last_look = interval, seeds
-        gain = interval._replace(low=-interval.high, high=-interval.low) if lower else interval
+        gain = -interval if lower else interval
         verdict = sequential.verdict(gain, comparison["margin"], comparison["ask"]) or UNDECIDED
         # More seeds would not help an oracle, nor a cell in which no seed has survived.
         if verdict != UNDECIDED or found.has_weak_oracle or not all(cell.done for _, cell in used):
@@ -128,9 +128,7 @@ def latest_decisions(cells: Cells) -> list[Decision]:
     return list(found.values())
 
 
-def decision_table(results: Results, cells: Cells) -> pd.DataFrame:
-    """A selection of seeds has no rows: the comparisons choose their seeds themselves."""
-    decided = latest_decisions([] if "seed" in results.selection.wanted else cells)
+def decision_table(decided: list[Decision]) -> pd.DataFrame:
     table = pd.DataFrame(map(_row, decided))
     if not table.empty:  # Several commands or entries may ask one question on other seeds.
         is_repeated = table.duplicated(

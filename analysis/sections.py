@@ -23,7 +23,7 @@ from .metrics import summary_metrics
 from .page import NOTES, OVERVIEW, PAPER, Page, address_of
 from .paper import figures, verdicts
 from .paper.architecture import figure1
-from .paper.claims import MAIN_RECIPE, claims
+from .paper.claims import MAIN_RECIPE, claims_among
 from .paper.items import RATE, sources_of
 from .paper.tables import laid_out, ours_alone, table1, table2, with_the_papers
 from .results import Results
@@ -85,8 +85,11 @@ SHOWN_WITH = {"curves": "figure2", "confusion": "figure3"}
 
 
 def add_all(page: Page, results: Results, cells: Cells) -> None:
+    decided: list[decisions.Decision] = []
     with page.attempting("The decisions"):
-        if not (table := decisions.decision_table(results, cells)).empty:
+        if "seed" not in results.selection.wanted:  # The comparisons choose their own seeds.
+            decided = decisions.latest_decisions(cells)
+        if not (table := decisions.decision_table(decided)).empty:
             section = page.add_table("decisions", "Decisions", decisions.for_reading(table), table)
             asked = table[["sweep", "comparison", "metric"]].agg(" ".join, axis="columns")
             section.anchors = list(map(address_of, asked))
@@ -107,7 +110,7 @@ def add_all(page: Page, results: Results, cells: Cells) -> None:
         _add_provenance(page, results, cells)
     page.group = PAPER
     with page.attempting("The claims"):
-        _add_claims(page, table := claims([] if "seed" in results.selection.wanted else cells))
+        _add_claims(page, table := claims_among(decided))
         page.findings += findings(cells, table)
     _repeat_the_main_figures(page)
 

@@ -43,6 +43,9 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def __neg__(self) -> "Interval":
+        return Interval(self.seeds, -self.mean, -self.high, -self.low)
+
 
 @dataclass(frozen=True)
 class Difference:

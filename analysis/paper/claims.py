@@ -32,7 +32,11 @@ COLUMNS = [
 
 def claims(results: Source) -> pd.DataFrame:
     """A row for each comparison behind a claim: its mean difference, interval and verdict."""
-    asked = [_row(one) for one in latest_decisions(cells_of(results)) if "claim" in one.comparison]
+    return claims_among(latest_decisions(cells_of(results)))
+
+
+def claims_among(decided: list[Decision]) -> pd.DataFrame:
+    asked = [_row(one) for one in decided if "claim" in one.comparison]
     usual = {dataset: rank for rank, dataset in enumerate(DATASET_LABELS)}
     rows = sorted(
         [*asked, *_not_asked(asked)],
@@ -45,7 +49,7 @@ def claims(results: Source) -> pd.DataFrame:
 def _row(one: Decision) -> Document:
     comparison, first, found = one.comparison, one.cells[0], one.interval
     if lower_is_better(one.cells, comparison["metric"]):  # So that a gain is above zero.
-        found = found._replace(mean=-found.mean, low=-found.high, high=-found.low)
+        found = -found
     # The seeds that survived flatter whichever side has failed.
     verdict = TOO_FEW if one.seeds_failed else VERDICTS.get(one.verdict, TOO_FEW)
     is_open = one.verdict in (*VERDICTS, UNDECIDED)
