@@ -26,5 +26,5 @@ COMPARISONS = {
     "6a": "accuracy, CNI-CGAN − No GAN",
     "7a": "accuracy, Type 2 − Type 1",
     "7b": "balanced accuracy, Type 2 − Type 1",
-    "8a": "labels, CNI-CGAN − RCGAN-U, over all rates",
+    "8a": "labels, CNI-CGAN − RCGAN-U, at the lowest and highest rates",
 }

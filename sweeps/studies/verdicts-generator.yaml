@@ -4,7 +4,7 @@ shows: [claims]
 grid:
   - &rates
     dataset: [mnist, fashion-mnist, cifar10]
-    positive_rate: [0.2%, 0.5%, 1%, 10%]
+    positive_rate: [0.2%, 10%]    # Claim 2 needs the same runs.
     method: [cni-cgan, rcgan-u]
     seed: [3, 4, 5]
   - {<<: *rates, positive_rate: 0.2%, method: cgan-p}
