@@ -63,6 +63,7 @@ METRICS = {
 NUMBERS = METRICS | {
     "frechet_distance_inception_v3": Column("Fréchet distance (Inception v3)", True),
     "neighbour_agreement": Column("Agreement of the neighbours"),
+    "spread_label_accuracy": _accuracy("Accuracy of the spread labels"),
     "second_opinion": Column("Second opinion taken"),
     "scorer_accuracy": _accuracy(""),
 }

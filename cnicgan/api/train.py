@@ -17,6 +17,7 @@ from ..parts.plugins import load_plugins
 from ..parts.registry import find
 from ..planning.datasets import Datasets
 from ..planning.finished_runs import FinishedRuns
+from ..planning.inputs import why_no_students
 from ..planning.jobs import RunJob, run_job
 from ..planning.measuring import key_of, metrics_for
 from ..planning.resolve import Resolver
@@ -61,6 +62,8 @@ def finished(
 ) -> Model:
     """The job's model, trained and measured as far as the runner's store lacks that."""
     store, load = runner.store, cache(load)
+    for reason in why_no_students(job.settings):
+        notify(reason)
     weights, record = store.arrays(job.folder, WEIGHTS), store.record(job.id)
     if not (weights and record and record["status"] == "done"):
         runner.carry_out(job, load())

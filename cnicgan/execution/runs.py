@@ -174,8 +174,8 @@ class RunTask(PUTask):
         }
         if self.config.neighbours.count:
             found["second_opinion"] = float(self.training.lesson is not None)
-        if "neighbour_agreement" in pretraining:
-            found["neighbour_agreement"] = pretraining["neighbour_agreement"]
+        of_students = ("neighbour_agreement", "spread_label_accuracy")
+        found |= {name: pretraining[name] for name in of_students if name in pretraining}
         seconds = pretraining["seconds"] + pretraining.get("earlier_seconds", 0)
         findings["pretrain_seconds"] = round(seconds, 2)
 

@@ -33,11 +33,12 @@ class Student(Phase):
             logits = logits_of(self.classifier.ema, self.inputs, unlabeled)
         chances = self._with_known_labels(logits.softmax(1).cpu().numpy(), unlabeled)[unlabeled]
         self.agreement = agreement(neighbours["nearest"], chances.argmax(1))
-        opinion = spread(chances, graph_of(**neighbours), settings)
-        opinion = sharpened(opinion, class_shares(data, even_if_plausible=True))
         if is_ceiling := config.classifier.estimator == "supervised":
             assert data.hidden_labels is not None
             opinion = np.eye(self.shape.classes)[data.hidden_labels[unlabeled]]
+        else:
+            opinion = spread(chances, graph_of(**neighbours), settings)
+            opinion = sharpened(opinion, class_shares(data, even_if_plausible=True))
         self.lesson = Lesson(hardware.put(self._with_known_labels(opinion, unlabeled)), data)
         steps = max(1, round(settings.student_length * config.pretrain.steps))
         # Where the neighbours say little, the teacher stays.

@@ -105,6 +105,7 @@ def test_the_student_gains_and_phase_3_keeps_that(method):
     floor = teacher.findings["metrics"]["pu_accuracy"] + 0.03
     assert min(metrics["pu_accuracy_initial"], metrics["pu_accuracy"]) > floor
     assert 0.5 < metrics["neighbour_agreement"] < metrics["second_opinion"] == 1
+    assert floor < metrics["spread_label_accuracy"] < 1
 
 
 def test_the_labels_of_p_stay_and_no_held_out_image_is_taught():
@@ -121,6 +122,7 @@ def test_where_the_neighbours_say_little_the_run_is_as_without_them(given):
     without = weights_of(job_for(**ON | given | {"neighbours.count": 0}))
     np.testing.assert_equal(load_arrays(outcome.weights)[0], without)
     assert outcome.findings["metrics"]["second_opinion"] == 0
+    assert "spread_label_accuracy" not in outcome.findings["metrics"]
 
 
 def test_phase_3_does_not_move_the_threshold_of_an_objective_that_it_no_longer_has():
@@ -179,6 +181,7 @@ def test_a_ceilings_student_learns_the_true_labels():
     given = {"classifier.estimator": "supervised", "neighbours.least_agreement": 1}
     task = new_task(stage("student", **given))
     assert task.steps and (task.training.lesson.labels.argmax(1).numpy() == task.labels(())).all()
+    assert finish(task).findings["spread_label_accuracy"] == 1
 
 
 def test_a_failure_of_the_neighbours_fails_each_run_once(tmp_path):
@@ -218,3 +221,8 @@ def test_a_plan_says_that_a_small_u_gets_no_second_opinion(cli, tmp_path):
 def test_a_bad_count_is_refused():
     with pytest.raises(InputError, match=r"neighbours\.count"):
         job_for(**{"neighbours.count": -1})
+
+
+def test_python_too_is_told_when_u_is_too_small_for_a_second_opinion():
+    with pytest.warns(UserWarning, match="gets no second opinion"):
+        cnicgan.train(ON | {"method": "pu", "unlabeled_size": 500})
