@@ -25,7 +25,8 @@ ASKED = ("title", "claim", "metric", "ask", "margin", "seeds", "looks")
 CAPTION = (
     "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
     "planned, also where its comparison stopped early. An undecided one has reached its max_seeds, "
-    "or more seeds could not help it. A waiting one lacks runs, and has the interval of its last look."
+    "or more seeds could not help it. A waiting one has the interval of its last look, "
+    "and lacks runs, which its sweep makes when it is run again."
 )
 
 
@@ -181,6 +182,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
                 "Seeds": row["seeds"],
                 "Difference": digits.number(row["mean"], "+"),
                 "Interval": digits.interval(row["low"], row["high"], -row["margin"], row["margin"]),
+                "Margin": f"{row['margin'] * digits.scale:g}",
             }
         )
     found = pd.DataFrame(rows)

@@ -12,10 +12,10 @@ from .claims import NO, NOT_SUPPORTED, OPEN, SUPPORTED, TOO_FEW
 
 RULES = (
     "Each cell has the mean difference between runs with the same seed, its interval, the number "
-    "of seeds, and whether it bears the claim out. Accuracies are in points. An interval holds at "
-    "95% over all the looks that were planned. An open comparison has ended without an answer, or "
-    "has a failed seed. A waiting one lacks runs. The table of decisions has each margin, and names "
-    "the runs that went wrong."
+    "of seeds, and whether it bears the claim out. Accuracies are in points, and a gain is above "
+    "zero whichever way its metric runs. An interval holds at 95% over all the looks that were "
+    "planned. An open comparison has ended without an answer, or has a failed seed. A waiting one "
+    "lacks runs. The table of decisions has each margin, and names the runs that went wrong."
 )
 
 

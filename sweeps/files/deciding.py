@@ -13,6 +13,7 @@ from cnicgan.claims import COMPARISONS
 from cnicgan.columns import NUMBERS, RECALL
 from cnicgan.config import Settings
 from cnicgan.errors import InputError, blame, choose
+from cnicgan.names import names_of_classes
 from cnicgan.parts.contracts import Metric
 from cnicgan.parts.registry import is_built_in, of_kind
 from cnicgan.planning.settings import PROBLEM, is_among, parse_value
@@ -27,6 +28,7 @@ KEYS = (
 )
 ASKS, SLOPE = ("which", "gain", "small"), "slope"
 SEEDS_IN_A_LOOK, USUAL_MAX_SEEDS, MOST_SEEDS = 3, 12, 100
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Place:
     point: Point
     """One of its runs. That of an arm without a winner has the settings that are not searched."""
     seeds: tuple[int, ...]
+    identity: str
+    """Cells of one arm that share it have the same results."""
 
     def given(self, axis: str) -> Any:
         return self.point.arm if axis == "arm" else self.point.given.get(axis)
@@ -105,7 +109,7 @@ def comparisons_of(
 ) -> Iterator[Comparison | str]:
     """One for each value of `by`, at each combination of the other axes.
 
-    Where the grid lacks a cell for one, a complaint stands in its place. `reserved` are the seeds
+    Where the grid cannot answer one, a complaint stands in its place. `reserved` are the seeds
     that have tuned the arms.
     """
     for axis, values in question.where.items():
@@ -126,10 +130,28 @@ def comparisons_of(
             title = ", ".join(
                 [*_words(question, value), *(f"{n}={_shown(n, v)}" for n, v in at.items())]
             )
-            if terms := _terms(question, [*group, *fitting], value):
-                yield Comparison(title, question, terms, *_seeds(question, terms, reserved))
+            terms = _terms(question, [*group, *fitting], value)
+            if complaint := _complaint(question, terms):
+                yield f"{complaint} for {title}. `where` can leave that out."
             else:
-                yield f"the grid has no cells, or not all, for {title}. `where` can leave that out."
+                yield Comparison(title, question, terms, *_seeds(question, terms, reserved))
+
+
+def _complaint(question: Question, terms: Sequence[tuple[float, Place]]) -> str:
+    """Why these cells cannot answer the question, if so."""
+    if not terms:
+        return "the grid has no cells, or not all,"
+    weights: dict[tuple, float] = defaultdict(float)
+    for weight, place in terms:
+        weights[place.point.arm, place.identity] += weight
+    if all(abs(weight) < ROUNDING for weight in weights.values()):
+        return "runs would be compared with themselves"
+    if question.metric.startswith(RECALL):
+        for job in (place.point.job for _, place in terms):
+            names = names_of_classes(job.settings, job.dataset.class_names)
+            if question.metric.removeprefix(RECALL) not in names:
+                return f"{question.metric} names none of the classes ({', '.join(names)})"
+    return ""
 
 
 def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[str]) -> Question:
@@ -153,7 +175,7 @@ def _question(given: Document, near: Path, axes: Sequence[str], arms: Sequence[s
     with blame("contrast"):
         contrast = _contrast(given["contrast"], axis, value) if "contrast" in given else {}
     for weights in (weights for weights in contrast.values() if not by and weights != SLOPE):
-        if abs(sum(weight for _, weight in weights)) > 1e-9:
+        if abs(sum(weight for _, weight in weights)) > ROUNDING:
             raise InputError("contrast: without `by`, its weights must sum to 0.")
     if len(named := [by, *pool, *contrast]) > len(set(named)):
         raise InputError("`by`, `pool` and `contrast` each take other axes.")
@@ -258,6 +280,11 @@ def _terms(question: Question, group: Sequence[Place], value: Any) -> list[tuple
 
 def _weights(question: Question, line: Sequence[Place]) -> list[tuple[float, Place]]:
     """Along the axis of the contrast."""
+    if any(tied[1:] for tied in _grouped(line, list(question.contrast)).values()):
+        raise InputError(
+            "several lines of the grid fit equally well as the baseline. Give each the axes of "
+            "the cells that it is for."
+        )
     if not question.contrast:
         return [(1, place) for place in line]
     ((axis, weights),) = question.contrast.items()

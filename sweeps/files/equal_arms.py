@@ -21,7 +21,8 @@ def refuse_equal_arms(
     arms: Sequence[Arm], outcomes: Mapping[str, Sequence[Outcome]], metrics: Sequence[str]
 ) -> None:
     identities = {
-        name: [_identity(outcome, metrics) for outcome in found] for name, found in outcomes.items()
+        name: [identity_of(outcome, metrics) for outcome in found]
+        for name, found in outcomes.items()
     }
     for one, other in itertools.combinations(arms if identities else (), 2):
         if identities[one.name] != identities[other.name]:
@@ -39,8 +40,8 @@ def refuse_equal_arms(
         )
 
 
-def _identity(outcome: Outcome, metrics: Sequence[str]) -> str:
-    """Arms may also differ in how a metric measures them."""
+def identity_of(outcome: Outcome, metrics: Sequence[str]) -> str:
+    """Equal where the results must be. Those of one run can differ in how a metric measures it."""
     if isinstance(outcome, PointSearch):
         space = {
             n: sorted(d, key=str) if isinstance(d, list) else d for n, d in outcome.space.items()

@@ -24,7 +24,7 @@ from cnicgan.storage.manifests import endings_of
 
 from .arms import Arm
 from .deciding import Comparison, Place, comparisons_of
-from .equal_arms import refuse_equal_arms
+from .equal_arms import identity_of, refuse_equal_arms
 from .manifesting import write_manifest
 from .naming import free_name
 from .points import Point, PointSearch, cell_of, measured, search_at
@@ -265,7 +265,10 @@ def _comparisons(plan: Plan, study: Sweep) -> list[Comparison]:
     for point in (*plan.by_study[study.stem], *awaited):
         cells[cell_of(point, study.axes)].append(point)
     places = [
-        Place(same[0], tuple(p.job.settings["seed"] for p in same)) for same in cells.values()
+        Place(
+            same[0], tuple(p.job.settings["seed"] for p in same), identity_of(same[0], plan.metrics)
+        )
+        for same in cells.values()
     ]
     axes = [*["arm"] * bool(study.arms), *study.axes]
     reserved, found = {seed for search in plan.searches for seed in search.seeds}, []

@@ -15,6 +15,7 @@ decide:
     where: {method: cni-cgan}
     pool: [positive_rate]
     metric: generator_label_accuracy
+    ask: gain
     margin: 1%
     max_seeds: 3
   - claim: 3b

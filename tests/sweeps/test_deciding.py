@@ -192,6 +192,7 @@ def test_one_command_runs_until_it_has_decided(start, cli, tmp_path):
         ({"baseline": "cgan-a"}, "no cells"),
         ({"metric": "generator_label_accuracy"}, "no cells"),
         ({"metric": "acuracy"}, "unknown metric"),
+        ({"metric": "recall_O"}, "names none of the classes (0, 1, 2, 3, 4, other)"),
         ({"metric": "validation_accuracy"}, "takes a hold-out"),
         ({"where": {"positive_rate": ["2%", "1%"]}}, "has no positive_rate=1%"),
         ({"max_seeds": 2}, "max_seeds"),
@@ -242,11 +243,11 @@ def test_a_baseline_without_an_axis_meets_each_of_its_values(decided):
 
 
 def test_runs_without_the_metric_are_not_waited_for(decided):
-    assert set(decided(lambda job: 0.5, metric="recall_zzz")[0]["verdict"]) == {"not measured"}
+    assert set(decided(lambda job: 0.5, metric="recall_other")[0]["verdict"]) == {"not measured"}
 
 
 def test_a_slope_through_equal_scores_is_zero(decided):
-    grid = {"method": ["pu"], "steps": [100, 300, 2000], "seed": [0, 1, 2]}
+    grid = {"method": ["no-gan"], "steps": [100, 300, 2000], "seed": [0, 1, 2]}
     table = decided(
         lambda job: 0.7 + 0.01 * job.settings["seed"], grid, contrast={"steps": "slope"}
     )[0]
@@ -260,6 +261,32 @@ def test_a_baseline_on_another_problem_and_a_tuning_seed_within_reach_are_refuse
     search = {"trials": 1, "seeds": [4], "space": {"pretrain.steps": [1, 2]}}
     file = write_sweep(tmp_path / "s.yaml", grid=GRID, arms={"a": {}}, search=search, decide=ENTRY)
     assert "may need the seed 4" in cli("plan", file)[1]
+
+
+@pytest.mark.parametrize("contrast", [{}, {"contrast": {"positive_rate": {"2%": 1, "5%": -1}}}])
+def test_two_baselines_that_fit_equally_are_refused(cli, tmp_path, contrast):
+    rate, augment = {"pretrain.learning_rate": 0.003}, {"pretrain.augment": False}
+    baseline = GRID | {"method": "pu"}
+    grid = [GRID | {"method": "no-gan"} | rate | augment, baseline | rate, baseline | augment]
+    status, output = cli(
+        "plan", write_sweep(tmp_path / "s.yaml", grid=grid, decide=ENTRY | contrast)
+    )
+    assert status == 2 and "fit equally well" in output
+
+
+@pytest.mark.parametrize(
+    ("grid", "entry"),
+    [
+        ({"unlabeled_type": ["type1", "type2"]}, {"by": "unlabeled_type", "baseline": "type1"}),
+        ({"gan.aux_weight": [1, 5]}, {"by": "gan.aux_weight", "baseline": 1}),
+        ({"steps": [100, 300, 2000]}, {"contrast": {"steps": "slope"}}),
+    ],
+)
+def test_runs_are_not_compared_with_themselves(cli, tmp_path, grid, entry):
+    base = {"method": "pu", "merge_positives": True, "unlabeled_size": 200}
+    sections = {"grid": grid | {"seed": [0, 1, 2]}, "decide": entry | {"margin": "1%"}}
+    status, output = cli("plan", write_sweep(tmp_path / "s.yaml", base, **sections))
+    assert status == 2 and "compared with themselves" in output
 
 
 def test_one_question_on_other_seeds_keeps_both_verdicts(decided, cli, tmp_path):
