@@ -17,7 +17,6 @@ from ..parts.plugins import load_plugins
 from ..parts.registry import find
 from ..planning.datasets import Datasets
 from ..planning.finished_runs import FinishedRuns
-from ..planning.inputs import why_no_students
 from ..planning.jobs import RunJob, run_job
 from ..planning.measuring import key_of, metrics_for
 from ..planning.resolve import Resolver
@@ -62,8 +61,6 @@ def finished(
 ) -> Model:
     """The job's model, trained and measured as far as the runner's store lacks that."""
     store, load = runner.store, cache(load)
-    for reason in why_no_students(job.settings):
-        notify(reason)
     weights, record = store.arrays(job.folder, WEIGHTS), store.record(job.id)
     if not (weights and record and record["status"] == "done"):
         runner.carry_out(job, load())
@@ -73,6 +70,11 @@ def finished(
     assert record and weights
     for sign in warning_signs(record):
         notify(f"{job.title}: {sign}")
+    if record["metrics"].get("second_opinion") == 0:
+        notify(
+            f"{job.title}: it got no second opinion, since U has too few images "
+            "(neighbours.least_unlabeled) or they agree too little (neighbours.least_agreement)."
+        )
     # The run may also have been measured under other settings, or by other code.
     asked = {name: key_of(find(Metric, name), job, job.given)["version"] for name in metrics}
     measures = store.measures(job.id)

@@ -25,6 +25,7 @@ from ..storage.folder import SAMPLES, WEIGHTS
 from ..storage.formats import Document, dump_arrays
 from ..training.algorithm import Method
 from ..training.alternation import Alternation
+from ..training.lesson import Lesson
 from .active_job import Outcome
 from .checkpointing import Store
 from .tasks import PUTask
@@ -174,10 +175,18 @@ class RunTask(PUTask):
         }
         if self.config.neighbours.count:
             found["second_opinion"] = float(self.training.lesson is not None)
-        of_students = ("neighbour_agreement", "spread_label_accuracy")
-        found |= {name: pretraining[name] for name in of_students if name in pretraining}
+        if "neighbour_agreement" in pretraining:
+            found["neighbour_agreement"] = pretraining["neighbour_agreement"]
+        if self.training.lesson and not self.job.dataset.partly_labelled:
+            found |= self._evaluate_lesson(self.training.lesson)
         seconds = pretraining["seconds"] + pretraining.get("earlier_seconds", 0)
         findings["pretrain_seconds"] = round(seconds, 2)
+
+    def _evaluate_lesson(self, lesson: Lesson) -> Metrics:
+        """By U's hidden labels. Those of P were given, and do not count."""
+        spread = np.setdiff1d(self.data.unlabeled, self.data.positives)
+        is_right = lesson.labels.argmax(1).cpu().numpy() == self.labels(())
+        return {"spread_label_accuracy": float(is_right[spread].mean())}
 
     def _evaluate_generator(
         self, evaluator: GeneratorEvaluator, generator: nn.Module, shown: Tensor, findings: Document

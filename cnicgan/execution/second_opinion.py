@@ -49,15 +49,7 @@ class StudentTask(PUTask):
         # An earlier student's agreement stands: it was that with the classifier that taught itself.
         findings = {"neighbour_agreement": round(self.training.agreement, 4)} | before
         findings |= self.history() | {"earlier_seconds": round(earlier, 2)}
-        if self.steps and not self.job.dataset.partly_labelled:
-            findings["spread_label_accuracy"] = self._label_accuracy()
         return Outcome(dump_arrays(arrays_of(self.training.result()), findings), findings)
-
-    def _label_accuracy(self) -> float:
-        """By U's hidden labels, which the student itself never sees."""
-        taught = self.training.lesson.labels.argmax(1).cpu().numpy()
-        is_right = taught == self.labels(self.config.negative_classes)
-        return float(is_right[self.data.unlabeled].mean())
 
     def keep(self, outcome: Outcome, store: Store) -> Document:
         least = self.config.neighbours.least_agreement

@@ -181,7 +181,6 @@ def test_a_ceilings_student_learns_the_true_labels():
     given = {"classifier.estimator": "supervised", "neighbours.least_agreement": 1}
     task = new_task(stage("student", **given))
     assert task.steps and (task.training.lesson.labels.argmax(1).numpy() == task.labels(())).all()
-    assert finish(task).findings["spread_label_accuracy"] == 1
 
 
 def test_a_failure_of_the_neighbours_fails_each_run_once(tmp_path):
@@ -223,6 +222,16 @@ def test_a_bad_count_is_refused():
         job_for(**{"neighbours.count": -1})
 
 
-def test_python_too_is_told_when_u_is_too_small_for_a_second_opinion():
-    with pytest.warns(UserWarning, match="gets no second opinion"):
-        cnicgan.train(ON | {"method": "pu", "unlabeled_size": 500})
+@pytest.mark.parametrize("given", [{"neighbours.least_agreement": 1}, {"unlabeled_size": 500}])
+def test_python_too_is_told_of_a_second_opinion_that_was_skipped(given):
+    with pytest.warns(UserWarning, match="got no second opinion"):
+        cnicgan.train(ON | {"method": "pu"} | given)
+
+
+def test_the_accuracy_of_the_spread_labels_leaves_out_p():
+    task = new_task(job_for(**ON | {"method": "pu", "positive_rate": 0.3}))
+    truth, labels = task.labels(()), task.training.lesson.labels
+    labels[:] = torch.eye(6)[5]  # Only the negatives are right, and P.
+    labels[task.data.positives] = torch.eye(6)[task.data.positive_labels]
+    expected = np.sum(truth == 5) / (len(truth) - len(task.data.positives))
+    assert finish(task).findings["metrics"]["spread_label_accuracy"] == pytest.approx(expected)
