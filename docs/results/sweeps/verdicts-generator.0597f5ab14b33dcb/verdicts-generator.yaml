@@ -2,7 +2,7 @@
 base: {}
 grid:
 - dataset: [mnist, fashion-mnist, cifar10]
-  positive_rate: [0.002, 0.005, 0.01, 0.1]
+  positive_rate: [0.002, 0.1]
   method: [cni-cgan, rcgan-u]
   seed: [3, 4, 5]
 - dataset: [mnist, fashion-mnist, cifar10]
@@ -12,7 +12,7 @@ grid:
 decide:
 - metric: generator_label_accuracy
   margin: 0.01
-  ask: which
+  ask: gain
   max_seeds: 3
   by: method
   baseline: rcgan-u
