@@ -87,10 +87,9 @@ def test_the_python_examples_run(start, number):
 @pytest.mark.slow
 def test_the_committed_records_give_a_whole_report(cli, tmp_path):
     status, output = cli("report", ROOT / "docs/results", "--to", "report")
-    *lacking, last = (line for line in output.splitlines() if ": Claim " not in line)
-    assert (status, last) == (0, "Report: report/index.html")
-    unfinished = (ROOT / "docs/reproduction.md").read_text("utf-8").partition("## Not yet run")[2]
-    assert [line for line in lacking if f"`{line.partition(' lacks ')[0]}`" not in unfinished] == []
+    besides_claims = [line for line in output.splitlines() if ": Claim " not in line]
+    assert (status, besides_claims) == (0, ["Report: report/index.html"])
+    assert ": waiting." not in output
     items = [*(f"figure{number}.pdf" for number in range(1, 8)), "table1.tex", "table2.tex"]
     assert [name for name in items if not (tmp_path / "report" / name).exists()] == []
 
