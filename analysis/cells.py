@@ -127,6 +127,23 @@ class Cell:
         of_data = self.record.get("data_settings", ())
         return {n: v for n, v in self.conditions.items() if n in TASK or n in of_data}
 
+    @property
+    def lacks_winner(self) -> bool:
+        """Every trial of its arm has failed, so that none of its own runs could start."""
+        return any(run.status == "failed" and not run.record for run in self.runs)
+
+    @property
+    def looks(self) -> set[int]:
+        """The numbers of seeds at which a `decide:` may stop it. None if its seeds are fixed."""
+        return {
+            seeds
+            for run in self.runs
+            for plan in run.row["plans"]
+            for comparison in plan.get("comparisons", ())
+            if comparison["looks"][1:] and _takes_part(plan, comparison)
+            for seeds in comparison["looks"]
+        }
+
     def reads(self, setting: str) -> bool:
         """Until one of its runs has ended, it is taken to read what its manifest states."""
         return setting in self.record.get("settings", self.planned)
@@ -191,6 +208,13 @@ def _status(row: Document, plan: Document) -> str:
     if plan.get("without_winner"):
         return "failed"
     return row["status"] if row["status"] in ("done", "failed") else "missing"
+
+
+def _takes_part(plan: Document, comparison: Document) -> bool:
+    return any(
+        arm == plan["arm"] and all(plan["settings"][name] == value for name, value in at.items())
+        for _, arm, at in comparison["terms"]
+    )
 
 
 def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:

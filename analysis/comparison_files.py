@@ -18,7 +18,7 @@ from .formats import Best
 from .labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .page import Page
 from .remembered import COMPARISON, Requests
-from .results import Results
+from .results import Results, refuse_empty
 from .statistics import CONFIDENCE, LEAST_SEEDS, Summary
 from .tables import cell_text
 from .text import counted, metric_label, setting_label
@@ -70,6 +70,7 @@ def add_comparison(
         selection.spell(facts for results in every for facts in results.facts())
         for results in every:
             results.keep(selection)
+        refuse_empty(every, selection)
     table = compare([results.frame for results in every], **request["options"])
     by = choose(request["options"]["by"], list(table), "setting")
     digits = Digits.of(
@@ -77,7 +78,7 @@ def add_comparison(
         [*table["score"], *table["baseline_score"].unique()],
         [*table["score_std"], *table["baseline_std"].unique()],
     )
-    shown = {NAME: (_for_reading(table, by, digits), table.drop(columns="by_seed"))}
+    shown = {NAME: (_for_reading(table, by, digits), table.drop(columns=["by_seed", "looks"]))}
     if table["problem"].nunique() > 1 and not (overall := across_problems(table, by)).empty:
         shown[f"{NAME}-overall"] = _overall_for_reading(overall, table, by, digits), overall
     texts: list[str] = []
@@ -96,6 +97,8 @@ def _caption(table: pd.DataFrame) -> str:
         f"difference from {base}, paired by seed. Student's intervals hold together at "
         f"{CONFIDENCE:.0%} on each problem (Bonferroni)."
     )
+    if any(table["looks"]):
+        caption += " Where the data chose the number of seeds, they are widened to allow for that."
     if ((seeds < table["seeds_planned"]) | (seeds < table["baseline_planned"])).any():
         caption += (
             " A mean is over all of a cell's (finished/planned) seeds, and a difference over those "

@@ -13,7 +13,7 @@ from cnicgan.config import Settings
 from cnicgan.errors import InputError, choose, notify, plain
 from cnicgan.storage.formats import Document
 
-from . import metrics
+from . import metrics, sequential
 from .cells import TASK, Cell, Cells, cells_of
 from .coordinates import (
     RIVALS,
@@ -51,7 +51,8 @@ def compare(
     """How each value of the setting `by` differs from the `baseline`, on each problem.
 
     `results` is one frame from `load_results`, or several. `mean`, `low` and `high` are the mean
-    difference and its interval. Those on one problem hold together with 95% confidence.
+    difference and its interval. Those on one problem hold together with 95% confidence, over all
+    the `looks` at which a `decide:` may have stopped their seeds.
     `mean_rank` is over the data sets, and 1 is best. Runs are paired with the most similar of the
     baseline's, and `differs` says what else then differs, as it does for a tuned method. Runs are
     never paired across data, a recipe or code that has changed under one name.
@@ -130,7 +131,7 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
         wins = ((np.sign(seeds * sign) + 1) / 2).groupby(level=0).mean().mean().mean()
         rows.append(
             {by: value, "label": pairs["label"].iloc[0], "problems": pairs["problem"].nunique()}
-            | pooled.interval(len(values))._asdict()
+            | sequential.interval(pooled, set().union(*pairs["looks"]), len(values))._asdict()
             | {"improves": math.nan if is_weak else wins, "mean_rank": pairs["mean_rank"].iloc[0]}
             | {"pairs_failed": failed, "weak_oracle": is_weak}
         )
@@ -193,6 +194,7 @@ def _distance(ours: Cell, theirs: Cell, by: str) -> tuple[bool, int, int]:
 def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -> Document:
     ours, theirs, _ = pair
     score, base = summarise(ours, metric), summarise(theirs, metric)
+    looks = tuple(sorted(ours.looks | theirs.looks))
     return {
         **{name: ours.planned[name] for name in ("dataset", "positive_rate", "method")},
         by: as_scalar(ours.at[by]),
@@ -203,7 +205,8 @@ def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -
         "metric": metric,
         **{"score": score.mean, "score_std": score.std},
         **{"baseline_score": base.mean, "baseline_std": base.std},
-        **gain.interval(comparisons)._asdict(),
+        **sequential.interval(gain, looks, comparisons)._asdict(),
+        "looks": looks,
         "by_seed": gain.by_seed,
         **{"seeds_planned": score.planned, "baseline_planned": base.planned},
         **{"seeds_done": score.done, "seeds_failed": score.failed},

@@ -1,7 +1,7 @@
 """The verdicts on what a sweep's `decide:` asks, and the seeds that each still needs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -14,13 +14,14 @@ from . import sequential
 from .cells import Cell, Cells, Design, by_sweep, cells_of
 from .coordinates import arranged, varying
 from .digits import Digits
-from .labels import CEILING, WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .labels import CEILING, NO_WINNER, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .metrics import lower_is_better
 from .results import Results
 from .statistics import Interval, contrast
 from .text import counted, describe, metric_label
 
 UNDECIDED, WAITING, UNMEASURED = "undecided", "waiting", "not measured"
+NOTHING = Interval(0, math.nan, math.nan, math.nan)
 ASKED = ("title", "claim", "metric", "ask", "margin", "seeds", "looks")
 CAPTION = (
     "Differences are paired by seed. Each interval holds at 95% over all the looks that were "
@@ -41,12 +42,13 @@ class Decision:
     """How many of its seeds the interval is of."""
     needed: int
     """How many of its seeds it takes, as far as is known."""
-    seeds_failed: int
-    failed: list[str]
-    flagged: list[str]
+    seeds_failed: int = 0
+    """Of those that it takes."""
+    failed: Sequence[str] = ()
+    flagged: Sequence[str] = ()
     """The ids of the runs behind it that failed, and of those that went wrong in training."""
-    is_ceiling: bool
-    has_weak_oracle: bool
+    is_ceiling: bool = False
+    has_weak_oracle: bool = False
     conditions: Settings = field(default_factory=dict)
     """Its values of the settings in which the commands that ran its sweep differ."""
 
@@ -54,7 +56,10 @@ class Decision:
 def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
     """At the first look that answers it, so that seeds which came later change nothing."""
     metric, looks = comparison["metric"], comparison["looks"]
-    lower = lower_is_better([cell for _, cell in terms], metric)
+    cells = [cell for _, cell in terms]
+    if any(cell.lacks_winner for cell in cells):
+        return Decision(comparison, cells, NO_WINNER, NOTHING, used=0, needed=looks[0])
+    lower = lower_is_better(cells, metric)
     last_look: tuple[Interval, int] | None = None
     for seeds, level in zip(looks, sequential.levels(tuple(looks)), strict=True):
         used = [(weight, cell.with_seeds(comparison["seeds"][:seeds])) for weight, cell in terms]
@@ -77,12 +82,12 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
     assert last_look
     return Decision(
         comparison,
-        [cell for _, cell in terms],
+        cells,
         verdict,
         *last_look,
         seeds,
         seeds_failed=found.failed,
-        failed=[run_id for run_id, run in runs.items() if run.status == "failed" and run.record],
+        failed=[run_id for run_id, run in runs.items() if run.status == "failed"],
         flagged=[run_id for run_id, run in runs.items() if pd.notna(run.row["warning"])],
         is_ceiling=any(cell.is_ceiling for _, cell in used),
         has_weak_oracle=found.has_weak_oracle,
@@ -135,7 +140,7 @@ def decision_table(decided: list[Decision]) -> pd.DataFrame:
         is_repeated = table.duplicated(
             ["sweep", "comparison", "metric", "ask", "margin"], keep=False
         )
-        seeds = ", seeds " + table["seeds_used"] + " of at most " + table["max_seeds"].astype(str)
+        seeds = ", seeds " + table["seeds_used"] + ", looks at " + table["looks"]
         table["comparison"] += seeds.where(is_repeated, "")
     return table
 
@@ -160,7 +165,9 @@ def _row(one: Decision) -> Document:
         "verdict": one.verdict,
         **one.interval._asdict(),
         "seeds_used": " ".join(map(str, one.comparison["seeds"][: one.used])),
+        "seeds_planned": one.needed,
         "seeds_failed": one.seeds_failed,
+        "looks": " ".join(map(str, one.comparison["looks"])),
         "max_seeds": one.comparison["looks"][-1],
         "failed_runs": " ".join(one.failed),
         "flagged_runs": " ".join(one.flagged),
@@ -197,15 +204,14 @@ def sentences(table: pd.DataFrame) -> list[str]:
     for row in [] if table.empty else for_reading(table).to_dict("records"):
         verdict = f"{row['Sweep']}: {row['Comparison']}: {row['Verdict']}."
         numbers = f"{row['Difference']} ({row['Interval']}) over {counted(row['Seeds'], 'seed')}"
-        found.append(
-            f"{verdict} {row['Metric']} differs by {numbers}. {row.get('Beware', '')}".strip()
-        )
+        difference = f"{row['Metric']} differs by {numbers}." * bool(row["Seeds"])
+        found.append(" ".join(filter(None, [verdict, difference, row.get("Beware")])))
     return found
 
 
 def _verdict(row: Document) -> str:
-    tried = row["seeds"] + row["seeds_failed"]
-    failed = f", but {row['seeds_failed']} of {tried} seeds failed" * bool(row["seeds_failed"])
+    failed = ", but {seeds_failed} of {seeds_planned} seeds failed".format(**row)
+    failed *= bool(row["seeds_failed"])
     return f"{row['verdict']}{WEAK_ORACLE * row['weak_oracle']}{failed}"
 
 

@@ -11,7 +11,7 @@ from .digits import MISSING
 from .statistics import LEAST_ORACLE_ACCURACY, Summary
 from .text import BY_ARM, DEFAULT, describe, setting_label, value_label, variant_label
 
-CEILING, WEAK_ORACLE = "[hidden labels]", "†"
+CEILING, WEAK_ORACLE, NO_WINNER = "[hidden labels]", "†", "no winner"
 WEAK_ORACLE_NOTE = (
     f"{WEAK_ORACLE} Measured by an oracle below {LEAST_ORACLE_ACCURACY:.0%}, so it decides nothing."
 )

@@ -1,7 +1,7 @@
 """A results folder as data frames."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from types import NoneType
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cnicgan import columns
+from cnicgan.errors import InputError
 from cnicgan.evaluation.signs import warning_signs
 from cnicgan.planning.differences import facts_of
 from cnicgan.planning.jobs import digest
@@ -70,6 +71,7 @@ class Results:
         if selection:
             selection.spell(self.facts())
             self.keep(selection)
+            refuse_empty([self], selection)
 
     def facts(self) -> Iterator[Document]:
         """Of each run as each sweep has planned it, for a selection to choose from."""
@@ -243,6 +245,13 @@ class Results:
         keys = {search["key"] for manifest in manifests for search in manifest["searches"]}
         trials = {i for key in keys for trial in self.folder.trials(key) for i in trial["run_ids"]}
         return trials | {point["run_id"] for manifest in manifests for point in manifest["points"]}
+
+
+def refuse_empty(selected: Iterable[Results], selection: Selection) -> None:
+    if not any(results.plans or results.manifests for results in selected):
+        raise InputError(
+            f"no run has {' and '.join(selection.typed)}. For several values, repeat --where."
+        )
 
 
 def _measured(record: Document, plan: Document | None = None) -> Document:

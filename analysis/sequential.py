@@ -1,12 +1,13 @@
 """Verdicts that hold their level although the data choose when to stop (Lan and DeMets 1983)."""
 
 import math
+from collections.abc import Collection
 from functools import cache
 
 import numpy as np
 from scipy.special import stdtr
 
-from .statistics import Interval
+from .statistics import LEAST_SEEDS, Difference, Interval
 
 # Of 5%. The rest is room for the error of the simulation that finds the levels.
 ERROR_TO_SPEND = 0.049
@@ -17,11 +18,12 @@ GAIN, NO_GAIN, SMALL, LARGE = "a gain", "no gain", "small", "not small"
 
 
 @cache
-def levels(looks: tuple[int, ...]) -> tuple[float, ...]:
+def levels(looks: tuple[int, ...], comparisons: int = 1) -> tuple[float, ...]:
     """The error of Student's interval at each look, given the number of seeds at each.
 
     Pocock's function says how much may be spent by then. The usual tables take the variance as
     known, and so err too often with few seeds. These levels come from simulated t statistics.
+    So many `comparisons` share the error, by Bonferroni's correction.
     """
     random = np.random.RandomState(0)  # Its stream is the same in every version of numpy.
     sums, squares = np.zeros((2, SIMULATED_PATHS))
@@ -31,11 +33,20 @@ def levels(looks: tuple[int, ...]) -> tuple[float, ...]:
             draws = random.standard_normal(SIMULATED_PATHS)
             sums, squares = sums + draws, squares + draws**2
         sizes = np.abs(sums) / np.sqrt((seeds * squares - sums**2) / (seeds - 1))
-        spent = ERROR_TO_SPEND * math.log1p((math.e - 1) * seeds / looks[-1])
+        spent = ERROR_TO_SPEND / comparisons * math.log1p((math.e - 1) * seeds / looks[-1])
         critical = np.quantile(sizes[is_open], (1 - spent) / is_open.mean())
         is_open &= sizes <= critical
         found.append(2 * float(stdtr(seeds - 1, -critical)))
     return tuple(found)
+
+
+def interval(difference: Difference, looks: Collection[int], comparisons: int) -> Interval:
+    """It holds at whichever of the `looks` its seeds have stopped, and for whatever reason."""
+    seeds = len(difference.by_seed)
+    if not looks or seeds < LEAST_SEEDS:
+        return difference.interval(comparisons)
+    every = tuple(sorted({*looks, seeds}))
+    return difference.interval(error=levels(every, comparisons)[every.index(seeds)])
 
 
 def verdict(gain: Interval, margin: float, ask: str) -> str | None:

@@ -20,6 +20,9 @@ from .statistics import Summary, best_of, summarise
 from .text import BY_ARM, as_scalar, describe, metric_label, setting_label
 
 Names = str | Sequence[str]
+UNPAIRED = (
+    "Cells with different seeds may differ by those alone: compare them by paired differences."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Column:
         summary = self.summaries[cell.runs]
         if cell.done and not summary.done:
             return MISSING  # Its method has no such number.
+        if cell.lacks_winner:
+            return labels.NO_WINNER
         text = cell_text(summary, self.digits, summary.done != self.usual_seeds)
         return Best(text) if cell.runs in self.best else text
 
@@ -183,6 +188,8 @@ def caption(columns: Sequence[Column], in_common: str, what: str = "") -> str:
     if any(column.counts_seeds for column in columns):
         spread += ", except where a cell gives its (finished/planned) seeds"
     sentences = [f"{what}." * bool(what), f"{spread}.", in_common]
+    if any(summary.planned < seeds for summary in summaries):
+        sentences.append(UNPAIRED)
     if any(summary.has_weak_oracle for summary in summaries):
         sentences.append(WEAK_ORACLE_NOTE)
     return " ".join(filter(None, sentences))

@@ -200,7 +200,7 @@ def _contrast(
         if weights == SLOPE:
             return {axis(name): SLOPE}
         pairs = list(weights.items()) if isinstance(weights, Mapping) else weights
-        with suppress(TypeError, LookupError):
+        with suppress(TypeError, LookupError, OverflowError):
             if any(pair[-1] for pair in pairs or ()) and all(
                 len(pair) == 2 and math.isfinite(pair[1]) for pair in pairs
             ):

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from helpers import write_sweep
 from invented import run_invented
 from scipy import stats
 
+from cnicgan_analysis import compare, load_results
 from cnicgan_analysis.sequential import levels
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -63,6 +65,15 @@ def test_a_verdict_errs_in_at_most_one_case_in_twenty(looks):
         for n, level in zip(looks, levels(looks), strict=True)
     ]
     assert 0.047 < np.any(found, 0).mean() <= 0.05
+
+
+def test_comparisons_share_the_error():
+    looks, noise = (3, 6, 9), np.random.default_rng(1).standard_normal((200_000, 9))
+    found = [
+        stats.ttest_1samp(noise[:, :n], 0, axis=1).pvalue < level
+        for n, level in zip(looks, levels(looks, comparisons=2), strict=True)
+    ]
+    assert np.any(found, 0).mean() == pytest.approx(0.0245, abs=0.001)
 
 
 def test_only_open_comparisons_get_more_seeds(decided):
@@ -198,6 +209,7 @@ def test_one_command_runs_until_it_has_decided(start, cli, tmp_path):
         ({"max_seeds": 2}, "max_seeds"),
         ({"pool": "method"}, "other axes"),
         ({"contrast": {"positive_rate": [1, -1]}}, "write it as"),
+        ({"contrast": {"positive_rate": {"2%": 10**400, "5%": -1}}}, "write it as"),
     ],
 )
 def test_a_question_that_cannot_be_answered_is_refused(cli, tmp_path, entry, cause):
@@ -296,7 +308,45 @@ def test_one_question_on_other_seeds_keeps_both_verdicts(decided, cli, tmp_path)
     decided(outcome, GRID | {"positive_rate": "2%"})
     run_invented(tmp_path / "s.yaml", outcome, "seed=[3,4,5]")
     output = cli("report", "results")[1]
-    assert (
-        "seeds 0 1 2 of at most 12: better" in output
-        and "seeds 3 4 5 of at most 12: worse" in output
+    assert "seeds 0 1 2, looks at 3 6 9 12: better" in output
+    assert "seeds 3 4 5, looks at 3 6 9 12: worse" in output
+
+
+def test_compare_allows_for_the_looks_that_chose_its_seeds(decided):
+    outcome = leading({0.02: (0.012, 0.01), 0.05: (0.02, 0.01)})
+    (decision,) = decided(outcome, where={"positive_rate": "2%"})[0].to_dict("records")
+    chosen, fixed = compare(load_results("results"), "method").to_dict("records")
+    assert chosen["seeds"] == decision["seeds"] > 3
+    assert (chosen["low"], chosen["high"]) == pytest.approx((decision["low"], decision["high"]))
+    assert fixed["high"] == pytest.approx(0.02 + stats.t.ppf(0.975, 2) * 0.01 / 3**0.5)
+    assert "may differ by those alone" in Path("results/report/sweep-s.md").read_text()
+
+
+def test_a_waiting_comparison_counts_failures_among_the_seeds_of_its_next_look(decided):
+    def outcome(job):
+        return {3: "diverged", 5: None}.get(job.settings["seed"], leading({0.02: (0, 0.1)})(job))
+
+    output = decided(outcome, GRID | {"positive_rate": "2%"})[2]
+    assert "waiting, but 1 of 6 seeds failed" in output
+
+
+def test_an_arm_whose_trials_all_fail_has_no_winner_and_no_failed_seeds(cli, tmp_path):
+    file = write_sweep(
+        tmp_path / "s.yaml",
+        {"method": "pu"},
+        grid={"seed": [0, 1, 2]},
+        arms={"a": {}, "b": {"space": {"pretrain.steps": [1, 2]}}},
+        search={"trials": 2, "seeds": [99]},
+        decide={"by": "arm", "baseline": "a", "margin": "1%"},
     )
+    run_invented(file, lambda job: "diverged" if job.settings["seed"] == 99 else 0.5)
+    assert "b against a: no winner.\n" in cli("report", "results")[1]
+    assert pd.read_csv("results/report/decisions.csv")["seeds_failed"].item() == 0
+    assert "| no winner |" in Path("results/report/sweep-s.md").read_text()
+
+
+@pytest.mark.parametrize("command", [["report"], ["compare", "--by", "method"]])
+def test_a_selection_without_runs_is_refused(decided, cli, command):
+    decided(leading({0.02: (0.05, 0.001), 0.05: (0.05, 0.001)}))
+    status, output = cli(*command, "results", "--where", "seed=[0,1]")
+    assert status == 2 and "no run has seed=[0,1]" in output
