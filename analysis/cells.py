@@ -80,6 +80,8 @@ class Cell:
     """Those of them that the user has changed, beside the ones that every run is placed by."""
     titles: dict[str, str]
     """Of its data set and its recipe."""
+    looks: frozenset[int]
+    """The numbers of seeds at which a `decide:` may stop it. Empty if its seeds are fixed."""
     at: Settings = field(default_factory=dict)
     """Its coordinates among the cells that it is shown with. See `coordinates.arranged`."""
     drifted: frozenset[str] = frozenset()
@@ -132,18 +134,6 @@ class Cell:
         """Every trial of its arm has failed, so that none of its own runs could start."""
         return any(run.status == "failed" and not run.record for run in self.runs)
 
-    @property
-    def looks(self) -> set[int]:
-        """The numbers of seeds at which a `decide:` may stop it. None if its seeds are fixed."""
-        return {
-            seeds
-            for run in self.runs
-            for plan in run.row["plans"]
-            for comparison in plan.get("comparisons", ())
-            if comparison["looks"][1:] and _takes_part(plan, comparison)
-            for seeds in comparison["looks"]
-        }
-
     def reads(self, setting: str) -> bool:
         """Until one of its runs has ended, it is taken to read what its manifest states."""
         return setting in self.record.get("settings", self.planned)
@@ -159,7 +149,8 @@ class Cell:
         runs = [run for cell in (self, *others) for run in cell.runs]
         runs.sort(key=lambda run: ("missing", "failed", "done").index(run.status))
         by_seed = {run.seed: run for run in runs}
-        return replace(self, runs=tuple(by_seed[seed] for seed in sorted(by_seed)))
+        looks = self.looks.union(*(other.looks for other in others))
+        return replace(self, runs=tuple(by_seed[seed] for seed in sorted(by_seed)), looks=looks)
 
 
 Cells = Sequence[Cell]
@@ -230,6 +221,7 @@ def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
     )
     given = {n: frozen(value) for n, value in plan["departures"].items() if n not in PLACING}
     planned = given | {n: frozen(value) for n, value in plan["settings"].items() if n != "seed"}
-    return Cell(
-        tuple(runs), design, plan["arm"], plan["series"], plan["position"], planned, given, titles
-    ).joined()
+    stopping = (one for one in design.comparisons if one["looks"][1:] and _takes_part(plan, one))
+    looks = frozenset(seeds for comparison in stopping for seeds in comparison["looks"])
+    place = plan["arm"], plan["series"], plan["position"]
+    return Cell(tuple(runs), design, *place, planned, given, titles, looks).joined()

@@ -15,7 +15,7 @@ from .comparisons import across_problems, compare
 from .digits import MISSING, Digits, in_percent
 from .figures.differences import differences
 from .formats import Best
-from .labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .labels import NO_WINNER, UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .page import Page
 from .remembered import COMPARISON, Requests
 from .results import Results, refuse_empty
@@ -112,14 +112,15 @@ def _caption(table: pd.DataFrame) -> str:
     if len(undecided):
         caption += (
             f" {counted(undecided['seeds'].max(), 'seed')} are too few to tell {len(undecided)} of the "
-            f"{len(table)} differences from zero. That does not show that there are none."
+            f"{table['low'].count()} differences with an interval from zero. "
+            "That does not show that there are none."
         )
     if table["lower_is_better"].isna().all():
         caption += (
             " It declares no direction, so ranks take --lower-is-better or --higher-is-better."
         )
     if table["unlike_starts"].any():
-        caption += " Some paired runs began from different copies of their pretrained classifier."
+        caption += f" {UNLIKE_STARTS}"
     return caption + f" {WEAK_ORACLE_NOTE}" * any(table["weak_oracle"])
 
 
@@ -134,6 +135,7 @@ def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
             is_base = pair is first
             seeds = summary.done if is_base else pair["seeds"]
             mean = cell_text(summary, digits, counts_seeds=seeds != summary.planned)
+            mean = NO_WINNER if pair["baseline_no_winner" if is_base else "no_winner"] else mean
             rows.append(
                 {
                     "Problem": problem if is_base else "",
@@ -181,7 +183,7 @@ def _overall_for_reading(
     base, rank = table["baseline_label"].iloc[0], table["baseline_rank"].iloc[0]
     caption = (
         f"{metric_label(table['metric'].iloc[0])}: differences from {base} over the "
-        f"{counted(overall['problems'].iloc[0], 'problem')} that have every value, with the data sets "
+        f"{counted(overall['problems'].iloc[0], 'problem')} with every value, and with the data sets "
         f"weighted alike. The mean rank of {base} is {Digits(1, 2).number(rank)}."
     )
     if overall["pairs_failed"].any():

@@ -80,11 +80,12 @@ def compare(
 
     gains = [difference(ours, theirs, metric) for ours, theirs, _ in pairs]
     # The question is which values differ from the baseline on a problem, so that is the family.
-    judged = Counter(
-        pair.problem
-        for pair, gain in zip(pairs, gains, strict=True)
+    distinct = {  # Several sweeps or arms may have the same runs.
+        (problem, ours.series, theirs.series, *gain.by_seed)
+        for (ours, theirs, problem), gain in zip(pairs, gains, strict=True)
         if len(gain.by_seed) >= LEAST_SEEDS
-    )
+    }
+    judged = Counter(problem for problem, *_ in distinct)
     shared = _shared([pair.baseline for pair in pairs])
     table = pd.DataFrame(
         {"problem": _title(pair, by, shared), "shared": describe(shared)}
@@ -211,6 +212,7 @@ def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -
         **{"seeds_planned": score.planned, "baseline_planned": base.planned},
         **{"seeds_done": score.done, "seeds_failed": score.failed},
         **{"baseline_done": base.done, "baseline_failed": base.failed},
+        **{"no_winner": ours.lacks_winner, "baseline_no_winner": theirs.lacks_winner},
         "pairs_failed": gain.failed,
         **{"hidden_labels": score.is_ceiling, "baseline_hidden_labels": base.is_ceiling},
         "weak_oracle": gain.has_weak_oracle,

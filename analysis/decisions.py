@@ -14,8 +14,9 @@ from . import sequential
 from .cells import Cell, Cells, Design, by_sweep, cells_of
 from .coordinates import arranged, varying
 from .digits import Digits
-from .labels import CEILING, NO_WINNER, WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .labels import CEILING, NO_WINNER, UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .metrics import lower_is_better
+from .provenance import unlike_starts
 from .results import Results
 from .statistics import Interval, contrast
 from .text import counted, describe, metric_label
@@ -47,6 +48,7 @@ class Decision:
     failed: Sequence[str] = ()
     flagged: Sequence[str] = ()
     """The ids of the runs behind it that failed, and of those that went wrong in training."""
+    unlike_starts: int = 0
     is_ceiling: bool = False
     has_weak_oracle: bool = False
     conditions: Settings = field(default_factory=dict)
@@ -89,6 +91,7 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
         seeds_failed=found.failed,
         failed=[run_id for run_id, run in runs.items() if run.status == "failed"],
         flagged=[run_id for run_id, run in runs.items() if pd.notna(run.row["warning"])],
+        unlike_starts=unlike_starts(run.record for _, cell in used for run in cell.done),
         is_ceiling=any(cell.is_ceiling for _, cell in used),
         has_weak_oracle=found.has_weak_oracle,
     )
@@ -171,6 +174,7 @@ def _row(one: Decision) -> Document:
         "max_seeds": one.comparison["looks"][-1],
         "failed_runs": " ".join(one.failed),
         "flagged_runs": " ".join(one.flagged),
+        "unlike_starts": one.unlike_starts,
         "weak_oracle": one.has_weak_oracle,
     }
 
@@ -220,4 +224,5 @@ def _doubts(row: Document) -> str:
         "failed_runs": "Left out, since they failed",
         "flagged_runs": "These went wrong in training",
     }
-    return " ".join(f"{text}: {', '.join(row[n].split())}." for n, text in words.items() if row[n])
+    named = [f"{text}: {', '.join(row[n].split())}." for n, text in words.items() if row[n]]
+    return " ".join(named + [UNLIKE_STARTS] * bool(row["unlike_starts"]))

@@ -77,6 +77,8 @@ def _of_claims(claims: pd.DataFrame) -> Iterator[Finding]:
 def _lead(first: str, second: str, found: Interval) -> str:
     if found.seeds < LEAST_SEEDS:
         return f"{first} cannot be told from {second} with {counted(found.seeds, 'seed')}"
+    if found.mean < 0:  # The first owes its higher mean to seeds that the second lacks.
+        return _lead(second, first, -found)
     if found.low > 0:
         return f"{first} leads {second} by {Digits(100, 1).interval(found.low, found.high)} points"
     return f"{first} and {second} are within the noise of {found.seeds} seeds"

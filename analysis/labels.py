@@ -15,6 +15,7 @@ CEILING, WEAK_ORACLE, NO_WINNER = "[hidden labels]", "†", "no winner"
 WEAK_ORACLE_NOTE = (
     f"{WEAK_ORACLE} Measured by an oracle below {LEAST_ORACLE_ACCURACY:.0%}, so it decides nothing."
 )
+UNLIKE_STARTS = "Some paired runs began from different copies of their pretrained classifier."
 # Their values need no heading.
 SELF_EVIDENT = ("dataset", "method", "arm", "recipe", "positive_rate", "classifier.estimator")
 # With more further coordinates than this, a cell is named only by what it changes.

@@ -45,8 +45,10 @@ def interval(difference: Difference, looks: Collection[int], comparisons: int) -
     seeds = len(difference.by_seed)
     if not looks or seeds < LEAST_SEEDS:
         return difference.interval(comparisons)
-    every = tuple(sorted({*looks, seeds}))
-    return difference.interval(error=levels(every, comparisons)[every.index(seeds)])
+    # A look at which some seeds have failed is still that look.
+    look = min((look for look in looks if look >= seeds), default=seeds)
+    every = tuple(sorted({*looks, look}))
+    return difference.interval(error=levels(every, comparisons)[every.index(look)])
 
 
 def verdict(gain: Interval, margin: float, ask: str) -> str | None:

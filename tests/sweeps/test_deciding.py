@@ -11,7 +11,10 @@ from helpers import write_sweep
 from invented import run_invented
 from scipy import stats
 
-from cnicgan_analysis import compare, load_results
+from cnicgan_analysis import claims, compare, load_results
+from cnicgan_analysis.cells import cells_of
+from cnicgan_analysis.decisions import decision_table, latest_decisions, sentences
+from cnicgan_analysis.findings import findings
 from cnicgan_analysis.sequential import levels
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -136,6 +139,7 @@ def test_failed_and_flagged_runs_are_named(decided):
     assert (row["verdict"], row["seeds"], len(row["flagged_runs"].split())) == ("better", 5, 2)
     assert "better, but 1 of 6 seeds failed" in output
     assert f"since they failed: {row['failed_runs']}" in output
+    assert compare(load_results("results"), "method")["low"].item() == pytest.approx(row["low"])
 
 
 def test_interruptions_and_seeds_from_elsewhere_change_no_verdict(decided, tmp_path):
@@ -322,6 +326,37 @@ def test_compare_allows_for_the_looks_that_chose_its_seeds(decided):
     assert "may differ by those alone" in Path("results/report/sweep-s.md").read_text()
 
 
+def test_another_sweeps_looks_widen_no_interval(decided, tmp_path):
+    outcome, grid = leading({0.02: (0.05, 0.001)}), GRID | {"positive_rate": "2%"}
+    decided(outcome, grid)
+    run_invented(write_sweep(tmp_path / "fixed.yaml", grid=grid), outcome)
+    cells = cells_of(load_results("results"))
+    assert {cell.design.sweep: cell.looks for cell in cells} == {"s": {3, 6, 9, 12}, "fixed": set()}
+
+
+def test_a_finding_goes_by_the_seeds_that_both_cells_have(cli, tmp_path):
+    def outcome(job):
+        seed = job.settings["seed"]
+        return 0.9 - 0.1 * seed - (job.settings["method"] == "no-gan") * (0.02 + 1e-4 * seed)
+
+    grid = [{"method": "pu", "seed": list(range(6))}, {"method": "no-gan", "seed": [0, 1, 2]}]
+    run_invented(write_sweep(tmp_path / "s.yaml", grid=grid), outcome)
+    cells = cells_of(load_results("results"))
+    (found,) = findings(cells, claims(cells))
+    assert "Original PU leads No GAN" in found.text
+
+
+def test_a_verdict_says_if_its_pairs_began_from_different_weights(decided):
+    decided(leading({0.02: (0.05, 0.001)}), GRID | {"positive_rate": "2%"})
+    frame = load_results("results")
+    for record in frame["record"]:
+        start = f"pretraining {record['settings']['seed']}"
+        record["shared_cpu_seconds"] = {start: 1}
+        record["shared_checksums"] = {start: record["settings"]["method"]}
+    (sentence,) = sentences(decision_table(latest_decisions(cells_of(frame))))
+    assert "different copies of their pretrained classifier" in sentence
+
+
 def test_a_waiting_comparison_counts_failures_among_the_seeds_of_its_next_look(decided):
     def outcome(job):
         return {3: "diverged", 5: None}.get(job.settings["seed"], leading({0.02: (0, 0.1)})(job))
@@ -342,6 +377,7 @@ def test_an_arm_whose_trials_all_fail_has_no_winner_and_no_failed_seeds(cli, tmp
     run_invented(file, lambda job: "diverged" if job.settings["seed"] == 99 else 0.5)
     assert "b against a: no winner.\n" in cli("report", "results")[1]
     assert pd.read_csv("results/report/decisions.csv")["seeds_failed"].item() == 0
+    assert "no winner" in cli("compare", "results", "--by", "arm")[1]
     assert "| no winner |" in Path("results/report/sweep-s.md").read_text()
 
 
@@ -350,3 +386,20 @@ def test_a_selection_without_runs_is_refused(decided, cli, command):
     decided(leading({0.02: (0.05, 0.001), 0.05: (0.05, 0.001)}))
     status, output = cli(*command, "results", "--where", "seed=[0,1]")
     assert status == 2 and "no run has seed=[0,1]" in output
+
+
+def test_runs_that_two_sweeps_share_are_one_comparison(tmp_path):
+    def outcome(job):
+        return random.Random(job.id).random()
+
+    def reaches():
+        table = compare(load_results(tmp_path / "results"), "pretrain.steps", 3)
+        return (table["high"] - table["mean"]).tolist()
+
+    base, seeds = {"method": "pu"}, {"seed": [0, 1, 2]}
+    grid = seeds | {"pretrain.steps": [3, 4]}
+    run_invented(write_sweep(tmp_path / "grid.yaml", base, grid=grid), outcome)
+    (alone,) = reaches()
+    arms = {"a": {"base": {"pretrain.steps": 3}}, "b": {"base": {"pretrain.steps": 4}}}
+    run_invented(write_sweep(tmp_path / "arms.yaml", base, grid=seeds, arms=arms), outcome)
+    assert len(reaches()) > 1 and set(reaches()) == {alone}
