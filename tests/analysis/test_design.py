@@ -114,17 +114,18 @@ def test_failures_are_in_every_table_and_never_bold(cli, tmp_path, is_searched):
         == cli("report", "results", "--table=pu_accuracy:arm")[0]
         == 0
     )
+    dead = "no winner" if is_searched else "(0/4), 4 failed"
     for name in ("sweep-s", "table1", "compare", "plot-pu_accuracy-arm"):
         latex = (tmp_path / f"results/report/{name}.tex").read_text()
         rows = {line.split(" & ")[0].strip(): line for line in latex.splitlines()}
-        assert "(1/4), 3 failed" in rows["shaky"] and "(0/4), 4 failed" in rows["dead"], latex
+        assert "(1/4), 3 failed" in rows["shaky"] and dead in rows["dead"], latex
         assert latex.count("textbf") == 1 and "textbf" in rows["b"]
     numbers = pd.read_csv(tmp_path / "results/report/sweep-s.csv").set_index("arm")
     assert numbers["seeds_failed"].to_dict() == {"a": 0, "b": 0, "shaky": 3, "dead": 4}
     ranks = pd.read_csv(tmp_path / "results/report/compare.csv").set_index("arm")["mean_rank"]
     assert ranks.to_dict() == {"b": 1, "shaky": 3.5, "dead": 3.5}
     words = texts_of(plot(load_results("results"), "pu_accuracy", "arm"))
-    assert "shaky (3 failed)" in words and "dead (4 failed)" in words
+    assert "shaky (3 failed)" in words and f"dead ({dead.removeprefix('(0/4), ')})" in words
 
 
 def test_settings_that_differ_have_names_that_differ(invent):
