@@ -15,10 +15,10 @@ from .comparisons import across_problems, compare
 from .digits import MISSING, Digits, in_percent
 from .figures.differences import differences
 from .formats import Best
-from .labels import NO_WINNER, UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .labels import UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .page import Page
 from .remembered import COMPARISON, Requests
-from .results import Results, refuse_empty
+from .results import Results, select
 from .statistics import CONFIDENCE, LEAST_SEEDS, Summary
 from .tables import cell_text
 from .text import counted, metric_label, setting_label
@@ -67,10 +67,7 @@ def add_comparison(
     read = {known.folder.path.resolve(): known} if known and is_whole else {}
     every = [read.get(path) or Results(path) for path in paths]
     if selection:
-        selection.spell(facts for results in every for facts in results.facts())
-        for results in every:
-            results.keep(selection)
-        refuse_empty(every, selection)
+        select(every, selection)
     table = compare([results.frame for results in every], **request["options"])
     by = choose(request["options"]["by"], list(table), "setting")
     digits = Digits.of(
@@ -135,7 +132,6 @@ def _for_reading(table: pd.DataFrame, by: str, digits: Digits) -> pd.DataFrame:
             is_base = pair is first
             seeds = summary.done if is_base else pair["seeds"]
             mean = cell_text(summary, digits, counts_seeds=seeds != summary.planned)
-            mean = NO_WINNER if pair["baseline_no_winner" if is_base else "no_winner"] else mean
             rows.append(
                 {
                     "Problem": problem if is_base else "",
@@ -162,7 +158,8 @@ def _summary(pair: Document, of_baseline: bool = False) -> Summary:
             *("baseline_score", "baseline_std", "baseline_done", "baseline_planned"),
             *("baseline_failed", "baseline_hidden_labels"),
         )
-    return Summary(*(pair[name] for name in (*names, "weak_oracle")))
+    no_winner = "baseline_no_winner" if of_baseline else "no_winner"
+    return Summary(*(pair[name] for name in (*names, "weak_oracle", no_winner)))
 
 
 def _overall_for_reading(

@@ -128,11 +128,14 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
             axis=1
         )
         failed, is_weak = pairs["pairs_failed"].sum(), pairs["weak_oracle"].any()
-        pooled = Difference(seeds.groupby(level=0).mean().mean().to_dict(), 0, failed, is_weak)
+        looks = frozenset().union(*pairs["looks"])
+        pooled = Difference(
+            seeds.groupby(level=0).mean().mean().to_dict(), 0, failed, is_weak, looks
+        )
         wins = ((np.sign(seeds * sign) + 1) / 2).groupby(level=0).mean().mean().mean()
         rows.append(
             {by: value, "label": pairs["label"].iloc[0], "problems": pairs["problem"].nunique()}
-            | sequential.interval(pooled, set().union(*pairs["looks"]), len(values))._asdict()
+            | sequential.interval(pooled, len(values))._asdict()
             | {"improves": math.nan if is_weak else wins, "mean_rank": pairs["mean_rank"].iloc[0]}
             | {"pairs_failed": failed, "weak_oracle": is_weak}
         )
@@ -195,7 +198,6 @@ def _distance(ours: Cell, theirs: Cell, by: str) -> tuple[bool, int, int]:
 def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -> Document:
     ours, theirs, _ = pair
     score, base = summarise(ours, metric), summarise(theirs, metric)
-    looks = tuple(sorted(ours.looks | theirs.looks))
     return {
         **{name: ours.planned[name] for name in ("dataset", "positive_rate", "method")},
         by: as_scalar(ours.at[by]),
@@ -206,13 +208,13 @@ def _row(pair: Pair, by: str, metric: str, gain: Difference, comparisons: int) -
         "metric": metric,
         **{"score": score.mean, "score_std": score.std},
         **{"baseline_score": base.mean, "baseline_std": base.std},
-        **sequential.interval(gain, looks, comparisons)._asdict(),
-        "looks": looks,
+        **sequential.interval(gain, comparisons)._asdict(),
+        "looks": tuple(sorted(gain.looks)),
         "by_seed": gain.by_seed,
         **{"seeds_planned": score.planned, "baseline_planned": base.planned},
         **{"seeds_done": score.done, "seeds_failed": score.failed},
         **{"baseline_done": base.done, "baseline_failed": base.failed},
-        **{"no_winner": ours.lacks_winner, "baseline_no_winner": theirs.lacks_winner},
+        **{"no_winner": score.lacks_winner, "baseline_no_winner": base.lacks_winner},
         "pairs_failed": gain.failed,
         **{"hidden_labels": score.is_ceiling, "baseline_hidden_labels": base.is_ceiling},
         "weak_oracle": gain.has_weak_oracle,

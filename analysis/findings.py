@@ -61,8 +61,7 @@ def _ranking(block: Block, names: list[str]) -> str:
     sentence = f"{block.title}. {METRIC_NAMES[metric]}: {listed}."
     if len(rivals := [cell for cell in ranked if summaries[cell].competes]) > 1:
         # The first is the best of several, which the interval has to allow for.
-        looks = rivals[0].looks | rivals[1].looks
-        lead = sequential.interval(difference(rivals[0], rivals[1], metric), looks, len(rivals) - 1)
+        lead = sequential.interval(difference(rivals[0], rivals[1], metric), len(rivals) - 1)
         sentence += f" {_lead(name_of(rivals[0]), name_of(rivals[1]), lead)}."
     return sentence
 

@@ -1,7 +1,7 @@
 """A results folder as data frames."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from types import NoneType
@@ -69,9 +69,7 @@ class Results:
         self.warnings = self.folder.take_warnings()
         self.selection = Selection()
         if selection:
-            selection.spell(self.facts())
-            self.keep(selection)
-            refuse_empty([self], selection)
+            select([self], selection)
 
     def facts(self) -> Iterator[Document]:
         """Of each run as each sweep has planned it, for a selection to choose from."""
@@ -247,8 +245,12 @@ class Results:
         return trials | {point["run_id"] for manifest in manifests for point in manifest["points"]}
 
 
-def refuse_empty(selected: Iterable[Results], selection: Selection) -> None:
-    if not any(results.plans or results.manifests for results in selected):
+def select(every: Sequence[Results], selection: Selection) -> None:
+    """Keeps the chosen runs of each folder. One folder may have none, but not all of them."""
+    selection.spell(facts for results in every for facts in results.facts())
+    for results in every:
+        results.keep(selection)
+    if not any(results.plans or results.manifests for results in every):
         raise InputError(
             f"no run has {' and '.join(selection.typed)}. For several values, repeat --where."
         )

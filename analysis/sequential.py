@@ -1,7 +1,6 @@
 """Verdicts that hold their level although the data choose when to stop (Lan and DeMets 1983)."""
 
 import math
-from collections.abc import Collection
 from functools import cache
 
 import numpy as np
@@ -40,9 +39,9 @@ def levels(looks: tuple[int, ...], comparisons: int = 1) -> tuple[float, ...]:
     return tuple(found)
 
 
-def interval(difference: Difference, looks: Collection[int], comparisons: int) -> Interval:
-    """It holds at whichever of the `looks` its seeds have stopped, and for whatever reason."""
-    seeds = len(difference.by_seed)
+def interval(difference: Difference, comparisons: int) -> Interval:
+    """It holds at whichever of its looks the seeds have stopped, and for whatever reason."""
+    seeds, looks = len(difference.by_seed), difference.looks
     if not looks or seeds < LEAST_SEEDS:
         return difference.interval(comparisons)
     # A look at which some seeds have failed is still that look.

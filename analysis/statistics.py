@@ -30,6 +30,7 @@ class Summary:
     failed: int
     is_ceiling: bool
     has_weak_oracle: bool
+    lacks_winner: bool
 
     @property
     def competes(self) -> bool:
@@ -56,6 +57,8 @@ class Difference:
     failed: int
     """Those of the planned seeds that failed in any."""
     has_weak_oracle: bool
+    looks: frozenset[int] = frozenset()
+    """Those of any of its cells."""
 
     def interval(self, comparisons: int = 1, error: float = 1 - CONFIDENCE) -> Interval:
         """Student's interval for the mean. What a weak oracle has measured gets none.
@@ -79,6 +82,7 @@ def summarise(cell: Cell, metric: str) -> Summary:
         failed=sum(run.status == "failed" for run in cell.runs),
         is_ceiling=cell.is_ceiling,
         has_weak_oracle=has_weak_oracle(cell, metric),
+        lacks_winner=cell.lacks_winner,
     )
 
 
@@ -107,6 +111,7 @@ def contrast(terms: Sequence[tuple[float, Cell]], metric: str) -> Difference:
         len(planned),
         len(failed & planned),
         any(has_weak_oracle(cell, metric) for _, cell in terms),
+        frozenset(look for _, cell in terms for look in cell.looks),
     )
 
 

@@ -34,6 +34,8 @@ class Table:
 
 def cell_text(summary: Summary, digits: Digits, counts_seeds: bool) -> str:
     """Such as `96.0 ± 1.4`, or `96.0 ± 1.4 (2/4), 1 failed`."""
+    if summary.lacks_winner:
+        return labels.NO_WINNER
     text = digits.with_spread(summary.mean, summary.std) + WEAK_ORACLE * summary.has_weak_oracle
     if counts_seeds:
         text += f" ({summary.done}/{summary.planned})"
@@ -57,8 +59,6 @@ class Column:
         summary = self.summaries[cell.runs]
         if cell.done and not summary.done:
             return MISSING  # Its method has no such number.
-        if cell.lacks_winner:
-            return labels.NO_WINNER
         text = cell_text(summary, self.digits, summary.done != self.usual_seeds)
         return Best(text) if cell.runs in self.best else text
 
