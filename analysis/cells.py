@@ -24,6 +24,8 @@ TASK = {
     *("negative_classes", "test_negative_classes", "prior_shares", "image_size", "image_fit"),
     *("unlabeled", "splits"),
 }
+NO_WINNER = "no winner"
+FROM_WORST = ("missing", NO_WINNER, "failed", "done")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Run:
 
     seed: int
     status: str
-    """`done`, `failed` or `missing`."""
+    """`done`, `failed` or `missing`; or `no winner`, if every trial of its arm has failed."""
     row: Document = field(repr=False)
     """Its row of the results, with any column that the user has added."""
 
@@ -62,6 +64,21 @@ class Design:
     """The settings that any of its arms fixes or searches. An arm's name stands for them."""
     comparisons: Sequence[Document] = field(compare=False, repr=False)
     """What its `decide:` comes to."""
+
+    def place(self, arm: str, settings: Settings) -> tuple[Any, ...]:
+        """What a comparison's term and its cell have in common."""
+        return arm, *(frozen(settings[name]) for name in self.axes)
+
+    def places(self, comparison: Document) -> list[tuple[Any, ...]]:
+        return [self.place(arm, at) for _, arm, at in comparison["terms"]]
+
+    def looks_of(self, arm: str, settings: Settings) -> frozenset[int]:
+        return frozenset(
+            seeds
+            for comparison in self.comparisons
+            if comparison["looks"][1:] and self.place(arm, settings) in self.places(comparison)
+            for seeds in comparison["looks"]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +148,7 @@ class Cell:
 
     @property
     def lacks_winner(self) -> bool:
-        """Every trial of its arm has failed, so that none of its own runs could start."""
-        return any(run.status == "failed" and not run.record for run in self.runs)
+        return any(run.status == NO_WINNER for run in self.runs)
 
     def reads(self, setting: str) -> bool:
         """Until one of its runs has ended, it is taken to read what its manifest states."""
@@ -147,7 +163,7 @@ class Cell:
     def joined(self, *others: "Cell") -> "Cell":
         """With the seeds of other cells of the same runs. A seed counts once, at its best ending."""
         runs = [run for cell in (self, *others) for run in cell.runs]
-        runs.sort(key=lambda run: ("missing", "failed", "done").index(run.status))
+        runs.sort(key=lambda run: FROM_WORST.index(run.status))
         by_seed = {run.seed: run for run in runs}
         looks = self.looks.union(*(other.looks for other in others))
         return replace(self, runs=tuple(by_seed[seed] for seed in sorted(by_seed)), looks=looks)
@@ -197,15 +213,8 @@ def by_sweep(cells: Cells) -> dict[str, list[Cell]]:
 def _status(row: Document, plan: Document) -> str:
     """A run that another sweep's search has pruned is still to do."""
     if plan.get("without_winner"):
-        return "failed"
+        return NO_WINNER
     return row["status"] if row["status"] in ("done", "failed") else "missing"
-
-
-def _takes_part(plan: Document, comparison: Document) -> bool:
-    return any(
-        arm == plan["arm"] and all(plan["settings"][name] == value for name, value in at.items())
-        for _, arm, at in comparison["terms"]
-    )
 
 
 def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
@@ -221,7 +230,6 @@ def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
     )
     given = {n: frozen(value) for n, value in plan["departures"].items() if n not in PLACING}
     planned = given | {n: frozen(value) for n, value in plan["settings"].items() if n != "seed"}
-    stopping = (one for one in design.comparisons if one["looks"][1:] and _takes_part(plan, one))
-    looks = frozenset(seeds for comparison in stopping for seeds in comparison["looks"])
+    looks = design.looks_of(plan["arm"], planned)
     place = plan["arm"], plan["series"], plan["position"]
     return Cell(tuple(runs), design, *place, planned, given, titles, looks).joined()

@@ -187,5 +187,7 @@ def _overall_for_reading(
         caption += " A value ranks last on a problem where one of its seeds failed."
     else:
         readable = readable.drop(columns="Pairs failed")
+    if overall["no_winner"].any():
+        caption += " An arm that has no winner on a problem ranks last there, and leaves no pairs."
     readable.attrs = {"caption": caption + f" {WEAK_ORACLE_NOTE}" * any(overall["weak_oracle"])}
     return readable

@@ -119,7 +119,8 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
     `improves` is the share of pairs in which the value is better (Agarwal et al. 2021).
     """
     values, rows = list(dict.fromkeys(table[by])), []
-    table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0)]
+    table = table.assign(no_winner=table["no_winner"] | table["baseline_no_winner"])
+    table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0) | table["no_winner"]]
     table = table[~table.duplicated(["problem", by], keep=False)]  # Two arms may share a name.
     whole = table[table.groupby("problem")[by].transform("size") == len(values)]
     sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan) if len(table) else 1
@@ -137,7 +138,11 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
             {by: value, "label": pairs["label"].iloc[0], "problems": pairs["problem"].nunique()}
             | sequential.interval(pooled, len(values))._asdict()
             | {"improves": math.nan if is_weak else wins, "mean_rank": pairs["mean_rank"].iloc[0]}
-            | {"pairs_failed": failed, "weak_oracle": is_weak}
+            | {
+                "pairs_failed": failed,
+                "no_winner": pairs["no_winner"].any(),
+                "weak_oracle": is_weak,
+            }
         )
     return pd.DataFrame(rows)
 
@@ -277,20 +282,22 @@ def _mean_ranks(table: pd.DataFrame, by: str, lower_is_better: bool) -> dict[Any
     """Over the problems that have every value, each data set weighted alike.
 
     A value with failed seeds comes last, since the mean of its survivors flatters it.
+    So does an arm without a winner.
     """
     table = table[~(table["weak_oracle"] | table.duplicated(["problem", by], keep=False))]
     # A baseline that has failed ranks last, and may have left no pairs to rank the others by.
-    losses = table["mean"].mask(table["baseline_failed"] > 0, table["score"])
+    table = table.assign(has_lost=(table["baseline_failed"] > 0) | table["baseline_no_winner"])
+    losses = table["mean"].mask(table["has_lost"], table["score"])
     losses *= 1 if lower_is_better else -1
     table = table.assign(
         value=table[by],
         dataset="" if by == "dataset" else table["dataset"],
-        loss=losses.mask(table["seeds_failed"] > 0, math.inf),
+        loss=losses.mask((table["seeds_failed"] > 0) | table["no_winner"], math.inf),
     )
     problems = ["dataset", "problem"]
     found = table.pivot(index=problems, columns="value", values="loss")
     if found.empty:
         return {}
-    has_failed = table.groupby(problems)["baseline_failed"].any()
-    found[table["baseline"].iloc[0]] = has_failed.map({True: math.inf, False: 0.0})
+    has_lost = table.groupby(problems)["has_lost"].any()
+    found[table["baseline"].iloc[0]] = has_lost.map({True: math.inf, False: 0.0})
     return found.dropna().rank(axis=1).groupby("dataset").mean().mean().to_dict()

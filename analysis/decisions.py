@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from cnicgan.config import Settings, frozen
+from cnicgan.config import Settings
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 
 from . import sequential
-from .cells import Cell, Cells, Design, by_sweep, cells_of
+from .cells import NO_WINNER, Cell, Cells, Design, by_sweep, cells_of
 from .coordinates import arranged, varying
 from .digits import Digits
-from .labels import CEILING, NO_WINNER, UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
+from .labels import CEILING, UNLIKE_STARTS, WEAK_ORACLE, WEAK_ORACLE_NOTE
 from .metrics import lower_is_better
 from .provenance import unlike_starts
 from .results import Results
@@ -99,19 +99,12 @@ def decide(comparison: Document, terms: list[tuple[float, Cell]]) -> Decision:
 
 def decisions_of(design: Design, cells: Cells) -> Iterator[Decision]:
     """Without those whose cells a selection has left out."""
-    by_place = {
-        (cell.arm, *(cell.planned[name] for name in design.axes)): cell
-        for cell in cells
-        if cell.design == design
-    }
+    by_place = {design.place(c.arm, c.planned): c for c in cells if c.design == design}
     for comparison in design.comparisons:
-        terms = comparison["terms"]
-        places = [(arm, *(frozen(at[n]) for n in design.axes)) for _, arm, at in terms]
+        places = design.places(comparison)
         if by_place.keys() >= set(places):
-            weights = (weight for weight, *_ in terms)
-            yield decide(
-                comparison, list(zip(weights, map(by_place.__getitem__, places), strict=True))
-            )
+            terms = zip(comparison["terms"], places, strict=True)
+            yield decide(comparison, [(weight, by_place[place]) for (weight, *_), place in terms])
 
 
 def seeds_needed(folder: ResultsFolder, manifest: Document) -> list[tuple[int, bool]]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from cnicgan.planning.settings import PLACING
 
-from .cells import Cell, Cells
+from .cells import NO_WINNER, Cell, Cells
 from .coordinates import SIZES_OF_P, names_of, others, split
 from .digits import MISSING
 from .statistics import LEAST_ORACLE_ACCURACY, Summary
 from .text import BY_ARM, DEFAULT, describe, setting_label, value_label, variant_label
 
-CEILING, WEAK_ORACLE, NO_WINNER = "[hidden labels]", "†", "no winner"
+CEILING, WEAK_ORACLE = "[hidden labels]", "†"
 WEAK_ORACLE_NOTE = (
     f"{WEAK_ORACLE} Measured by an oracle below {LEAST_ORACLE_ACCURACY:.0%}, so it decides nothing."
 )
@@ -123,4 +123,12 @@ def seed_counts(summaries: Sequence[Summary]) -> str:
     """Such as "n=3", or "n=1–4, 3 failed"."""
     least, most = (pick(summary.done for summary in summaries) for pick in (min, max))
     failed = sum(summary.failed for summary in summaries)
-    return f"n={least}" + f"–{most}" * (most > least) + f", {failed} failed" * bool(failed)
+    lacking = sum(summary.lacks_winner for summary in summaries)
+    seeds = f"n={least}" + f"–{most}" * (most > least)
+    return ", ".join([seeds, *losses(failed, lacking, len(summaries))])
+
+
+def losses(failed: int, without_winner: int, cells: int) -> list[str]:
+    """Such as "3 failed" for seeds, and "no winner in 1 of 4" for cells."""
+    where = f" in {without_winner} of {cells}" * (without_winner < cells)
+    return [f"{failed} failed"] * bool(failed) + [NO_WINNER + where] * bool(without_winner)

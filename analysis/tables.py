@@ -10,7 +10,7 @@ from cnicgan.errors import InputError
 from cnicgan.storage.formats import Document
 
 from . import labels
-from .cells import Cell, Cells, Run, Source, cells_of
+from .cells import NO_WINNER, Cell, Cells, Run, Source, cells_of
 from .coordinates import arranged, names_of, others, setting_named, split
 from .digits import MISSING, Digits
 from .formats import Best
@@ -35,7 +35,7 @@ class Table:
 def cell_text(summary: Summary, digits: Digits, counts_seeds: bool) -> str:
     """Such as `96.0 ± 1.4`, or `96.0 ± 1.4 (2/4), 1 failed`."""
     if summary.lacks_winner:
-        return labels.NO_WINNER
+        return NO_WINNER
     text = digits.with_spread(summary.mean, summary.std) + WEAK_ORACLE * summary.has_weak_oracle
     if counts_seeds:
         text += f" ({summary.done}/{summary.planned})"
@@ -76,6 +76,7 @@ class Column:
             "seeds_done": summary.done,
             "seeds_planned": summary.planned,
             "seeds_failed": summary.failed,
+            "no_winner": summary.lacks_winner,
             "hidden_labels": summary.is_ceiling,
             "weak_oracle": summary.has_weak_oracle,
             "lower_is_better": self.lower_is_better,

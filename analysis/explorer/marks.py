@@ -83,4 +83,4 @@ def _summaries(cells: Cells, metric: str) -> Document:
 
 
 def _has_only_failed(cell: Cell) -> bool:
-    return not cell.done and any(run.status == "failed" for run in cell.runs)
+    return not cell.done and any(run.status != "missing" for run in cell.runs)

@@ -54,9 +54,7 @@ def runs_of(results: Results, live: Document | None, samples: Samples) -> Runs:
     rows, details = [], []
     for entry in _entries(results):
         run_id = entry.row["run_id"]
-        state = states.get(
-            run_id, State("failed" if entry.plan.get("without_winner") else "waiting")
-        )
+        state = states.get(run_id, State("waiting"))
         hidden = _hidden_metrics(entry, metrics)
         row = {name: value for name, value in entry.row.items() if name not in hidden}
         row["status"] = state.name
@@ -134,9 +132,9 @@ def _more_columns(entry: Entry, state: State, progress: Document) -> Document:
     if entry.record:
         found[DATA] = f"#{entry.record['data']['fingerprint'][:DIGEST_SHOWN]}"
     if state.name == "failed":
-        found["error"] = (
-            failure_of(entry.record) if entry.record else "No trial of its arm has a score."
-        )
+        found["error"] = failure_of(entry.record)
+    if entry.plan.get("without_winner"):
+        found["warning"] = "Its arm has no winner: every trial has failed."
     if state.name == "running":
         found["warning"] = progress.get("warning") or None
     return found

@@ -5,6 +5,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from ..cells import NO_WINNER
 from ..labels import WEAK_ORACLE, WEAK_ORACLE_NOTE
 from ..statistics import CONFIDENCE
 from ..text import metric_label, scale_of
@@ -53,5 +54,7 @@ def differences(table: pd.DataFrame, by: str) -> Figure:
 
 
 def _seeds(row: dict) -> str:
+    if row["no_winner"] or row["baseline_no_winner"]:
+        return NO_WINNER if row["no_winner"] else f"the baseline has {NO_WINNER}"
     failed = f", {row['pairs_failed']} failed" * bool(row["pairs_failed"])
     return f"n={row['seeds']}{failed}{WEAK_ORACLE * row['weak_oracle']}"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..cells import Cell, Cells
 from ..coordinates import RIVALS, in_order
-from ..labels import NO_WINNER, marked, named_label
+from ..labels import losses, marked, named_label
 from ..statistics import Summary
 from ..text import method_label
 from .style import LOOKS, SPARE_LOOKS, Look, add_legend, add_note, look
@@ -22,10 +22,9 @@ class Line(NamedTuple):
 
     @property
     def name_and_failures(self) -> str:
-        if all(cell.lacks_winner for cell in self.cells):
-            return f"{self.name} ({NO_WINNER})"
         failed = sum(run.status == "failed" for cell in self.cells for run in cell.runs)
-        return self.name + f" ({failed} failed)" * bool(failed)
+        lost = losses(failed, sum(cell.lacks_winner for cell in self.cells), len(self.cells))
+        return self.name + f" ({', '.join(lost)})" * bool(lost)
 
 
 class Lines:

@@ -1,12 +1,18 @@
 """Comparisons, and tables for a paper."""
 
+import random
+
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import write_sweep
+from invented import run_invented
 from scipy import stats
 
 from cnicgan import InputError
-from cnicgan_analysis import compare, figure2, figure5
+from cnicgan_analysis import claims, compare, figure2, figure5, load_results, plot
+from cnicgan_analysis.cells import cells_of
+from cnicgan_analysis.findings import findings
 from cnicgan_analysis.results import Results
 
 # Seed by seed: pu, no-gan, cni-cgan.
@@ -131,3 +137,57 @@ def test_the_report_opens_with_contents_findings_and_a_figure(invent, cli, tmp_p
         "<table>",
     ]
     assert list(map(page.index, marks)) == sorted(map(page.index, marks))
+
+
+def test_a_finding_goes_by_the_seeds_that_both_cells_have(cli, tmp_path):
+    def outcome(job):
+        seed = job.settings["seed"]
+        return 0.9 - 0.1 * seed - (job.settings["method"] == "no-gan") * (0.02 + 1e-4 * seed)
+
+    grid = [{"method": "pu", "seed": list(range(6))}, {"method": "no-gan", "seed": [0, 1, 2]}]
+    run_invented(write_sweep(tmp_path / "s.yaml", grid=grid), outcome)
+    cells = cells_of(load_results("results"))
+    (found,) = findings(cells, claims(cells))
+    assert "Original PU leads No GAN" in found.text
+
+
+def test_runs_that_two_sweeps_share_are_one_comparison(tmp_path):
+    def outcome(job):
+        return random.Random(job.id).random()
+
+    def reaches():
+        table = compare(load_results(tmp_path / "results"), "pretrain.steps", 3)
+        return (table["high"] - table["mean"]).tolist()
+
+    base, seeds = {"method": "pu"}, {"seed": [0, 1, 2]}
+    grid = seeds | {"pretrain.steps": [3, 4]}
+    run_invented(write_sweep(tmp_path / "grid.yaml", base, grid=grid), outcome)
+    (alone,) = reaches()
+    arms = {"a": {"base": {"pretrain.steps": 3}}, "b": {"base": {"pretrain.steps": 4}}}
+    run_invented(write_sweep(tmp_path / "arms.yaml", base, grid=seeds, arms=arms), outcome)
+    assert len(reaches()) > 1 and set(reaches()) == {alone}
+
+
+@pytest.mark.parametrize("baseline", ["a", "b"])
+def test_an_arm_without_a_winner_on_one_problem_ranks_last_there(cli, tmp_path, baseline):
+    def outcome(job):
+        is_b = job.settings["pretrain.steps"] < 3
+        if is_b and job.settings["positive_rate"] == 0.05:
+            return "diverged"
+        return dict.fromkeys(["pu_accuracy", "proxy_accuracy"], 0.5 + 0.1 * is_b)
+
+    file = write_sweep(
+        tmp_path / "s.yaml",
+        {"method": "pu"},
+        grid={"positive_rate": ["2%", "5%", "10%"], "seed": [0, 1, 2]},
+        arms={"a": {}, "b": {"space": {"pretrain.steps": [1, 2]}}},
+        search={"trials": 2, "seeds": [99]},
+    )
+    run_invented(file, outcome)
+    status, output = cli("compare", "results", "--by=arm", f"--baseline={baseline}")
+    assert status == 0 and "no winner" in output and "failed" not in output
+    (overall,) = pd.read_csv("results/report/compare-overall.csv").to_dict("records")
+    assert (overall["problems"], overall["pairs_failed"], overall["no_winner"]) == (3, 0, True)
+    assert overall["mean_rank"] == pytest.approx({"a": 4 / 3, "b": 5 / 3}[baseline])
+    (legend,) = plot(load_results("results"), "pu_accuracy", "positive_rate", "arm").legends
+    assert [text.get_text() for text in legend.texts] == ["a", "b (no winner in 1 of 3)"]

@@ -121,9 +121,15 @@ def test_failures_are_in_every_table_and_never_bold(cli, tmp_path, is_searched):
         assert "(1/4), 3 failed" in rows["shaky"] and dead in rows["dead"], latex
         assert latex.count("textbf") == 1 and "textbf" in rows["b"]
     numbers = pd.read_csv(tmp_path / "results/report/sweep-s.csv").set_index("arm")
-    assert numbers["seeds_failed"].to_dict() == {"a": 0, "b": 0, "shaky": 3, "dead": 4}
-    ranks = pd.read_csv(tmp_path / "results/report/compare.csv").set_index("arm")["mean_rank"]
-    assert ranks.to_dict() == {"b": 1, "shaky": 3.5, "dead": 3.5}
+    compared = pd.read_csv(tmp_path / "results/report/compare.csv").set_index("arm")
+    for found in (numbers.drop("a"), compared):
+        assert found["seeds_failed"].to_dict() == {
+            "b": 0,
+            "shaky": 3,
+            "dead": 4 * (not is_searched),
+        }
+        assert found["no_winner"].to_dict() == {"b": False, "shaky": False, "dead": is_searched}
+    assert compared["mean_rank"].to_dict() == {"b": 1, "shaky": 3.5, "dead": 3.5}
     words = texts_of(plot(load_results("results"), "pu_accuracy", "arm"))
     assert "shaky (3 failed)" in words and f"dead ({dead.removeprefix('(0/4), ')})" in words
 

@@ -11,10 +11,9 @@ from helpers import write_sweep
 from invented import run_invented
 from scipy import stats
 
-from cnicgan_analysis import claims, compare, load_results
+from cnicgan_analysis import compare, load_results
 from cnicgan_analysis.cells import cells_of
 from cnicgan_analysis.decisions import decision_table, latest_decisions, sentences
-from cnicgan_analysis.findings import findings
 from cnicgan_analysis.sequential import levels
 from cnicgan_sweeps.files.sweep import load_sweep
 
@@ -58,25 +57,6 @@ def decided(cli, tmp_path, monkeypatch):
         return pd.read_csv("results/report/decisions.csv"), seeds, output
 
     return decided
-
-
-@pytest.mark.parametrize("looks", [(3,), (3, 6, 9, 12), (5, 8, 10), tuple(range(3, 31, 3))])
-def test_a_verdict_errs_in_at_most_one_case_in_twenty(looks):
-    noise = np.random.default_rng(1).standard_normal((200_000, looks[-1]))
-    found = [
-        stats.ttest_1samp(noise[:, :n], 0, axis=1).pvalue < level
-        for n, level in zip(looks, levels(looks), strict=True)
-    ]
-    assert 0.047 < np.any(found, 0).mean() <= 0.05
-
-
-def test_comparisons_share_the_error():
-    looks, noise = (3, 6, 9), np.random.default_rng(1).standard_normal((200_000, 9))
-    found = [
-        stats.ttest_1samp(noise[:, :n], 0, axis=1).pvalue < level
-        for n, level in zip(looks, levels(looks, comparisons=2), strict=True)
-    ]
-    assert np.any(found, 0).mean() == pytest.approx(0.0245, abs=0.001)
 
 
 def test_only_open_comparisons_get_more_seeds(decided):
@@ -198,31 +178,6 @@ def test_one_command_runs_until_it_has_decided(start, cli, tmp_path):
     assert "8 runs done, 0 to do" in cli("run", "s.yaml")[1]
 
 
-@pytest.mark.parametrize(
-    ("entry", "cause"),
-    [
-        ({"margin": 1}, "such as 1% or 0.01"),
-        ({"margin": None}, "margin"),
-        ({"by": "steps"}, "unknown axis"),
-        ({"baseline": "cgan-a"}, "no cells"),
-        ({"metric": "generator_label_accuracy"}, "no cells"),
-        ({"metric": "acuracy"}, "unknown metric"),
-        ({"metric": "recall_O"}, "names none of the classes (0, 1, 2, 3, 4, other)"),
-        ({"metric": "validation_accuracy"}, "takes a hold-out"),
-        ({"where": {"positive_rate": ["2%", "1%"]}}, "has no positive_rate=1%"),
-        ({"max_seeds": 2}, "max_seeds"),
-        ({"pool": "method"}, "other axes"),
-        ({"contrast": {"positive_rate": [1, -1]}}, "write it as"),
-        ({"contrast": {"positive_rate": {"2%": 10**400, "5%": -1}}}, "write it as"),
-    ],
-)
-def test_a_question_that_cannot_be_answered_is_refused(cli, tmp_path, entry, cause):
-    status, output = cli(
-        "plan", write_sweep(tmp_path / "s.yaml", grid=GRID, decide=[ENTRY | entry])
-    )
-    assert status == 2 and cause in output, output
-
-
 def test_each_command_has_its_verdict_and_a_later_winner_replaces_an_earlier(cli, tmp_path):
     arms = {"a": {"base": {"pretrain.learning_rate": 0.1}}, "b": {}}
     search = {"trials": 1, "space": {"pretrain.learning_rate": {"low": 0.01, "high": 0.9}}}
@@ -270,41 +225,6 @@ def test_a_slope_through_equal_scores_is_zero(decided):
     assert table[["verdict", "low", "high"]].to_numpy().tolist() == [["equal", 0, 0]]
 
 
-def test_a_baseline_on_another_problem_and_a_tuning_seed_within_reach_are_refused(cli, tmp_path):
-    seeds = {"seed": [0, 1, 2]}
-    grid = [{"method": "pu"} | seeds, {"method": "no-gan", "unlabeled_size": [200]} | seeds]
-    assert "no cells" in cli("plan", write_sweep(tmp_path / "s.yaml", grid=grid, decide=ENTRY))[1]
-    search = {"trials": 1, "seeds": [4], "space": {"pretrain.steps": [1, 2]}}
-    file = write_sweep(tmp_path / "s.yaml", grid=GRID, arms={"a": {}}, search=search, decide=ENTRY)
-    assert "may need the seed 4" in cli("plan", file)[1]
-
-
-@pytest.mark.parametrize("contrast", [{}, {"contrast": {"positive_rate": {"2%": 1, "5%": -1}}}])
-def test_two_baselines_that_fit_equally_are_refused(cli, tmp_path, contrast):
-    rate, augment = {"pretrain.learning_rate": 0.003}, {"pretrain.augment": False}
-    baseline = GRID | {"method": "pu"}
-    grid = [GRID | {"method": "no-gan"} | rate | augment, baseline | rate, baseline | augment]
-    status, output = cli(
-        "plan", write_sweep(tmp_path / "s.yaml", grid=grid, decide=ENTRY | contrast)
-    )
-    assert status == 2 and "fit equally well" in output
-
-
-@pytest.mark.parametrize(
-    ("grid", "entry"),
-    [
-        ({"unlabeled_type": ["type1", "type2"]}, {"by": "unlabeled_type", "baseline": "type1"}),
-        ({"gan.aux_weight": [1, 5]}, {"by": "gan.aux_weight", "baseline": 1}),
-        ({"steps": [100, 300, 2000]}, {"contrast": {"steps": "slope"}}),
-    ],
-)
-def test_runs_are_not_compared_with_themselves(cli, tmp_path, grid, entry):
-    base = {"method": "pu", "merge_positives": True, "unlabeled_size": 200}
-    sections = {"grid": grid | {"seed": [0, 1, 2]}, "decide": entry | {"margin": "1%"}}
-    status, output = cli("plan", write_sweep(tmp_path / "s.yaml", base, **sections))
-    assert status == 2 and "compared with themselves" in output
-
-
 def test_one_question_on_other_seeds_keeps_both_verdicts(decided, cli, tmp_path):
     def outcome(job):
         return leading({0.02: (0.05 if job.settings["seed"] < 3 else -0.05, 0.001)})(job)
@@ -332,18 +252,6 @@ def test_another_sweeps_looks_widen_no_interval(decided, tmp_path):
     run_invented(write_sweep(tmp_path / "fixed.yaml", grid=grid), outcome)
     cells = cells_of(load_results("results"))
     assert {cell.design.sweep: cell.looks for cell in cells} == {"s": {3, 6, 9, 12}, "fixed": set()}
-
-
-def test_a_finding_goes_by_the_seeds_that_both_cells_have(cli, tmp_path):
-    def outcome(job):
-        seed = job.settings["seed"]
-        return 0.9 - 0.1 * seed - (job.settings["method"] == "no-gan") * (0.02 + 1e-4 * seed)
-
-    grid = [{"method": "pu", "seed": list(range(6))}, {"method": "no-gan", "seed": [0, 1, 2]}]
-    run_invented(write_sweep(tmp_path / "s.yaml", grid=grid), outcome)
-    cells = cells_of(load_results("results"))
-    (found,) = findings(cells, claims(cells))
-    assert "Original PU leads No GAN" in found.text
 
 
 def test_a_verdict_says_if_its_pairs_began_from_different_weights(decided):
@@ -386,20 +294,3 @@ def test_a_selection_without_runs_is_refused(decided, cli, command):
     decided(leading({0.02: (0.05, 0.001), 0.05: (0.05, 0.001)}))
     status, output = cli(*command, "results", "--where", "seed=[0,1]")
     assert status == 2 and "no run has seed=[0,1]" in output
-
-
-def test_runs_that_two_sweeps_share_are_one_comparison(tmp_path):
-    def outcome(job):
-        return random.Random(job.id).random()
-
-    def reaches():
-        table = compare(load_results(tmp_path / "results"), "pretrain.steps", 3)
-        return (table["high"] - table["mean"]).tolist()
-
-    base, seeds = {"method": "pu"}, {"seed": [0, 1, 2]}
-    grid = seeds | {"pretrain.steps": [3, 4]}
-    run_invented(write_sweep(tmp_path / "grid.yaml", base, grid=grid), outcome)
-    (alone,) = reaches()
-    arms = {"a": {"base": {"pretrain.steps": 3}}, "b": {"base": {"pretrain.steps": 4}}}
-    run_invented(write_sweep(tmp_path / "arms.yaml", base, grid=seeds, arms=arms), outcome)
-    assert len(reaches()) > 1 and set(reaches()) == {alone}
