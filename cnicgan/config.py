@@ -1,7 +1,6 @@
 """Every setting of a run. The defaults are the `compact` recipe's; `recipes` lays others over."""
 
 from collections.abc import Mapping
-from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,59 +8,23 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
 from .errors import InputError, RunError
-
-
-def _number(value: Any) -> Any:
-    """Read `0.2%` as exactly the float that `0.002` is."""
-    if isinstance(value, bool):
-        raise ValueError("Input should be a number")
-    if isinstance(value, str) and value.strip().endswith("%"):
-        try:
-            return float(Decimal(value.strip()[:-1]) / 100)
-        except InvalidOperation:
-            raise ValueError("Input should be a number, such as 0.002 or 0.2%") from None
-    return value
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _split_names(value: Any) -> Any:
-    if value is None or value is False:
-        return value
-    if not 1 <= len(names := _listed(value)) <= 2:
-        raise ValueError("Input should be the split to train on and then the test set, or false")
-    return names
-
-
-def _as_text(value: Any) -> Any:
-    return str(value) if type(value) in (int, float) else value
-
-
-def _as_name(value: Any) -> Any:
-    """YAML reads the names `true` and `1.5` as values."""
-    return str(value).lower() if isinstance(value, bool) else _as_text(value)
-
-
-def _as_class(value: Any) -> Any:
-    """A whole number may be a class's place."""
-    return value if type(value) is int else _as_name(value)
-
-
-Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
-Integer = Annotated[int, BeforeValidator(_number)]
-Count = Annotated[Integer, Field(ge=1, le=10**9)]
-Counts = Annotated[tuple[Count, ...], BeforeValidator(_listed), Field(min_length=1)]
-Positive = Annotated[Number, Field(gt=0)]
-Weight = Annotated[Number, Field(ge=0)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-BelowOne = Annotated[Number, Field(ge=0, lt=1)]
-Inside = Annotated[Number, Field(gt=0, lt=1)]
-Name = Annotated[str, BeforeValidator(_as_name)]
-Classes = Annotated[
-    tuple[Annotated[int | str, BeforeValidator(_as_class)], ...], BeforeValidator(_listed)
-]
+from .values import (
+    BelowOne,
+    Classes,
+    Count,
+    Counts,
+    Inside,
+    Integer,
+    Name,
+    Number,
+    Positive,
+    Share,
+    Weight,
+    as_list,
+    as_number,
+    as_split_names,
+    as_text,
+)
 
 Settings = dict[str, Any]
 """Values by dotted name, such as `gan.aux_weight`."""
@@ -314,9 +277,9 @@ class RunConfig(Group):
     """The side that a folder's images are scaled to. By default their own, up to 64."""
     image_fit: Literal["squash", "pad", "crop"] = added("squash")
     """How a folder's images that are not square are made so."""
-    unlabeled: Annotated[Literal[False] | str | None, BeforeValidator(_as_text)] = added(None)
+    unlabeled: Annotated[Literal[False] | str | None, BeforeValidator(as_text)] = added(None)
     """The label that marks an image of your data as unlabeled, if not -1. With `false` none does."""
-    splits: Annotated[Literal[False] | tuple[Name, ...] | None, BeforeValidator(_split_names)] = (
+    splits: Annotated[Literal[False] | tuple[Name, ...] | None, BeforeValidator(as_split_names)] = (
         added(None)
     )
     """Your data's [training and test split](data.md#splits). With `false` it has none."""
@@ -336,11 +299,11 @@ class RunConfig(Group):
     """By number or name. The data set has a default."""
     merge_positives: bool = False
     """Treat all positive classes as one (K = 1)."""
-    positive_rate: Annotated[float, BeforeValidator(_number)] = 0.002
+    positive_rate: Annotated[float, BeforeValidator(as_number)] = 0.002
     """Size of P, as a share of the training set."""
     positive_count: Integer | None = None
     """Size of P in images, in place of `positive_rate`."""
-    positive_counts: Annotated[tuple[Count, ...], BeforeValidator(_listed)] = added(())
+    positive_counts: Annotated[tuple[Count, ...], BeforeValidator(as_list)] = added(())
     """Size of P for each positive class, in the data set's order, in place of those two."""
     positive_bias: Annotated[Number, Field(ge=-50, le=50)] = added(0.0)
     """A class's easiest image is e^this times as likely to be labelled as its hardest."""
@@ -350,17 +313,17 @@ class RunConfig(Group):
     """The same for the test set, whatever U has."""
     unlabeled_type: Literal["all", "type1", "type2", "custom"] = "all"
     """Class shares of U: the training set's; equal; half negatives; or set by the next two."""
-    unlabeled_shares: Annotated[tuple[Weight, ...], BeforeValidator(_listed)] = added(())
+    unlabeled_shares: Annotated[tuple[Weight, ...], BeforeValidator(as_list)] = added(())
     """A weight for each positive class, in the data set's order, and one for the negatives."""
     negative_share: Inside | None = None
     """Share of negatives in U. The positive classes divide the rest equally."""
-    unlabeled_size: Annotated[int | float | None, BeforeValidator(_number)] = None
+    unlabeled_size: Annotated[int | float | None, BeforeValidator(as_number)] = None
     """Size of U, in images or as a share of the training set. By default the largest possible."""
     prior: Inside | Literal["estimate"] | None = added(None)
     """The π that the learner is told, right or wrong, or `estimate`. By default the true one."""
     prior_shares: (
         Literal["labelled", "true", "estimate"]
-        | Annotated[tuple[Positive, ...], BeforeValidator(_listed)]
+        | Annotated[tuple[Positive, ...], BeforeValidator(as_list)]
     ) = added("labelled")
     """How π is divided among the classes: as P is, as U truly is, by `estimate`, or by weights."""
     holdout: Annotated[Number, Field(ge=0, le=0.5)] = added(0.0)

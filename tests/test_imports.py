@@ -11,7 +11,17 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = {"cnicgan": "cnicgan", "sweeps": "cnicgan_sweeps", "analysis": "cnicgan_analysis"}
-LEAVES = ("errors", "randomness", "config", "names", "columns", "claims", "reading", "__version__")
+LEAVES = (
+    "errors",
+    "randomness",
+    "values",
+    "config",
+    "names",
+    "columns",
+    "claims",
+    "reading",
+    "__version__",
+)
 BELOW_EXECUTION = (
     "storage",
     "data",

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..config import BelowOne, Count, Group, Positive, RunConfig, Share, Weight, reaches
+from ..config import Group, RunConfig, reaches
 from ..errors import InputError
 from ..parts import contracts
+from ..values import BelowOne, Count, Positive, Share, Weight
 from .algorithm import Generated, Method, Real
 
 if TYPE_CHECKING:
