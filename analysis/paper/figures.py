@@ -191,12 +191,20 @@ def _set_range(axis: Axes, cells: Cells, metric: str) -> None:
 def _mark_published(axis: Axes, cells: Cells, metric: str) -> None:
     if metric != "pu_accuracy":  # The paper's scores come from another network.
         return
-    for method, accuracy in published_for(cells[0], metric).items():
-        color = look(method).color
-        words = f" the paper's {method_label(method)}, {in_percent(accuracy, 2)}"
-        axis.axhline(100 * accuracy, color=color, linewidth=0.8, alpha=0.6)
-        place = axis.get_yaxis_transform()
-        axis.text(0, 100 * accuracy, words, color=color, va="bottom", transform=place)
+    lines = [
+        axis.axhline(
+            100 * accuracy,
+            color=look(method).color,
+            linewidth=0.8,
+            alpha=0.6,
+            label=f"{method_label(method)}, {in_percent(accuracy, 2)}",
+        )
+        for method, accuracy in published_for(cells[0], metric).items()
+    ]
+    if lines:
+        above: Any = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
+        plain: Any = {"frameon": False, "labelspacing": 0.1, "handlelength": 1}
+        axis.legend(handles=lines[::-1], title="The paper's numbers", **above, **plain)
     axis.margins(y=0.1)
 
 
