@@ -166,6 +166,25 @@ def benchmark(cells):
     return table.rename(columns=text.method_label).reset_index(names=["Data set", "Objective"])
 
 
+def papers_training(cells):
+    """Under the numbers of the paper's Figure 3 and Table 1, a row for each length."""
+    methods = ("cgan-a", "rcgan-u", "cni-cgan")
+    columns = ["Accuracy of", "Run", "The classifier's start", *map(text.method_label, methods)]
+    rows = []
+    for title, metric, papers in (
+        ("The generator's labels", "generator_label_accuracy", ["69.1", "39.7", "81.6", "96.3"]),
+        ("The classifier", "pu_accuracy", ["68.9", MISSING, "88.0", "96.3"]),
+    ):
+        rows.append([title, "the paper's numbers", *papers])
+        for name in ("literal-mnist", "literal-full"):
+            (study,) = variants_of(cells, name)
+            first = study[methods[0]]
+            ours = [each(study.get(method), metric, 1) or MISSING for method in methods]
+            start = each(first, "pu_accuracy_initial", 1)
+            rows.append(["", f"ours, {first.settings['steps']:,} steps", start, *ours])
+    return pd.DataFrame(rows, columns=columns)
+
+
 def of_study(name, metric="pu_accuracy"):
     return lambda cells: by_method(cells, name, metric)
 
@@ -178,6 +197,7 @@ TABLES = {
     "table2": lambda cells: beside_the_paper(table2(cells)),
     "known-noise": of_study("known-noise", "generator_label_accuracy"),
     **{name: of_study(name) for name in ("true-c", "label-shares", "literal")},
+    "papers-training": papers_training,
     "best": lambda cells: beside_the_paper(under("best", table1(cells))),
     "other-classes": other_classes,
     "large": large,

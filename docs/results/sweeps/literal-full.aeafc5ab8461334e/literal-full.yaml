@@ -1,0 +1,7 @@
+# Written by cnicgan, so that this sweep can be run again from here.
+base: {dataset: mnist, positive_rate: 0.002, recipe: literal, 
+    evaluation.curve_points: 20}
+grid:
+- method: [cgan-a]
+  seed: [0]
+shows: [curves]
