@@ -58,10 +58,12 @@ class ActiveSweep:
         monitor.expect(self.done, self.to_do, plan.shared_to_do(folder, statuses))
         monitor.titles |= plan.titles
 
+        self.points = plan.runs
+        """Those of the plan, and those of a winner that this command has replaced."""
         self.grid: GridStudy | None = None
         self.searches: list[SearchStudy] = []
         self.tuning: list[SearchStudy] = []
-        """The arms' searches that have no winner yet."""
+        """The arms' searches that have not ended in this command."""
         self.has_cancelled_search = False
 
     def make_studies(self) -> None:
@@ -73,9 +75,7 @@ class ActiveSweep:
             self.grid = GridStudy(plan, folder)
             self.grid.add(plan.points, self.records.get)
         self.searches = [SearchStudy(plan, search, folder) for search in plan.searches]
-        self.tuning = [
-            s for s in self.searches if s.search.followers and s.search.name not in plan.winners
-        ]
+        self.tuning = [study for study in self.searches if study.search.followers]
 
     def begin(self, agenda: Agenda) -> None:
         for source in filter(None, [self.grid, *self.searches]):
@@ -90,8 +90,11 @@ class ActiveSweep:
             search, asked = study.search, study.search.asked(self.folder)
             if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
                 continue  # A later command finishes those trials, and then chooses.
-            if not (points := self.plan.add_winner(search, self.folder)):
+            was_awaited = search.name not in self.plan.winners
+            points = self.plan.add_winner(search, self.folder)
+            if search.name not in self.plan.winners:
                 self.monitor.say(f"warning: no trial of {search.point.arm} has a score.", "yellow")
+            if not points:
                 continue
             chosen = ", ".join(
                 f"{n}={_short(v)}" for n, v in self.plan.winners[search.name].items()
@@ -99,7 +102,8 @@ class ActiveSweep:
             self.monitor.say(
                 f"{search.point.arm}, {search.point.job.title}: the search chose {chosen}"
             )
-            self.monitor.total -= len(points)  # They were expected, but some may be one run.
+            if was_awaited:  # They were expected, but some may be one run.
+                self.monitor.total -= len(points)
             self._add_to_grid(points, agenda)
 
     def train_more_seeds(self, agenda: Agenda) -> None:
@@ -121,6 +125,7 @@ class ActiveSweep:
         self.monitor.total += len(new)
         self.monitor.ended["done"] += len(done)
         self.monitor.titles |= self.plan.titles
+        self.points |= self.plan.runs
         self.plan.write_manifests(self.folder, self.command)
         self.grid.add(points, self.folder.record)
         agenda.add(self.grid)
@@ -138,7 +143,7 @@ class ActiveSweep:
             if not (self.searches and cancellations.selections):
                 return False
             search = next((study.search for study in self.searches if study is source), None)
-            point = search.point if search else self.plan.runs[job.id]
+            point = search.point if search else self.points[job.id]
             return cancellations.cover(name, point.arm, job.given)
 
         for study in filter(agenda.is_busy_with, self.searches):

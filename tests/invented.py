@@ -40,7 +40,7 @@ def run_invented(file, outcome=lambda job: 0.5, *overrides, out=None, oracle=0.9
             if not (record := end(job)):
                 return plan
             study.tell(job, record)
-        if study.search.name not in plan.winners and plan.add_winner(study.search, folder):
+        if plan.add_winner(study.search, folder):
             plan.write_manifests(folder, command)
     points = plan.points
     while points:

@@ -27,7 +27,7 @@ from .deciding import Comparison, Place, comparisons_of
 from .equal_arms import identity_of, refuse_equal_arms
 from .manifesting import write_manifest
 from .naming import free_name
-from .points import Point, PointSearch, cell_of, measured, search_at
+from .points import Point, PointSearch, cell_of, search_at
 from .space import OF_THE_HOLDOUT, Search, objectives
 from .sweep import Sweep
 
@@ -59,12 +59,19 @@ class Plan:
         self._forget()
 
     def add_winner(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
-        """Adds the runs that follow an arm's search, if any trial has a score, and returns them."""
-        if not search.followers or (winner := search.winner(folder)) is None:
+        """Adds and returns the runs that follow an arm's search, if that has a new winner.
+
+        They replace those of an earlier one, which a failed trial may beat at its next try.
+        """
+        winner = search.winner(folder) if search.followers else None
+        if winner is None or winner == self.winners.get(search.name):
             return []
         use_plugins(self.sweep.plugins)
         self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
-        points = (self.point(given | winner, arm, names) for given in search.followers)
+        points = [self.point(given | winner, arm, names) for given in search.followers]
+        axes, planned = self.sweep.axes, self.by_study[self.sweep.stem]
+        cells = {cell_of(point, axes) for point in points}
+        planned[:] = [point for point in planned if cell_of(point, axes) not in cells]
         return self.add_points(self.sweep, points)
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
@@ -73,14 +80,8 @@ class Plan:
         for number, search in enumerate(self.searches):
             if key := upgrades.search_key(search.key_of_any_range, search.space, manifests):
                 self.searches[number] = replace(search, key=key)
-        for search in (s for s in self.searches if s.followers and s.name not in self.winners):
-            asked = search.asked(folder)
-            trials = ([measured(folder, run_id) for run_id in trial["run_ids"]] for trial in asked)
-            if len(asked) >= search.trials and all(
-                search.score(records) is not None
-                or (search.prunes and (records[0] or {}).get("status") == "pruned")
-                for records in trials
-            ):
+        for search in self.searches:
+            if search.followers and search.has_ended(folder):
                 self.add_winner(search, folder)
 
     def add_points(self, study: Sweep, points: Iterable[Point]) -> list[Point]:

@@ -12,7 +12,7 @@ from cnicgan.planning.resolve import Resolved
 from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import ResultsFolder, with_measures
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import asked_trials
+from cnicgan.storage.manifests import asked_trials, endings_of
 
 from .space import OF_THE_HOLDOUT, Dimension, Search, extremes, objectives, point_count
 
@@ -46,6 +46,8 @@ class PointSearch:
     prunes: bool
     objective: str
     lower_is_better: bool
+    is_measured_apart: bool
+    """Its objective is a metric's, which a job of its own adds to a finished run."""
     followers: tuple[Settings, ...] = ()
     """Of an arm: the points of the grid that are trained with the winner."""
     key_of_any_range: str = ""
@@ -58,6 +60,25 @@ class PointSearch:
     def asked(self, folder: ResultsFolder) -> list[Document]:
         """An arm has no more than its share, however many an earlier command has sampled."""
         return asked_trials(folder, self.key, self.space)[: self.trials if self.point.arm else None]
+
+    def is_settled(self, record: Document | None) -> bool:
+        """A run that is done may still have to be measured."""
+        if record is None or record["status"] not in endings_of(self.prunes):
+            return False
+        return (
+            record["status"] != "done"
+            or not self.is_measured_apart
+            or self.objective in record["metrics"]
+        )
+
+    def has_ended(self, folder: ResultsFolder) -> bool:
+        """A failed trial has ended too, although the next command tries it again."""
+        asked = self.asked(folder)
+        records = (measured(folder, run_id) for trial in asked for run_id in trial["run_ids"])
+        return len(asked) >= self.trials and all(
+            record and (record["status"] == "failed" or self.is_settled(record))
+            for record in records
+        )
 
     def score(self, records: Iterable[Document | None]) -> float | None:
         """Of a trial, if all of its runs are done and measured."""
@@ -139,7 +160,8 @@ def search_at(
     )
     trials = int(min(search.trials, point_count(space)))
     prunes, lower = search.pruner == "median", objective.lower_is_better
-    found = PointSearch(key, point, trials, space, seeds, prunes, search.objective, lower)
+    scoring = search.objective, lower, bool(objective.metric)
+    found = PointSearch(key, point, trials, space, seeds, prunes, *scoring)
     return found, _too_few_held_out(resolved, search.objective)
 
 

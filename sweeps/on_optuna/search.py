@@ -23,11 +23,10 @@ from cnicgan.planning.jobs import Job, MeasureJob, RunJob
 from cnicgan.planning.settings import is_list
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import endings_of
 
 from ..files.plan import Plan
 from ..files.points import PointSearch, measured
-from ..files.space import Dimension, objectives
+from ..files.space import Dimension
 from .grid import STATES, as_param
 
 # A trial is judged only after this share of its phase 3: before, all look like the pretrained one.
@@ -52,7 +51,6 @@ class SearchStudy:
     def __init__(self, plan: Plan, search: PointSearch, folder: ResultsFolder) -> None:
         self.plan, self.search, self.folder = plan, search, folder
         self.objective = search.objective
-        self.is_measured_apart = bool(objectives()[search.objective].metric)
         self.direction = StudyDirection["MINIMIZE" if search.lower_is_better else "MAXIMIZE"]
         self.distributions = {name: _distribution(d) for name, d in search.space.items()}
         asked = search.asked(folder)
@@ -73,7 +71,7 @@ class SearchStudy:
         """By the id of each run that has not ended."""
         for trial in asked:
             records = (measured(folder, run_id) for run_id in trial["run_ids"])
-            ended = [record for record in records if record and self.is_settled(record)]
+            ended = [record for record in records if record and search.is_settled(record)]
             if len(ended) == len(trial["run_ids"]):
                 self.study.add_trial(self.ended_trial(trial["params"], ended))
             else:
@@ -102,16 +100,6 @@ class SearchStudy:
         )
         if len(running.records) == running.runs:
             self.study.tell(running.trial, *self._outcome(running.records))
-
-    def is_settled(self, record: Document | None) -> bool:
-        """A run that is done may still have to be measured."""
-        if record is None or record["status"] not in endings_of(self.search.prunes):
-            return False
-        return (
-            record["status"] != "done"
-            or not self.is_measured_apart
-            or self.objective in record["metrics"]
-        )
 
     def measuring_of(self, run: RunJob) -> list[MeasureJob]:
         return self.plan.measuring_of(self.folder, run)
@@ -167,7 +155,7 @@ class SearchStudy:
         running = OpenTrial(trial, len(jobs := self._jobs(trial)))
         for job in jobs:
             self.trials[job.id] = running
-            if (record := measured(self.folder, job.id)) and self.is_settled(record):
+            if (record := measured(self.folder, job.id)) and self.search.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
                 self.startable.append(job)
