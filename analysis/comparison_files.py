@@ -181,13 +181,14 @@ def _overall_for_reading(
     caption = (
         f"{metric_label(table['metric'].iloc[0])}: differences from {base} over the "
         f"{counted(overall['problems'].iloc[0], 'problem')} with every value, and with the data sets "
-        f"weighted alike. The mean rank of {base} is {Digits(1, 2).number(rank)}."
+        f"weighted alike. Only seeds with a pair on each of them count. The mean rank of {base} is "
+        f"{Digits(1, 2).number(rank)}."
     )
     if overall["pairs_failed"].any():
         caption += " A value ranks last on a problem where one of its seeds failed."
     else:
         readable = readable.drop(columns="Pairs failed")
-    if overall["no_winner"].any():
-        caption += " An arm that has no winner on a problem ranks last there, and leaves no pairs."
+    if (overall["no_winner"] | overall["baseline_no_winner"]).any():
+        caption += " An arm ranks last on a problem where it has no winner."
     readable.attrs = {"caption": caption + f" {WEAK_ORACLE_NOTE}" * any(overall["weak_oracle"])}
     return readable

@@ -119,8 +119,8 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
     `improves` is the share of pairs in which the value is better (Agarwal et al. 2021).
     """
     values, rows = list(dict.fromkeys(table[by])), []
-    table = table.assign(no_winner=table["no_winner"] | table["baseline_no_winner"])
-    table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0) | table["no_winner"]]
+    lacking = ["no_winner", "baseline_no_winner"]
+    table = table[(table["seeds"] > 0) | (table["pairs_failed"] > 0) | table[lacking].any(axis=1)]
     table = table[~table.duplicated(["problem", by], keep=False)]  # Two arms may share a name.
     whole = table[table.groupby("problem")[by].transform("size") == len(values)]
     sign = {True: -1, False: 1}.get(table["lower_is_better"].iloc[0], math.nan) if len(table) else 1
@@ -138,11 +138,8 @@ def across_problems(table: pd.DataFrame, by: str) -> pd.DataFrame:
             {by: value, "label": pairs["label"].iloc[0], "problems": pairs["problem"].nunique()}
             | sequential.interval(pooled, len(values))._asdict()
             | {"improves": math.nan if is_weak else wins, "mean_rank": pairs["mean_rank"].iloc[0]}
-            | {
-                "pairs_failed": failed,
-                "no_winner": pairs["no_winner"].any(),
-                "weak_oracle": is_weak,
-            }
+            | {"pairs_failed": failed, "weak_oracle": is_weak}
+            | {name: pairs[name].any() for name in lacking}
         )
     return pd.DataFrame(rows)
 

@@ -9,7 +9,7 @@ from . import sequential
 from .cells import TASK, Cell, Cells, by_sweep
 from .coordinates import RIVALS, arranged, varying
 from .digits import Digits, in_percent
-from .labels import Block, blocks, marked, named_label
+from .labels import Block, blocks, losses, marked, named_label
 from .metrics import accuracy_metric
 from .page import Finding, address_of
 from .paper.claims import MAIN_RECIPE, TOO_FEW
@@ -55,9 +55,11 @@ def _ranking(block: Block, names: list[str]) -> str:
 
     if not ranked:
         return ""
-    listed = ", ".join(map(scored, ranked[:MOST_LISTED])) + ", and more" * bool(
-        ranked[MOST_LISTED:]
-    )
+    entries = list(map(scored, ranked))
+    for cell in (cell for cell in block.cells if not cell.done):
+        if lost := losses(summarise(cell, metric).failed, cell.lacks_winner, cells=1):
+            entries.append(f"{name_of(cell)} ({', '.join(lost)})")
+    listed = ", ".join(entries[:MOST_LISTED]) + ", and more" * bool(entries[MOST_LISTED:])
     sentence = f"{block.title}. {METRIC_NAMES[metric]}: {listed}."
     if len(rivals := [cell for cell in ranked if summaries[cell].competes]) > 1:
         # The first is the best of several, which the interval has to allow for.

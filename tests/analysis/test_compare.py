@@ -187,7 +187,13 @@ def test_an_arm_without_a_winner_on_one_problem_ranks_last_there(cli, tmp_path, 
     status, output = cli("compare", "results", "--by=arm", f"--baseline={baseline}")
     assert status == 0 and "no winner" in output and "failed" not in output
     (overall,) = pd.read_csv("results/report/compare-overall.csv").to_dict("records")
-    assert (overall["problems"], overall["pairs_failed"], overall["no_winner"]) == (3, 0, True)
+    assert (overall["problems"], overall["pairs_failed"]) == (3, 0)
+    assert (overall["no_winner"], overall["baseline_no_winner"]) == (
+        baseline == "a",
+        baseline == "b",
+    )
     assert overall["mean_rank"] == pytest.approx({"a": 4 / 3, "b": 5 / 3}[baseline])
+    cells = [cell for cell in cells_of(load_results("results")) if cell.rate == 0.05]
+    assert "a 50.0%, b (no winner)." in findings(cells, claims(cells))[0].text
     (legend,) = plot(load_results("results"), "pu_accuracy", "positive_rate", "arm").legends
     assert [text.get_text() for text in legend.texts] == ["a", "b (no winner in 1 of 3)"]
