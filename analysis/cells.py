@@ -72,13 +72,14 @@ class Design:
     def places(self, comparison: Document) -> list[tuple[Any, ...]]:
         return [self.place(arm, at) for _, arm, at in comparison["terms"]]
 
-    def looks_of(self, arm: str, settings: Settings) -> frozenset[int]:
-        return frozenset(
-            seeds
-            for comparison in self.comparisons
-            if comparison["looks"][1:] and self.place(arm, settings) in self.places(comparison)
-            for seeds in comparison["looks"]
-        )
+    @cached_property
+    def looks(self) -> dict[tuple[Any, ...], frozenset[int]]:
+        """By place. A comparison with a single look has fixed seeds."""
+        found: dict[tuple[Any, ...], frozenset[int]] = defaultdict(frozenset)
+        for comparison in (one for one in self.comparisons if one["looks"][1:]):
+            for place in self.places(comparison):
+                found[place] |= frozenset(comparison["looks"])
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,14 +192,16 @@ def cells_of(results: Source) -> list[Cell]:
     jpeg = set(results.loc[results["data_encoding"] == "jpeg", "dataset"])
     datasets = dataset_titles((place["dataset"] for place in places), jpeg)
     recipes = short_names(place["recipe"] for place in places)
-    cells = []
+    cells, designs = [], dict[Design, Design]()
     for runs, place in zip(planned.values(), places, strict=True):
         titles = {
             "dataset": datasets[place["dataset"]],
             "recipe": recipes[place["recipe"]].removesuffix(".yaml"),
         }
         first = min((plan for plan, _ in runs), key=lambda plan: plan["position"])
-        cells.append(_cell(first, [run for _, run in runs], titles))
+        design = _design(first)
+        design = designs.setdefault(design, design)  # So that its looks are worked out once.
+        cells.append(_cell(design, first, [run for _, run in runs], titles))
     return sorted(cells, key=lambda cell: (cell.design.sweep, cell.position))
 
 
@@ -217,8 +220,8 @@ def _status(row: Document, plan: Document) -> str:
     return row["status"] if row["status"] in ("done", "failed") else "missing"
 
 
-def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
-    design = Design(
+def _design(plan: Document) -> Design:
+    return Design(
         plan["sweep"] if plan["by"] == GRID else "",
         plan["origin"],
         plan["written"],
@@ -228,8 +231,11 @@ def _cell(plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
         frozenset(plan["of_arms"]),
         plan.get("comparisons", ()),
     )
+
+
+def _cell(design: Design, plan: Document, runs: list[Run], titles: dict[str, str]) -> Cell:
     given = {n: frozen(value) for n, value in plan["departures"].items() if n not in PLACING}
     planned = given | {n: frozen(value) for n, value in plan["settings"].items() if n != "seed"}
-    looks = design.looks_of(plan["arm"], planned)
+    looks = design.looks[design.place(plan["arm"], planned)]
     place = plan["arm"], plan["series"], plan["position"]
     return Cell(tuple(runs), design, *place, planned, given, titles, looks).joined()

@@ -89,6 +89,8 @@ def add_comparison(
 
 def _caption(table: pd.DataFrame) -> str:
     base, seeds = table["baseline_label"].iloc[0], table["seeds"]
+    # More seeds would not help an arm that has no winner.
+    could_pair = ~(table["no_winner"] | table["baseline_no_winner"])
     caption = (
         f"{metric_label(table['metric'].iloc[0])}: mean ± standard deviation over seeds, and the "
         f"difference from {base}, paired by seed. Student's intervals hold together at "
@@ -96,14 +98,14 @@ def _caption(table: pd.DataFrame) -> str:
     )
     if any(table["looks"]):
         caption += " Where the data chose the number of seeds, they are widened to allow for that."
-    if ((seeds < table["seeds_planned"]) | (seeds < table["baseline_planned"])).any():
+    if (could_pair & (seeds < table[["seeds_planned", "baseline_planned"]].max(axis=1))).any():
         caption += (
             " A mean is over all of a cell's (finished/planned) seeds, and a difference over those "
             "that both cells have. A cell with unfinished seeds is never bold."
         )
     if shared := table["shared"].iloc[0]:
         caption += f" The baseline has {shared} throughout."
-    if seeds.min() < LEAST_SEEDS:
+    if (could_pair & (seeds < LEAST_SEEDS)).any():
         caption += f" An interval takes at least {LEAST_SEEDS} seeds, and some rows have too few."
     undecided = table[(table["low"] <= 0) & (table["high"] >= 0) & (seeds < ENOUGH_SEEDS)]
     if len(undecided):

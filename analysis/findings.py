@@ -57,7 +57,7 @@ def _ranking(block: Block, names: list[str]) -> str:
         return ""
     entries = list(map(scored, ranked))
     for cell in (cell for cell in block.cells if not cell.done):
-        if lost := losses(summarise(cell, metric).failed, cell.lacks_winner, cells=1):
+        if lost := losses([summarise(cell, metric)]):
             entries.append(f"{name_of(cell)} ({', '.join(lost)})")
     listed = ", ".join(entries[:MOST_LISTED]) + ", and more" * bool(entries[MOST_LISTED:])
     sentence = f"{block.title}. {METRIC_NAMES[metric]}: {listed}."

@@ -122,13 +122,13 @@ def in_common(cells: Cells, shown: Sequence[str] = ()) -> str:
 def seed_counts(summaries: Sequence[Summary]) -> str:
     """Such as "n=3", or "n=1–4, 3 failed"."""
     least, most = (pick(summary.done for summary in summaries) for pick in (min, max))
+    seeds = f"n={least}" + f"–{most}" * (most > least)
+    return ", ".join([seeds, *losses(summaries)])
+
+
+def losses(summaries: Sequence[Summary]) -> list[str]:
+    """Such as "3 failed" for seeds, and "no winner in 1 of 4" for cells."""
     failed = sum(summary.failed for summary in summaries)
     lacking = sum(summary.lacks_winner for summary in summaries)
-    seeds = f"n={least}" + f"–{most}" * (most > least)
-    return ", ".join([seeds, *losses(failed, lacking, len(summaries))])
-
-
-def losses(failed: int, without_winner: int, cells: int) -> list[str]:
-    """Such as "3 failed" for seeds, and "no winner in 1 of 4" for cells."""
-    where = f" in {without_winner} of {cells}" * (without_winner < cells)
-    return [f"{failed} failed"] * bool(failed) + [NO_WINNER + where] * bool(without_winner)
+    where = f" in {lacking} of {len(summaries)}" * (lacking < len(summaries))
+    return [f"{failed} failed"] * bool(failed) + [NO_WINNER + where] * bool(lacking)

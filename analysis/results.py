@@ -21,6 +21,7 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import (
     MIN_TRIALS_FOR_IMPORTANCE,
     current_manifests,
+    has_no_winner,
     importance_file,
     planned_runs,
     with_trials,
@@ -99,6 +100,10 @@ class Results:
     def _facts_of(self, run_id: str, plan: Document) -> Document:
         place = plan | {"run_id": run_id}
         return facts_of_plan({"name": plan["sweep"]}, place, self.records.get(run_id))
+
+    @cached_property
+    def statuses(self) -> dict[str, str]:
+        return {run_id: record["status"] for run_id, record in self.stored.items()}
 
     @cached_property
     def rows(self) -> list[tuple[Document, list[Document]]]:
@@ -228,11 +233,7 @@ class Results:
     def _awaited(self, manifest: Document) -> Iterator[Document]:
         """The runs of the arms that have no winner. Until then they are named after their search."""
         for search in manifest["searches"]:
-            endings = [
-                {self.stored.get(run_id, {}).get("status") for run_id in trial["run_ids"]}
-                for trial in search["asked"]
-            ]
-            is_lost = len(endings) >= search["trials"] and all("failed" in one for one in endings)
+            is_lost = has_no_winner(search, self.statuses)
             for number, point in enumerate(search["awaiting"]):
                 name = f"{search['key']}-{manifest['arms'].index(search['arm'])}"
                 unknown = {"run_id": f"{name}-{number}", "series": name, "measures": {}}

@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from cnicgan.storage.formats import Document
+from cnicgan.storage.manifests import has_no_winner
 
-from .digits import Digits
+from .cells import NO_WINNER
+from .digits import MISSING, Digits
 from .results import Results
 from .text import describe, metric_label, setting_label, value_label
 
@@ -19,7 +21,9 @@ EDGE = 0.05
 def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[str]]:
     """What each arm's search has chosen, and a warning for each value at the edge of its range."""
     rows, warnings = [], []
-    for search in (search for search in manifest["searches"] if search["winner"]):
+    for search in manifest["searches"]:
+        if not (search["winner"] or has_no_winner(search, results.statuses)):
+            continue
         problem, trials = problem_of(search), results.trials(search)
         scores = trials.loc[trials["status"] == "done", "objective"]
         score = scores.min() if search["lower_is_better"] else scores.max()
@@ -30,8 +34,9 @@ def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[st
                     "Arm": search["arm"],
                     "Setting": setting_label(name),
                     "Chosen": value,
-                    "At the edge": edge or "no",
+                    "At the edge": edge or ("no" if search["winner"] else MISSING),
                     "Trials": len(trials),
+                    "Failed": (trials["status"] == "failed").sum(),
                     "Objective": metric_label(search["objective"]),
                     "Score": Digits.of(search["objective"], [score]).number(score),
                 }
@@ -63,5 +68,8 @@ def edge_of(value: Any, dimension: Any) -> str:
 
 
 def _chosen(search: Document) -> Iterator[tuple[str, str, str]]:
+    if not search["winner"]:
+        yield from ((name, NO_WINNER, "") for name in search["space"])
+        return
     for name, value in search["winner"].items():
         yield name, value_label(name, value), edge_of(value, search["space"][name])

@@ -3,6 +3,7 @@
 A table stands between `<!-- its name -->` and `<!-- end -->`. A figure is a link into figures/.
 """
 
+import math
 import re
 import shutil
 import tempfile
@@ -18,7 +19,7 @@ from cnicgan_analysis.digits import MISSING, Digits, in_percent
 from cnicgan_analysis.formats import as_markdown
 from cnicgan_analysis.labels import marked
 from cnicgan_analysis.paper import verdicts
-from cnicgan_analysis.paper.tables import laid_out
+from cnicgan_analysis.paper.tables import laid_out, published_for
 from cnicgan_analysis.provenance import core_hours
 from cnicgan_analysis.report import write_report
 from cnicgan_analysis.results import Results
@@ -171,11 +172,15 @@ def papers_training(cells):
     methods = ("cgan-a", "rcgan-u", "cni-cgan")
     columns = ["Accuracy of", "Run", "The classifier's start", *map(text.method_label, methods)]
     rows = []
-    for title, metric, papers in (
-        ("The generator's labels", "generator_label_accuracy", ["69.1", "39.7", "81.6", "96.3"]),
-        ("The classifier", "pu_accuracy", ["68.9", MISSING, "88.0", "96.3"]),
+    problem, digits = by_sweep(cells)["literal-full"][0], Digits(100, 1)
+    figure_start = published_for(problem, "pu_accuracy_initial")["cni-cgan"]
+    for title, metric in (
+        ("The generator's labels", "generator_label_accuracy"),
+        ("The classifier", "pu_accuracy"),
     ):
-        rows.append([title, "the paper's numbers", *papers])
+        papers = {"pu": figure_start} | published_for(problem, metric)
+        numbers = (digits.number(papers.get(method, math.nan)) for method in ("pu", *methods))
+        rows.append([title, "the paper's numbers", *numbers])
         for name in ("literal-mnist", "literal-full"):
             (study,) = variants_of(cells, name)
             first = study[methods[0]]

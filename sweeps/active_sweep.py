@@ -10,7 +10,7 @@ from cnicgan.storage.states import take_up
 
 from .files.more_seeds import Judge, add_seeds
 from .files.plan import Plan
-from .files.points import Point
+from .files.points import Point, PointSearch
 from .progress.monitor import Monitor
 from .scheduling.agenda import Agenda, Source
 from .scheduling.cancellations import Cancellations
@@ -58,12 +58,12 @@ class ActiveSweep:
         monitor.expect(self.done, self.to_do, plan.shared_to_do(folder, statuses))
         monitor.titles |= plan.titles
 
-        self.points = plan.runs
-        """Those of the plan, and those of a winner that this command has replaced."""
         self.grid: GridStudy | None = None
         self.searches: list[SearchStudy] = []
         self.tuning: list[SearchStudy] = []
         """The arms' searches that have not ended in this command."""
+        self.held_back: dict[SearchStudy, list[Point]] = {}
+        """The points of a winner that a failed trial may beat at its next try."""
         self.has_cancelled_search = False
 
     def make_studies(self) -> None:
@@ -71,11 +71,14 @@ class ActiveSweep:
         from .on_optuna.search import SearchStudy
 
         plan, folder = self.plan, self.folder
-        if plan.points or plan.sweep.arms:
-            self.grid = GridStudy(plan, folder)
-            self.grid.add(plan.points, self.records.get)
-        self.searches = [SearchStudy(plan, search, folder) for search in plan.searches]
+        titles = self.monitor.titles
+        self.searches = [SearchStudy(plan, search, folder, titles) for search in plan.searches]
         self.tuning = [study for study in self.searches if study.search.followers]
+        self.held_back = {s: plan.of_winner(s.search) for s in self.tuning if s.unfinished}
+        if plan.points or plan.sweep.arms:
+            held = [point for points in self.held_back.values() for point in points]
+            self.grid = GridStudy(plan, folder)
+            self.grid.add((p for p in plan.points if p not in held), self.records.get)
 
     def begin(self, agenda: Agenda) -> None:
         for source in filter(None, [self.grid, *self.searches]):
@@ -90,21 +93,23 @@ class ActiveSweep:
             search, asked = study.search, study.search.asked(self.folder)
             if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
                 continue  # A later command finishes those trials, and then chooses.
-            was_awaited = search.name not in self.plan.winners
-            points = self.plan.add_winner(search, self.folder)
-            if search.name not in self.plan.winners:
-                self.monitor.say(f"warning: no trial of {search.point.arm} has a score.", "yellow")
-            if not points:
-                continue
-            chosen = ", ".join(
-                f"{n}={_short(v)}" for n, v in self.plan.winners[search.name].items()
-            )
-            self.monitor.say(
-                f"{search.point.arm}, {search.point.job.title}: the search chose {chosen}"
-            )
+            held = self.held_back.pop(study, [])
+            if points := self._choose(search) or held:
+                self._drop({point.job.id for point in held} - self.plan.runs.keys())
+                self._add_to_grid(points, agenda)
+
+    def _choose(self, search: PointSearch) -> list[Point]:
+        """Returns the points of its winner, if that is a new one."""
+        plan, arm = self.plan, search.point.arm
+        was_awaited = search.name not in plan.winners
+        if points := plan.add_winner(search, self.folder):
+            chosen = ", ".join(f"{n}={_short(v)}" for n, v in plan.winners[search.name].items())
+            self.monitor.say(f"{arm}, {search.point.job.title}: the search chose {chosen}")
             if was_awaited:  # They were expected, but some may be one run.
                 self.monitor.total -= len(points)
-            self._add_to_grid(points, agenda)
+        elif was_awaited:
+            self.monitor.say(f"warning: no trial of {arm} has a score.", "yellow")
+        return points
 
     def train_more_seeds(self, agenda: Agenda) -> None:
         """Once all runs have ended, the comparisons that are still open get their next seeds."""
@@ -118,6 +123,15 @@ class ActiveSweep:
             self.monitor.unfinished.update(job.sort for job in new.values())
             self._add_to_grid(points, agenda)
 
+    def _drop(self, run_ids: set[str]) -> None:
+        """Take the runs of a replaced winner out of the count."""
+        self.monitor.total -= len(run_ids)
+        self.monitor.ended["done"] -= sum(
+            self.records.get(run_id, {}).get("status") == "done" for run_id in run_ids
+        )
+        for run_id in run_ids:
+            del self.monitor.titles[run_id]
+
     def _add_to_grid(self, points: list[Point], agenda: Agenda) -> None:
         assert self.grid
         new = {point.job.id for point in points} - self.monitor.titles.keys()
@@ -125,7 +139,6 @@ class ActiveSweep:
         self.monitor.total += len(new)
         self.monitor.ended["done"] += len(done)
         self.monitor.titles |= self.plan.titles
-        self.points |= self.plan.runs
         self.plan.write_manifests(self.folder, self.command)
         self.grid.add(points, self.folder.record)
         agenda.add(self.grid)
@@ -142,9 +155,8 @@ class ActiveSweep:
                 return True
             if not (self.searches and cancellations.selections):
                 return False
-            search = next((study.search for study in self.searches if study is source), None)
-            point = search.point if search else self.points[job.id]
-            return cancellations.cover(name, point.arm, job.given)
+            (study,) = (one for one in (self.grid, *self.searches) if one and one is source)
+            return cancellations.cover(name, study.arm_of(job), job.given)
 
         for study in filter(agenda.is_busy_with, self.searches):
             search, point = study.search, study.search.point

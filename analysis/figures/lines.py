@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..cells import Cell, Cells
 from ..coordinates import RIVALS, in_order
 from ..labels import losses, marked, named_label
-from ..statistics import Summary
+from ..statistics import Summary, summarise
 from ..text import method_label
 from .style import LOOKS, SPARE_LOOKS, Look, add_legend, add_note, look
 
@@ -22,8 +22,7 @@ class Line(NamedTuple):
 
     @property
     def name_and_failures(self) -> str:
-        failed = sum(run.status == "failed" for cell in self.cells for run in cell.runs)
-        lost = losses(failed, sum(cell.lacks_winner for cell in self.cells), len(self.cells))
+        lost = losses([summarise(cell, "seed") for cell in self.cells])
         return self.name + f" ({', '.join(lost)})" * bool(lost)
 
 

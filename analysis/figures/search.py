@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from ..text import metric_label, scale_of, setting_label
-from .style import house_style, look, wrapped, wrapped_panels
+from .style import NothingToDraw, house_style, look, wrapped, wrapped_panels
 
 
 @house_style()
@@ -18,6 +18,8 @@ def search_history(
     lower_is_better: bool = False,
 ) -> Figure:
     """Also the objective against each setting that was searched."""
+    if trials["objective"].isna().all():
+        raise NothingToDraw
     settings = trials.columns[trials.columns.get_loc("objective") + 1 :]
     figure, axes = wrapped_panels(1 + bool(importance) + len(settings))
     history, slices, scale = axes[0], axes[1 + bool(importance) :], scale_of(objective)

@@ -33,7 +33,7 @@ from ..metrics import accuracy_metric, generation_metric
 from ..statistics import summarise
 from ..text import method_label, percent, variant_label
 from .items import AMOUNT, CASE, RATE, at_lowest_rate, blocks_for, case_title, cases
-from .tables import published_for
+from .tables import SCORE, published_for
 
 # In points of accuracy, so that the noise between seeds looks like noise.
 LEAST_RANGE = 10
@@ -189,7 +189,7 @@ def _set_range(axis: Axes, cells: Cells, metric: str) -> None:
 
 
 def _mark_published(axis: Axes, cells: Cells, metric: str) -> None:
-    if metric != "pu_accuracy":  # The paper's scores come from another network.
+    if metric == SCORE:  # The paper's scores come from another network.
         return
     lines = [
         axis.axhline(
@@ -202,9 +202,9 @@ def _mark_published(axis: Axes, cells: Cells, metric: str) -> None:
         for method, accuracy in published_for(cells[0], metric).items()
     ]
     if lines:
-        above: Any = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
-        plain: Any = {"frameon": False, "labelspacing": 0.1, "handlelength": 1}
-        axis.legend(handles=lines[::-1], title="The paper's numbers", **above, **plain)
+        below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22), "frameon": False}
+        tight: Any = {"labelspacing": 0.1, "handlelength": 1}
+        axis.legend(handles=lines[::-1], title="The paper's numbers", **below, **tight)
     axis.margins(y=0.1)
 
 

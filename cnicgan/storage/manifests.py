@@ -63,6 +63,12 @@ def asked_trials(folder: ResultsFolder, key: str, space: Mapping[str, Any]) -> l
     return [t for t in trials if all(_within(t["params"][name], space[name]) for name in space)]
 
 
+def has_no_winner(search: Document, statuses: Mapping[str, str]) -> bool:
+    """Whether it is an arm's, and has ended with a failed run in every trial."""
+    has_failed = ("failed" in map(statuses.get, trial["run_ids"]) for trial in search["asked"])
+    return bool(search["awaiting"]) and len(search["asked"]) >= search["trials"] and all(has_failed)
+
+
 def endings_of(prunes: bool) -> tuple[str, ...]:
     """The statuses that settle a run. One that another search has pruned is still to do."""
     return ("done", "pruned") if prunes else ("done",)

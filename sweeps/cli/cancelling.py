@@ -6,7 +6,7 @@ from cnicgan.errors import InputError
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import live_state
-from cnicgan.storage.manifests import current_manifests
+from cnicgan.storage.manifests import current_manifests, endings_of
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
 from cnicgan.storage.states import mark_cancelled
 
@@ -26,7 +26,7 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
         (facts_of_plan(manifest, search) | search["space"], search)
         for manifest in manifests
         for search in manifest["searches"]
-        if len(search["asked"]) < search["trials"] or search["to_follow"]
+        if _may_make_more(search, statuses)
     ]
     selection.spell([*runs, *(facts for facts, _ in open_searches)])
     chosen = {
@@ -53,6 +53,14 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
     for run_id in chosen:  # The sweep itself gets to a waiting run only when its turn comes.
         mark_cancelled(folder, run_id)
     say(f"Cancelled {what}. They keep their checkpoints, and `cnicgan run` takes them up again.")
+
+
+def _may_make_more(search: Document, statuses: dict[str, str]) -> bool:
+    """An arm's unfinished trial may yet give it another winner."""
+    run_ids = (run_id for trial in search["asked"] for run_id in trial["run_ids"])
+    has_ended = all(statuses.get(run_id) in endings_of(search["prunes"]) for run_id in run_ids)
+    may_win = search["to_follow"] or (search["arm"] and not has_ended)
+    return bool(may_win) or len(search["asked"]) < search["trials"]
 
 
 def _may_make_a_match(facts: Document, search: Document, selection: Selection) -> bool:

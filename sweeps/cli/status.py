@@ -8,7 +8,7 @@ from pathlib import Path
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import describe_driver, live_state
-from cnicgan.storage.manifests import current_manifests, planned_runs, settled_by
+from cnicgan.storage.manifests import current_manifests, has_no_winner, planned_runs, settled_by
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
 from cnicgan.storage.states import State, states_of
 from cnicgan.storage.trash import Trash, in_bytes
@@ -25,15 +25,15 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
     statuses, live, manifests = folder.statuses(), live_state(folder), current_manifests(folder)
     running = live["running"] if live else []
     states = states_of(folder, statuses, live)
-    planned = {id(m): planned_runs(m) for m in manifests}
+    planned = {id(m): (*planned_runs(m), m["searches"]) for m in manifests}
     if selection:
         planned = dict(zip(planned, _selected(folder, manifests, selection), strict=True))
-        chosen = {run_id for run_ids, _ in planned.values() for run_id in run_ids}
+        chosen = {run_id for run_ids, *_ in planned.values() for run_id in run_ids}
         running = [one for one in running if one["id"] in chosen]
 
     sweeps = []
     for manifest in manifests:
-        run_ids, unsampled = planned[id(manifest)]
+        run_ids, unsampled, searches = planned[id(manifest)]
         counts = Counter(states.get(run_id, State()).name for run_id in run_ids)
         if "pruned" not in settled_by(manifest):
             counts["waiting"] += counts.pop("pruned", 0)
@@ -44,14 +44,18 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
                 "command": manifest["command"],
                 "runs": counts.total(),
             }
-            to_do = {"to_do": sum(counts[state] for state in TO_DO)}
-            sweeps.append(heading | {state: counts[state] for state in (*STATES, *TO_DO)} | to_do)
+            lost = (s["arm"] for s in searches if has_no_winner(s, statuses))
+            sweeps.append(
+                heading
+                | {state: counts[state] for state in (*STATES, *TO_DO)}
+                | {"to_do": sum(counts[state] for state in TO_DO), "no_winner": sorted(set(lost))}
+            )
 
     def in_state(name: str) -> dict[str, State]:
         wanted = (i for i in sorted(states) if not selection or i in chosen)
         return {run_id: states[run_id] for run_id in wanted if states[run_id].name == name}
 
-    failed = map(folder.record, in_state("failed"))
+    failed, arms = map(folder.record, in_state("failed")), _arms(manifests)
     shown = ("id", "title", "step", "steps", "accuracy", "warning")
     return {
         "sweeps": sweeps,
@@ -63,8 +67,13 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
             for name in STOPPED
         },
         "failed": [
-            {"id": r["run_id"], "method": r["settings"]["method"], "error": display.summary(r)}
-            for r in filter(None, failed)
+            {
+                "id": record["run_id"],
+                "method": record["settings"]["method"],
+                "arm": arms.get(record["run_id"]),
+                "error": display.summary(record),
+            }
+            for record in filter(None, failed)
         ],
         "driver": live and live["driver"],
         "seconds_left": live and live["seconds_left"],
@@ -84,10 +93,13 @@ def sweep_line(sweep: Document) -> str:
 def status_lines(found: Document, path: Path) -> Iterator[str]:
     for sweep in found["sweeps"]:
         yield sweep_line(sweep)
+        for arm in sweep["no_winner"]:
+            yield f"  no winner: every trial of a search for {arm} has failed"
         if not found["driver"] and sweep["to_do"] + sweep["failed"]:
             yield f"  to finish: {sweep['command']} --out {shlex.quote(str(path))}"
     for run in found["failed"][:MAX_SHOWN]:
-        yield "failed {id} ({method}): {error}".format(**run)
+        what = ", ".join(filter(None, [run["arm"], run["method"]]))
+        yield f"failed {run['id']} ({what}): {run['error']}"
     for kind in STOPPED:
         for run in found[kind][:MAX_SHOWN]:
             yield f"{kind} {run['id']}: {display.reached(run['step'], run['steps'])}"
@@ -104,10 +116,19 @@ def status_lines(found: Document, path: Path) -> Iterator[str]:
         yield f"No sweep is running. The folder has {found['records']} records."
 
 
+def _arms(manifests: list[Document]) -> dict[str, str]:
+    """By the id of each of their runs and trials, as the newest manifest has it."""
+    runs = (run for m in reversed(manifests) if m["arms"] for run in planned_facts(m))
+    return {run["run_id"]: run["arm"] for run in runs if "arm" in run}
+
+
 def _selected(
     folder: ResultsFolder, manifests: list[Document], selection: Selection
-) -> Iterator[tuple[set[str], int]]:
-    """As `planned_runs` for each manifest. Records are read only for what no manifest states."""
+) -> Iterator[tuple[set[str], int, list[Document]]]:
+    """As `planned_runs` for each manifest, and its chosen searches.
+
+    Records are read only for what no manifest states.
+    """
     runs = [list(planned_facts(manifest)) for manifest in manifests]
     searches = [[facts_of_plan(m, search) for search in m["searches"]] for m in manifests]
     for run in (
@@ -120,4 +141,4 @@ def _selected(
             s for s, one in zip(manifest["searches"], facts, strict=True) if selection.admits(one)
         ]
         unsampled = planned_runs({"points": [], "searches": kept})[1]
-        yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled
+        yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled, kept

@@ -69,10 +69,15 @@ class Plan:
         use_plugins(self.sweep.plugins)
         self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
         points = [self.point(given | winner, arm, names) for given in search.followers]
-        axes, planned = self.sweep.axes, self.by_study[self.sweep.stem]
-        cells = {cell_of(point, axes) for point in points}
-        planned[:] = [point for point in planned if cell_of(point, axes) not in cells]
+        planned, replaced = self.by_study[self.sweep.stem], self.of_winner(search)
+        planned[:] = [point for point in planned if point not in replaced]
         return self.add_points(self.sweep, points)
+
+    def of_winner(self, search: PointSearch) -> list[Point]:
+        """The points that an arm's search has led to so far, with any further seeds."""
+        axes, arm = self.sweep.axes, search.point.arm
+        cells = {cell_of(self.point(given, arm), axes) for given in search.followers}
+        return [point for point in self.by_study[self.sweep.stem] if cell_of(point, axes) in cells]
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
         """Of the arms' searches that an earlier command has ended."""
@@ -119,16 +124,21 @@ class Plan:
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """By run id. Each also has what tells its run from the others in this sweep."""
+        """By run id."""
+        return {run_id: self.title(point) for run_id, point in self.runs.items()}
+
+    def title(self, point: Point) -> str:
+        """With what tells it from the other points of this sweep."""
+        values = (f"{n}={point.job.given[n]}" for n in self._untitled_axes if n in point.given)
+        return "  ".join(filter(None, [point.arm, point.job.title, *values]))
+
+    @cached_property
+    def _untitled_axes(self) -> list[str]:
+        """Those that a job's own title does not show."""
         axes = [name for name in self.sweep.axes if name not in TITLED]
         if len({Path(info.name).name for info in self.datasets.values()}) < len(self.datasets):
             axes.append("dataset")
-
-        def title(point: Point) -> str:
-            values = (f"{name}={point.job.given[name]}" for name in axes if name in point.given)
-            return "  ".join(filter(None, [point.arm, point.job.title, *values]))
-
-        return {run_id: title(point) for run_id, point in self.runs.items()}
+        return axes
 
     @cached_property
     def metrics(self) -> tuple[str, ...]:

@@ -54,13 +54,13 @@ class GridStudy:
         )
         self.to_do: deque[Point] = deque()
         self.trials: dict[str, optuna.Trial] = {}
-        self.known: set[str] = set()
+        self.points: dict[str, Point] = {}
 
     def add(self, points: Iterable[Point], records: Callable[[str], Document | None]) -> None:
         for run_id, point in {point.job.id: point for point in points}.items():
-            if run_id in self.known:
+            if run_id in self.points:
                 continue
-            self.known.add(run_id)
+            self.points[run_id] = point
             record = records(run_id)
             if record and record["status"] == "done":
                 self.study.add_trial(
@@ -88,6 +88,9 @@ class GridStudy:
     def tell(self, job: Job, record: Document) -> None:
         value = _value(record) if record["status"] == "done" else None
         self.study.tell(self.trials.pop(job.id), value, STATES[record["status"]])
+
+    def arm_of(self, run: RunJob) -> str:
+        return self.points[run.id].arm
 
     def measuring_of(self, run: RunJob) -> list[MeasureJob]:
         return self.plan.measuring_of(self.folder, run)

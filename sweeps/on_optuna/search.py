@@ -4,7 +4,7 @@ import json
 import time
 import zlib
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import optuna
@@ -48,8 +48,16 @@ class OpenTrial:
 class SearchStudy:
     adaptive = True
 
-    def __init__(self, plan: Plan, search: PointSearch, folder: ResultsFolder) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        search: PointSearch,
+        folder: ResultsFolder,
+        titles: dict[str, str] | None = None,
+    ) -> None:
+        """The title of each run that it starts is added to `titles`, by its id."""
         self.plan, self.search, self.folder = plan, search, folder
+        self.titles = {} if titles is None else titles
         self.objective = search.objective
         self.direction = StudyDirection["MINIMIZE" if search.lower_is_better else "MAXIMIZE"]
         self.distributions = {name: _distribution(d) for name, d in search.space.items()}
@@ -100,6 +108,9 @@ class SearchStudy:
         )
         if len(running.records) == running.runs:
             self.study.tell(running.trial, *self._outcome(running.records))
+
+    def arm_of(self, run: RunJob) -> str:
+        return self.search.point.arm
 
     def measuring_of(self, run: RunJob) -> list[MeasureJob]:
         return self.plan.measuring_of(self.folder, run)
@@ -158,6 +169,7 @@ class SearchStudy:
             if (record := measured(self.folder, job.id)) and self.search.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
+                self.titles[job.id] = self.plan.title(replace(self.search.point, job=job))
                 self.startable.append(job)
 
     def _report(self, running: OpenTrial, job: Job, curves: list[Document]) -> None:

@@ -185,7 +185,8 @@ def test_an_arm_without_a_winner_on_one_problem_ranks_last_there(cli, tmp_path, 
     )
     run_invented(file, outcome)
     status, output = cli("compare", "results", "--by=arm", f"--baseline={baseline}")
-    assert status == 0 and "no winner" in output and "failed" not in output
+    assert status == 0 and "no winner" in output
+    assert not any(words in output for words in ("failed", "unfinished seeds", "have too few"))
     (overall,) = pd.read_csv("results/report/compare-overall.csv").to_dict("records")
     assert (overall["problems"], overall["pairs_failed"]) == (3, 0)
     assert (overall["no_winner"], overall["baseline_no_winner"]) == (

@@ -247,6 +247,7 @@ def test_a_winner_stands_while_a_failed_trial_waits_for_its_next_try(cli, tmp_pa
 def test_a_failed_trial_that_wins_at_its_next_try_replaces_the_winner(start, tmp_path):
     with_a_failed_trial(tmp_path)
     output = start("run", "s.yaml").wait()
-    assert f"the search chose {RATE}=0.003" in output and "6 of 6 runs done" in output
+    assert f"the search chose {RATE}=0.003" in output and "4 of 4 runs done" in output
+    assert output.count("done     a  digits pu") == 3, "the trial names its arm, as final runs do"
     final = pd.read_csv(tmp_path / "results/results.csv").dropna(subset="arm")
     assert final[[RATE, "seed"]].to_numpy().tolist() == [[3e-3, 0], [3e-3, 1]]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from helpers import checkpoints, numbers, records, resumed_from, write_sweep
+from invented import run_invented
 from rich.console import Console
 
 from cnicgan.planning.jobs import RunJob
@@ -197,6 +198,24 @@ def test_cancel_holds_for_runs_that_a_search_has_yet_to_make_but_not_for_the_nex
     with arms() as (driver, finish):
         assert finish() == left_out
         assert driver.is_complete
+
+
+@pytest.mark.parametrize("retried", [5, 3], ids=["it wins", "it loses"])
+def test_final_runs_wait_for_a_failed_trials_next_try_and_can_be_cancelled_before_it(
+    arms, cli, tmp_path, retried
+):
+    def outcome(job):
+        steps, is_trial = job.settings["pretrain.steps"], job.settings["seed"] == 100
+        return ("lost" if steps == retried else {"proxy_auc": steps / 10}) if is_trial else None
+
+    run_invented(tmp_path / "sweep.yaml", outcome)
+    with arms() as (driver, finish):
+        assert "yet to make" in cli("cancel", "results", "--where", "seed=1", "--yes")[1]
+        assert finish() == {
+            *(trial for trial in TRIALS if trial[2] == retried),
+            *(run for run in WINNERS if run[0] == 0),
+        }
+        assert driver.monitor.tally() == "8 of 10 runs done, 2 cancelled, 0 failed"
 
 
 @pytest.mark.slow
