@@ -34,7 +34,7 @@ class Run:
 
     seed: int
     status: str
-    """`done`, `failed` or `missing`; or `no winner`, if every trial of its arm has failed."""
+    """`done`, `failed` or `missing`; or `no winner`, if no trial of its arm has a score."""
     row: Document = field(repr=False)
     """Its row of the results, with any column that the user has added."""
 

@@ -21,7 +21,6 @@ from cnicgan.storage.formats import Document
 from cnicgan.storage.manifests import (
     MIN_TRIALS_FOR_IMPORTANCE,
     current_manifests,
-    has_no_winner,
     importance_file,
     planned_runs,
     with_trials,
@@ -100,10 +99,6 @@ class Results:
     def _facts_of(self, run_id: str, plan: Document) -> Document:
         place = plan | {"run_id": run_id}
         return facts_of_plan({"name": plan["sweep"]}, place, self.records.get(run_id))
-
-    @cached_property
-    def statuses(self) -> dict[str, str]:
-        return {run_id: record["status"] for run_id, record in self.stored.items()}
 
     @cached_property
     def rows(self) -> list[tuple[Document, list[Document]]]:
@@ -233,11 +228,10 @@ class Results:
     def _awaited(self, manifest: Document) -> Iterator[Document]:
         """The runs of the arms that have no winner. Until then they are named after their search."""
         for search in manifest["searches"]:
-            is_lost = has_no_winner(search, self.statuses)
             for number, point in enumerate(search["awaiting"]):
                 name = f"{search['key']}-{manifest['arms'].index(search['arm'])}"
                 unknown = {"run_id": f"{name}-{number}", "series": name, "measures": {}}
-                yield point | unknown | {"without_winner": is_lost}
+                yield point | unknown | {"without_winner": search["without_winner"]}
 
     def _ever_planned(self) -> set[str]:
         manifests = self.folder.manifests().values()

@@ -28,7 +28,8 @@ BY_URGENCY = ("running", "failed", "pruned", "cancelled", "interrupted", "waitin
 
 def add_trials(page: Page, results: Results) -> None:
     """A table for each search. It draws nothing, so a running sweep can afford it."""
-    states = states_of(results.folder, results.statuses, live_state(results.folder))
+    endings = {run_id: record["status"] for run_id, record in results.stored.items()}
+    states = states_of(results.folder, endings, live_state(results.folder))
     for name, search in _searches(results)[:MAX_SEARCHES]:
         page.group = f"Sweep: {name}"
         title = f"Trials of {search['arm'] or name} on {searches.problem_of(search)}"

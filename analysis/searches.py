@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from cnicgan.storage.formats import Document
-from cnicgan.storage.manifests import has_no_winner
 
 from .cells import NO_WINNER
 from .digits import MISSING, Digits
@@ -21,12 +20,12 @@ EDGE = 0.05
 def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[str]]:
     """What each arm's search has chosen, and a warning for each value at the edge of its range."""
     rows, warnings = [], []
-    for search in manifest["searches"]:
-        if not (search["winner"] or has_no_winner(search, results.statuses)):
-            continue
+    for search in (s for s in manifest["searches"] if s["winner"] or s["without_winner"]):
         problem, trials = problem_of(search), results.trials(search)
-        scores = trials.loc[trials["status"] == "done", "objective"]
-        score = scores.min() if search["lower_is_better"] else scores.max()
+        has_won = [trial["params"] == search["winner"] for trial in search["asked"]]
+        score = trials["objective"][has_won].max()
+        is_unmeasured = (trials["status"] == "done") & trials["objective"].isna()
+        has_failed = (trials["status"] == "failed") | is_unmeasured
         for name, value, edge in _chosen(search):
             rows.append(
                 {
@@ -36,7 +35,7 @@ def winners(results: Results, manifest: Document) -> tuple[pd.DataFrame, list[st
                     "Chosen": value,
                     "At the edge": edge or ("no" if search["winner"] else MISSING),
                     "Trials": len(trials),
-                    "Failed": (trials["status"] == "failed").sum(),
+                    "Failed": has_failed.sum(),
                     "Objective": metric_label(search["objective"]),
                     "Score": Digits.of(search["objective"], [score]).number(score),
                 }

@@ -1,11 +1,13 @@
 """A sweep in progress: what it still lacks, its Optuna studies, and what follows each search."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cnicgan.data.loading import Dataset
 from cnicgan.planning.finished_runs import FinishedRuns
 from cnicgan.planning.jobs import MeasureJob, RunJob
+from cnicgan.storage.manifests import endings_of
 from cnicgan.storage.states import take_up
 
 from .files.more_seeds import Judge, add_seeds
@@ -34,9 +36,9 @@ class ActiveSweep:
         plan.add_stored_winners(folder)
         if judge:
             add_seeds(plan, folder, judge)
-        jobs = {job.id: job for job in plan.jobs_so_far(folder)}
-        take_up(folder, jobs)
-        for run_id in jobs:
+        points = plan.so_far(folder)
+        take_up(folder, points)
+        for run_id in points:
             folder.check_weights(run_id)
         if folder.warnings:  # Damaged weights have taken their records with them.
             self.records = folder.records()
@@ -47,7 +49,7 @@ class ActiveSweep:
             monitor.say(line)
         monitor.say_warnings()
         self.measuring: list[MeasureJob] = [
-            job for run in jobs.values() for job in plan.measuring_of(folder, run)
+            job for point in points.values() for job in plan.measuring_of(folder, point.job)
         ]
         needed = {sort[0] for sort in (*self.to_do, *(job.sort for job in self.measuring))}
         if needed and plan.comparisons:  # Further seeds may be on any of them.
@@ -56,14 +58,14 @@ class ActiveSweep:
             key: plan.sources.load(info) for key, info in plan.datasets.items() if key in needed
         }
         monitor.expect(self.done, self.to_do, plan.shared_to_do(folder, statuses))
-        monitor.titles |= plan.titles
+        monitor.titles |= {run_id: plan.title(point) for run_id, point in points.items()}
 
         self.grid: GridStudy | None = None
         self.searches: list[SearchStudy] = []
         self.tuning: list[SearchStudy] = []
         """The arms' searches that have not ended in this command."""
-        self.held_back: dict[SearchStudy, list[Point]] = {}
-        """The points of a winner that a failed trial may beat at its next try."""
+        self.retrying: list[SearchStudy] = []
+        """Those of them whose winner a failed trial may yet beat. The grid waits for them."""
         self.has_cancelled_search = False
 
     def make_studies(self) -> None:
@@ -71,14 +73,16 @@ class ActiveSweep:
         from .on_optuna.search import SearchStudy
 
         plan, folder = self.plan, self.folder
-        titles = self.monitor.titles
-        self.searches = [SearchStudy(plan, search, folder, titles) for search in plan.searches]
+        self.searches = [SearchStudy(plan, one, folder, self._count_trial) for one in plan.searches]
         self.tuning = [study for study in self.searches if study.search.followers]
-        self.held_back = {s: plan.of_winner(s.search) for s in self.tuning if s.unfinished}
+        self.retrying = [
+            study
+            for study in self.tuning
+            if study.search.name in plan.winners and not study.search.is_complete(folder)
+        ]
         if plan.points or plan.sweep.arms:
-            held = [point for points in self.held_back.values() for point in points]
             self.grid = GridStudy(plan, folder)
-            self.grid.add((p for p in plan.points if p not in held), self.records.get)
+            self.grid.add([] if self.retrying else plan.points, self.records.get)
 
     def begin(self, agenda: Agenda) -> None:
         for source in filter(None, [self.grid, *self.searches]):
@@ -91,25 +95,31 @@ class ActiveSweep:
         for study in [study for study in self.tuning if not agenda.is_busy_with(study)]:
             self.tuning.remove(study)
             search, asked = study.search, study.search.asked(self.folder)
-            if any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
-                continue  # A later command finishes those trials, and then chooses.
-            held = self.held_back.pop(study, [])
-            if points := self._choose(search) or held:
-                self._drop({point.job.id for point in held} - self.plan.runs.keys())
-                self._add_to_grid(points, agenda)
+            # After a cancelled trial, a later command finishes it, and then chooses.
+            if not any(agenda.cancelled.intersection(trial["run_ids"]) for trial in asked):
+                self._choose(search, agenda)
+        if self.retrying and not any(study in self.tuning for study in self.retrying):
+            self.retrying = []
+            self._train(self.plan.points, agenda)
 
-    def _choose(self, search: PointSearch) -> list[Point]:
-        """Returns the points of its winner, if that is a new one."""
-        plan, arm = self.plan, search.point.arm
-        was_awaited = search.name not in plan.winners
-        if points := plan.add_winner(search, self.folder):
-            chosen = ", ".join(f"{n}={_short(v)}" for n, v in plan.winners[search.name].items())
-            self.monitor.say(f"{arm}, {search.point.job.title}: the search chose {chosen}")
-            if was_awaited:  # They were expected, but some may be one run.
-                self.monitor.total -= len(points)
-        elif was_awaited:
-            self.monitor.say(f"warning: no trial of {arm} has a score.", "yellow")
-        return points
+    def _choose(self, search: PointSearch, agenda: Agenda) -> None:
+        plan, title = self.plan, self.plan.title(search.point)
+        was_awaited, before = search.name not in plan.winners, plan.runs
+        points = plan.add_winner(search, self.folder)
+        if search.name not in plan.winners:
+            self.monitor.say(f"warning: {title}: no trial has a score, so none has won.", "yellow")
+            plan.write_manifests(self.folder, self.command)
+        if not points:
+            return
+        chosen = ", ".join(f"{n}={_short(v)}" for n, v in plan.winners[search.name].items())
+        self.monitor.say(f"{title}: the search chose {chosen}")
+        if was_awaited:  # They were expected, but some may be one run.
+            self.monitor.total -= len(points)
+        elif self.judge:
+            points += add_seeds(plan, self.folder, self.judge)
+        for run_id in before.keys() - plan.runs.keys():
+            self.monitor.drop(run_id, self._status(run_id) == "done")
+        self._add_to_grid(points, agenda)
 
     def train_more_seeds(self, agenda: Agenda) -> None:
         """Once all runs have ended, the comparisons that are still open get their next seeds."""
@@ -123,28 +133,29 @@ class ActiveSweep:
             self.monitor.unfinished.update(job.sort for job in new.values())
             self._add_to_grid(points, agenda)
 
-    def _drop(self, run_ids: set[str]) -> None:
-        """Take the runs of a replaced winner out of the count."""
-        self.monitor.total -= len(run_ids)
-        self.monitor.ended["done"] -= sum(
-            self.records.get(run_id, {}).get("status") == "done" for run_id in run_ids
-        )
-        for run_id in run_ids:
-            del self.monitor.titles[run_id]
-
     def _add_to_grid(self, points: list[Point], agenda: Agenda) -> None:
-        assert self.grid
-        new = {point.job.id for point in points} - self.monitor.titles.keys()
-        done = {i for i in new if (self.folder.record(i) or {}).get("status") == "done"}
-        self.monitor.total += len(new)
-        self.monitor.ended["done"] += len(done)
-        self.monitor.titles |= self.plan.titles
         self.plan.write_manifests(self.folder, self.command)
-        self.grid.add(points, self.folder.record)
-        agenda.add(self.grid)
         for point in points:
+            run_id = point.job.id
+            self.monitor.add(run_id, self.plan.title(point), self._status(run_id) == "done")
             for job in self.plan.measuring_of(self.folder, point.job):
                 agenda.measure(job)
+        if not self.retrying:
+            self._train(points, agenda)
+
+    def _train(self, points: list[Point], agenda: Agenda) -> None:
+        assert self.grid
+        self.grid.add(points, self.folder.record)
+        agenda.add(self.grid)
+
+    def _count_trial(self, search: PointSearch, run: RunJob) -> None:
+        """It was expected, but another arm or another sweep may have the same run."""
+        self.monitor.total -= 1
+        title = self.plan.title(replace(search.point, job=run))
+        self.monitor.add(run.id, title, self._status(run.id) in endings_of(search.prunes))
+
+    def _status(self, run_id: str) -> str | None:
+        return (self.folder.record(run_id) or {}).get("status")
 
     def cancel(self, agenda: Agenda, cancellations: Cancellations) -> None:
         """Cancel the matching runs that there are, and those that the searches make from now on."""

@@ -71,7 +71,8 @@ class Driver:
             return bool(stop)
 
         plan, folder, following = self.sweep.plan, self.folder, self.following
-        (run,), seconds = plan.jobs_so_far(folder), options.checkpoint_seconds
+        (point,), seconds = plan.so_far(folder).values(), options.checkpoint_seconds
+        run = point.job
         runner = Runner(
             folder, device, report, following.ended, seconds, following.point, options.replay
         )
@@ -143,7 +144,6 @@ def take_charge(
     console: Console,
     trackers: Trackers | None = None,
     renew_page: Callable[[Path], object] | None = None,
-    is_resumed: bool = False,
     judge: Judge | None = None,
 ) -> Iterator[Driver]:
     """Locks the folder, or raises InUseError. Only `cnicgan run` gives `renew_page` and `judge`."""
@@ -153,8 +153,7 @@ def take_charge(
     with hold(out, command, takes_requests=renew_page is not None) as folder:
         refuse_foreign_table(folder.path)
         sweep = ActiveSweep(plan, command, monitor := Monitor(console, folder), judge)
-        if not is_resumed:  # During a pause, a newer version of the same file may have been run.
-            plan.write_manifests(folder, command)
+        plan.write_manifests(folder, command)
         left = sweep.to_do.total()
         monitor.say(f"{plan.sweep.name}: {sweep.done} runs done, {left} to do, in {out}")
         driver = Driver(sweep, Following(monitor, trackers or Trackers(), renew_page))

@@ -134,7 +134,7 @@ def _more_columns(entry: Entry, state: State, progress: Document) -> Document:
     if state.name == "failed":
         found["error"] = failure_of(entry.record)
     if entry.plan.get("without_winner"):
-        found["warning"] = "Its arm has no winner: every trial has failed."
+        found["warning"] = "Its arm has no winner: none of its trials has a score."
     if state.name == "running":
         found["warning"] = progress.get("warning") or None
     return found

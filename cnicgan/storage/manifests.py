@@ -63,12 +63,6 @@ def asked_trials(folder: ResultsFolder, key: str, space: Mapping[str, Any]) -> l
     return [t for t in trials if all(_within(t["params"][name], space[name]) for name in space)]
 
 
-def has_no_winner(search: Document, statuses: Mapping[str, str]) -> bool:
-    """Whether it is an arm's, and has ended with a failed run in every trial."""
-    has_failed = ("failed" in map(statuses.get, trial["run_ids"]) for trial in search["asked"])
-    return bool(search["awaiting"]) and len(search["asked"]) >= search["trials"] and all(has_failed)
-
-
 def endings_of(prunes: bool) -> tuple[str, ...]:
     """The statuses that settle a run. One that another search has pruned is still to do."""
     return ("done", "pruned") if prunes else ("done",)
@@ -89,8 +83,11 @@ def planned_runs(manifest: Document) -> tuple[set[str], int]:
     run_ids = {point["run_id"] for point in manifest["points"]}
     searches = manifest["searches"]
     run_ids |= {i for search in searches for trial in search["asked"] for i in trial["run_ids"]}
-    lacking = ((s["trials"] - len(s["asked"])) * len(s["seeds"]) for s in searches)
-    return run_ids, sum(max(0, runs) for runs in lacking) + sum(s["to_follow"] for s in searches)
+    return run_ids, sum(runs_to_sample(search) + search["to_follow"] for search in searches)
+
+
+def runs_to_sample(search: Document) -> int:
+    return max(0, search["trials"] - len(search["asked"])) * len(search["seeds"])
 
 
 def importance_file(key: str, space: Mapping[str, Any]) -> str:

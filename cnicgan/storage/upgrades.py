@@ -121,6 +121,7 @@ def manifest(stored: Document) -> Document:
         place |= {"arm": "", "of_arm": []} | place
     for search in stored["searches"]:
         search |= {"lower_is_better": False, "winner": None, "to_follow": 0} | search
+        search.setdefault("without_winner", False)
         search.setdefault("seeds", [search["settings"]["seed"]])
         search.setdefault("prunes", len(search["seeds"]) == 1)
         if "awaiting" not in search:

@@ -6,7 +6,7 @@ from cnicgan.errors import InputError
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import live_state
-from cnicgan.storage.manifests import current_manifests, endings_of
+from cnicgan.storage.manifests import current_manifests, endings_of, settled_by
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
 from cnicgan.storage.states import mark_cancelled
 
@@ -29,8 +29,11 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
         if _may_make_more(search, statuses)
     ]
     selection.spell([*runs, *(facts for facts, _ in open_searches)])
+    settled = {manifest["name"]: settled_by(manifest) for manifest in manifests}
     chosen = {
-        r["run_id"]: r for r in runs if selection.admits(r) and statuses.get(r["run_id"]) != "done"
+        run["run_id"]: run
+        for run in runs
+        if selection.admits(run) and statuses.get(run["run_id"]) not in settled[run["sweep"]]
     }
     searches = [
         (facts["sweep"], facts.get("arm", ""))
@@ -50,7 +53,8 @@ def cancel_runs(path: Path, selection: Selection, confirmed: bool) -> None:
         say("Nothing was cancelled.")
         return
     request_cancellation(folder, chosen, searches, selection)
-    for run_id in chosen:  # The sweep itself gets to a waiting run only when its turn comes.
+    # The sweep itself gets to a run only when its turn comes, and that of a failed one may be past.
+    for run_id in chosen.keys() - statuses.keys():
         mark_cancelled(folder, run_id)
     say(f"Cancelled {what}. They keep their checkpoints, and `cnicgan run` takes them up again.")
 

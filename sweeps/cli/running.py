@@ -29,24 +29,19 @@ def run_in_turn(
         check_address(options.address)
     folder, console = ResultsFolder(out), new_console()
     turn, cancellations = Turn(folder.path, first), Cancellations(folder)
-    is_resumed, last_notice = False, ""
+    last_notice = ""
     try:
         while True:
             if turn.is_next():
-                try:
-                    with (
-                        suppress(InUseError),
-                        take_charge(
-                            plan, out, command, console, trackers, _renew, is_resumed, judge
-                        ) as driver,
-                    ):
-                        turn.leave_queue()
-                        driver.run_on_ray(options, turn, cancellations)
-                        driver.monitor.say(driver.monitor.tally())
-                        _report(out, plan)
-                        return 0 if driver.is_complete else 1
-                except Paused:
-                    is_resumed = True
+                with (
+                    suppress(InUseError, Paused),
+                    take_charge(plan, out, command, console, trackers, _renew, judge) as driver,
+                ):
+                    turn.leave_queue()
+                    driver.run_on_ray(options, turn, cancellations)
+                    driver.monitor.say(driver.monitor.tally())
+                    _report(out, plan)
+                    return 0 if driver.is_complete else 1
             turn.stay_in_queue()
             if (notice := _waiting_notice(folder, out)) != last_notice:
                 say(last_notice := notice)

@@ -8,7 +8,7 @@ from pathlib import Path
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.formats import Document
 from cnicgan.storage.lock import describe_driver, live_state
-from cnicgan.storage.manifests import current_manifests, has_no_winner, planned_runs, settled_by
+from cnicgan.storage.manifests import current_manifests, planned_runs, runs_to_sample, settled_by
 from cnicgan.storage.selection import Selection, facts_of_plan, planned_facts
 from cnicgan.storage.states import State, states_of
 from cnicgan.storage.trash import Trash, in_bytes
@@ -44,11 +44,11 @@ def status_of(folder: ResultsFolder, selection: Selection) -> Document:
                 "command": manifest["command"],
                 "runs": counts.total(),
             }
-            lost = (s["arm"] for s in searches if has_no_winner(s, statuses))
+            lost = [_place_of(s, manifest) for s in searches if s["without_winner"]]
             sweeps.append(
                 heading
                 | {state: counts[state] for state in (*STATES, *TO_DO)}
-                | {"to_do": sum(counts[state] for state in TO_DO), "no_winner": sorted(set(lost))}
+                | {"to_do": sum(counts[state] for state in TO_DO), "no_winner": lost}
             )
 
     def in_state(name: str) -> dict[str, State]:
@@ -93,8 +93,8 @@ def sweep_line(sweep: Document) -> str:
 def status_lines(found: Document, path: Path) -> Iterator[str]:
     for sweep in found["sweeps"]:
         yield sweep_line(sweep)
-        for arm in sweep["no_winner"]:
-            yield f"  no winner: every trial of a search for {arm} has failed"
+        for place in sweep["no_winner"]:
+            yield "  no winner: " + ", ".join(f"{name}={value}" for name, value in place.items())
         if not found["driver"] and sweep["to_do"] + sweep["failed"]:
             yield f"  to finish: {sweep['command']} --out {shlex.quote(str(path))}"
     for run in found["failed"][:MAX_SHOWN]:
@@ -116,6 +116,11 @@ def status_lines(found: Document, path: Path) -> Iterator[str]:
         yield f"No sweep is running. The folder has {found['records']} records."
 
 
+def _place_of(search: Document, manifest: Document) -> Document:
+    axes = (name for name in manifest["axes"] if name != "seed")
+    return {"arm": search["arm"]} | {name: search["settings"][name] for name in axes}
+
+
 def _arms(manifests: list[Document]) -> dict[str, str]:
     """By the id of each of their runs and trials, as the newest manifest has it."""
     runs = (run for m in reversed(manifests) if m["arms"] for run in planned_facts(m))
@@ -125,7 +130,7 @@ def _arms(manifests: list[Document]) -> dict[str, str]:
 def _selected(
     folder: ResultsFolder, manifests: list[Document], selection: Selection
 ) -> Iterator[tuple[set[str], int, list[Document]]]:
-    """As `planned_runs` for each manifest, and its chosen searches.
+    """As `planned_runs` for each manifest, and the searches that chosen runs wait for.
 
     Records are read only for what no manifest states.
     """
@@ -137,8 +142,10 @@ def _selected(
         run |= (folder.record(run["run_id"]) or {}).get("settings", {}) | run
     selection.spell(run for group in runs + searches for run in group)
     for manifest, planned, facts in zip(manifests, runs, searches, strict=True):
-        kept = [
-            s for s, one in zip(manifest["searches"], facts, strict=True) if selection.admits(one)
-        ]
-        unsampled = planned_runs({"points": [], "searches": kept})[1]
-        yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled, kept
+        unsampled, awaited = 0, []
+        for search, of_trials in zip(manifest["searches"], facts, strict=True):
+            followers = (facts_of_plan(manifest, point) for point in search["awaiting"])
+            if count := sum(map(selection.admits, followers)):
+                awaited.append(search)
+            unsampled += count + runs_to_sample(search) * selection.admits(of_trials)
+        yield {run["run_id"] for run in planned if selection.admits(run)}, unsampled, awaited

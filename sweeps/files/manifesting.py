@@ -1,7 +1,6 @@
 """Writes what a sweep has planned, so that the report knows what is missing."""
 
 import glob
-import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -29,7 +28,7 @@ def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: s
     content = content_of(plan, study)
     if not (content["points"] or content["searches"]):
         return  # --set has left nothing of this study.
-    manifest = {"name": study.name, "command": command, "written": time.time(), **content}
+    manifest = {"name": study.name, "command": command, "written": plan.written, **content}
     manifest |= {"origin": origin_of(study, folder.path), "edition": study.version}
     place = f"sweeps/{study.name.lstrip('.') or 'sweep'}.{digest(content)}"
     keep_sweep(study, folder.path / place)
@@ -91,6 +90,7 @@ def content_of(plan: "Plan", sweep: Sweep) -> Document:
             "seeds": search.seeds[1:] and search.seeds,
             "lower_is_better": search.lower_is_better,
             "winner": plan.winners.get(search.name),
+            "without_winner": bool(awaiting) and search.name in plan.without_winner,
             "to_follow": len(awaiting),
         }
         return {

@@ -78,7 +78,7 @@ def _extend(plan: Plan, study: Sweep, counts: Iterable[int]) -> list[Point]:
         examples[cell := cell_of(point, study.axes)] = point
         wanted.get(cell, set()).discard(point.job.settings["seed"])
     points = [
-        plan.point(point.given | {"seed": seed}, point.arm, point.of_arm)
+        replace(plan.point(point.given | {"seed": seed}, point.arm, point.of_arm), is_further=True)
         for cell, point in examples.items()
         for seed in wanted.get(cell, ())
     ]

@@ -1,8 +1,10 @@
 """A sweep as the runs and searches that it stands for. Needs no Ray, no torch and no download."""
 
 import itertools
+import math
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -48,8 +50,12 @@ class Plan:
     finished_runs: FinishedRuns = field(default_factory=lambda: FinishedRuns(()))
     winners: dict[tuple[str, str], Settings] = field(default_factory=dict)
     """Of the arms' searches that have ended."""
+    without_winner: set[tuple[str, str]] = field(default_factory=set)
+    """Those that have ended without a trial that has a score."""
     comparisons: dict[str, list[Comparison]] = field(default_factory=dict)
     """What each study is to decide."""
+    written: float = 0
+    """The time in its manifests."""
 
     def recognise(self, finished_runs: FinishedRuns) -> None:
         """From now on, a run that the folder has under another id goes by that one."""
@@ -59,35 +65,43 @@ class Plan:
         self._forget()
 
     def add_winner(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
-        """Adds and returns the runs that follow an arm's search, if that has a new winner.
-
-        They replace those of an earlier one, which a failed trial may beat at its next try.
-        """
-        winner = search.winner(folder) if search.followers else None
-        if winner is None or winner == self.winners.get(search.name):
-            return []
-        use_plugins(self.sweep.plugins)
-        self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
-        points = [self.point(given | winner, arm, names) for given in search.followers]
-        planned, replaced = self.by_study[self.sweep.stem], self.of_winner(search)
-        planned[:] = [point for point in planned if point not in replaced]
-        return self.add_points(self.sweep, points)
-
-    def of_winner(self, search: PointSearch) -> list[Point]:
-        """The points that an arm's search has led to so far, with any further seeds."""
-        axes, arm = self.sweep.axes, search.point.arm
-        cells = {cell_of(self.point(given, arm), axes) for given in search.followers}
-        return [point for point in self.by_study[self.sweep.stem] if cell_of(point, axes) in cells]
+        """Adds and returns the runs that follow an arm's search, if that has a new winner."""
+        return self._conclude(search, search.winner(folder)) if search.followers else []
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
-        """Of the arms' searches that an earlier command has ended."""
+        """What an earlier command has concluded stands, until the search has ended again."""
         manifests = folder.manifests().values() if self.sweep.arms else ()
         for number, search in enumerate(self.searches):
             if key := upgrades.search_key(search.key_of_any_range, search.space, manifests):
                 self.searches[number] = replace(search, key=key)
-        for search in self.searches:
-            if search.followers and search.has_ended(folder):
+        concluded = {
+            (stored["key"], stored["arm"], stored["trials"]): stored["winner"]
+            for manifest in sorted(manifests, key=lambda manifest: manifest["written"])
+            for stored in manifest["searches"]
+            if stored["winner"] or stored["without_winner"]
+        }
+        for search in (search for search in self.searches if search.followers):
+            if search.is_complete(folder):
                 self.add_winner(search, folder)
+            elif (same := (*search.name, search.trials)) in concluded:
+                self._conclude(search, concluded[same])
+
+    def _conclude(self, search: PointSearch, chosen: Settings | None) -> list[Point]:
+        """A new winner replaces an earlier one's runs, and the seeds that those have called for."""
+        if chosen is None:
+            self.without_winner.add(search.name)
+            return []
+        winner, earlier = {n: frozen(v) for n, v in chosen.items()}, self.winners.get(search.name)
+        if winner == earlier:
+            return []
+        use_plugins(self.sweep.plugins)
+        self.winners[search.name], arm, names = winner, search.point.arm, search.point.of_arm
+        points = [self.point(given | winner, arm, names) for given in search.followers]
+        if earlier:
+            axes, planned = self.sweep.axes, self.by_study[self.sweep.stem]
+            cells = {cell_of(point, axes) for point in points}
+            planned[:] = [p for p in planned if not (p.is_further or cell_of(p, axes) in cells)]
+        return self.add_points(self.sweep, points)
 
     def add_points(self, study: Sweep, points: Iterable[Point]) -> list[Point]:
         """Returns them under the ids that the folder has for them."""
@@ -163,12 +177,14 @@ class Plan:
         )
         return list({job.id: job for job in jobs if job}.values())
 
-    def jobs_so_far(self, folder: ResultsFolder) -> Iterator[RunJob]:
-        """The grid's runs, and the trials that the searches have sampled."""
-        yield from (point.job for point in self.runs.values())
-        for search in self.searches:
-            for trial in search.asked(folder):
-                yield from self.trial(search, trial["params"])
+    def so_far(self, folder: ResultsFolder) -> dict[str, Point]:
+        """The grid's runs, and the trials that the searches have sampled, by run id."""
+        return self.runs | {
+            job.id: replace(search.point, job=job)
+            for search in self.searches
+            for trial in search.asked(folder)
+            for job in self.trial(search, trial["params"])
+        }
 
     def point(self, given: Settings, arm: str = "", of_arm: Iterable[str] = ()) -> Point:
         resolved = self.resolver(given)
@@ -188,21 +204,16 @@ class Plan:
         self, folder: ResultsFolder, statuses: dict[str, str]
     ) -> tuple[int, Counter[tuple[str, str]]]:
         """How many runs are settled, and how many of each sort are still to do."""
-        runs, to_do = self.runs, Counter[tuple[str, str]]()
-        to_do.update(p.job.sort for run_id, p in runs.items() if statuses.get(run_id) != "done")
-        settled = len(runs) - to_do.total()
+        known = {i: (p.job.sort, statuses.get(i) == "done") for i, p in self.runs.items()}
+        to_do = Counter[tuple[str, str]]()
         for search in self.searches:
-            asked = search.asked(folder)
-            endings = endings_of(search.prunes)
-            ended = sum(statuses.get(i) in endings for t in asked for i in t["run_ids"])
-            to_do[search.point.job.sort] += (
-                max(search.trials, len(asked)) * len(search.seeds) - ended
-            )
-            to_do[search.point.job.sort] += len(search.followers) * (
-                search.name not in self.winners
-            )
-            settled += ended
-        return settled, +to_do
+            asked, sort = search.asked(folder), search.point.job.sort
+            for run_id in (run_id for trial in asked for run_id in trial["run_ids"]):
+                known[run_id] = sort, statuses.get(run_id) in endings_of(search.prunes)
+            to_do[sort] += max(0, search.trials - len(asked)) * len(search.seeds)
+            to_do[sort] += len(search.followers) * (search.name not in self.winners)
+        to_do.update(sort for sort, is_settled in known.values() if not is_settled)
+        return sum(is_settled for _, is_settled in known.values()), +to_do
 
     def shared_to_do(
         self, folder: ResultsFolder, statuses: dict[str, str]
@@ -235,6 +246,8 @@ class Plan:
             study.name = free_name(study, manifests, folder.path)
 
     def write_manifests(self, folder: ResultsFolder, command: str) -> None:
+        """They keep their place among those of other commands, which may have run in a pause."""
+        self.written = math.nextafter(self.written, math.inf) if self.written else time.time()
         use_plugins(self.sweep.plugins)
         for study in self.sweep.studies:
             write_manifest(self, study, folder, command)

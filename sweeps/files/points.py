@@ -30,6 +30,8 @@ class Point:
     arm: str = ""
     of_arm: tuple[str, ...] = ()
     """The settings that its arm has given it."""
+    is_further: bool = False
+    """An open comparison has added its seed."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +73,11 @@ class PointSearch:
             or self.objective in record["metrics"]
         )
 
-    def has_ended(self, folder: ResultsFolder) -> bool:
-        """A failed trial has ended too, although the next command tries it again."""
+    def is_complete(self, folder: ResultsFolder) -> bool:
+        """Whether a command would find no trial to start, or to try again."""
         asked = self.asked(folder)
         records = (measured(folder, run_id) for trial in asked for run_id in trial["run_ids"])
-        return len(asked) >= self.trials and all(
-            record and (record["status"] == "failed" or self.is_settled(record))
-            for record in records
-        )
+        return len(asked) >= self.trials and all(map(self.is_settled, records))
 
     def score(self, records: Iterable[Document | None]) -> float | None:
         """Of a trial, if all of its runs are done and measured."""

@@ -4,7 +4,8 @@ import json
 import time
 import zlib
 from collections import deque
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import optuna
@@ -53,11 +54,11 @@ class SearchStudy:
         plan: Plan,
         search: PointSearch,
         folder: ResultsFolder,
-        titles: dict[str, str] | None = None,
+        on_drawn: Callable[[PointSearch, RunJob], None] = lambda search, run: None,
     ) -> None:
-        """The title of each run that it starts is added to `titles`, by its id."""
+        """`on_drawn` is called with each run of a new trial."""
         self.plan, self.search, self.folder = plan, search, folder
-        self.titles = {} if titles is None else titles
+        self.on_drawn = on_drawn
         self.objective = search.objective
         self.direction = StudyDirection["MINIMIZE" if search.lower_is_better else "MAXIMIZE"]
         self.distributions = {name: _distribution(d) for name, d in search.space.items()}
@@ -92,6 +93,8 @@ class SearchStudy:
                 trial = self.study.ask(self.distributions)
             elif len(self.sampled) < self.search.trials and (drawn := self._draw_new()):
                 trial = drawn
+                for job in self._jobs(trial):
+                    self.on_drawn(self.search, job)
             else:
                 return None
             self._start(trial)
@@ -169,7 +172,6 @@ class SearchStudy:
             if (record := measured(self.folder, job.id)) and self.search.is_settled(record):
                 self.tell(job, record)  # An earlier command or another sweep has made this run.
             else:
-                self.titles[job.id] = self.plan.title(replace(self.search.point, job=job))
                 self.startable.append(job)
 
     def _report(self, running: OpenTrial, job: Job, curves: list[Document]) -> None:

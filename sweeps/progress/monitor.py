@@ -30,6 +30,8 @@ class Monitor:
     def __init__(self, console: Console, folder: HeldFolder) -> None:
         self.console, self.folder, self.total = console, folder, 0
         self.ended, self.unfinished, self.titles = Counter[str](), Counter[Sort](), dict[str, str]()
+        self.endings: dict[str, str] = {}
+        """By run id. A failed trial ends again if another arm draws it."""
         self.curves: dict[str, Document] = {}
         """For each run that has begun: its curves, its settings and any warning."""
         self.durations: dict[Sort, list[float]] = defaultdict(list)
@@ -47,6 +49,18 @@ class Monitor:
         self.total += done + to_do.total()
         self.ended["done"] += done
         self.unfinished.update(to_do + shared)
+
+    def add(self, run_id: str, title: str, is_done: bool) -> None:
+        """Count a run that was not known at the start, unless it has been counted."""
+        if run_id not in self.titles:
+            self.titles[run_id] = title
+            self.total += 1
+            self.ended["done"] += is_done
+
+    def drop(self, run_id: str, is_done: bool) -> None:
+        del self.titles[run_id]
+        self.total -= 1
+        self.ended["done"] -= is_done
 
     def reached(self, job: Job, curves: list[Document], signs: list[str]) -> None:
         """A run is flagged once for going wrong, and not at each later point."""
@@ -94,6 +108,9 @@ class Monitor:
         if isinstance(job, RunJob):
             name += f" [{job.id}]"
             if state != "retrying":
+                if job.id in self.endings:
+                    self.ended[self.endings[job.id]] -= 1
+                self.endings[job.id] = state
                 self.ended[state] += 1
         if state != "retrying":
             self.unfinished[job.sort] -= 1

@@ -9,7 +9,6 @@ import pytest
 from helpers import records, write_sweep
 from invented import run_invented
 
-from cnicgan.storage.folder import ResultsFolder
 from cnicgan_analysis.searches import edge_of
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
@@ -223,31 +222,3 @@ def test_the_winners_file_always_runs_and_is_never_an_earlier_searchs(cli, tmp_p
     assert "2 done, 0 to do" in cli("plan", winners)[1]
     run_invented(tuned(tmp_path, high=0.2), lambda job: "diverged")
     assert not winners.exists()
-
-
-def with_a_failed_trial(tmp_path):
-    """The trial with the higher rate has failed, and the other has won with a score of nothing."""
-    sections = {"arms": {"a": {"space": {RATE: [1e-9, 3e-3]}}}, "grid": {"seed": [0, 1]}}
-    file = write_sweep(tmp_path / "s.yaml", {"method": "pu"}, search={"trials": 2}, **sections)
-    scores = {"proxy_accuracy": -1, "pu_accuracy": 0.25}
-    run_invented(file, lambda job: "out of memory" if job.settings[RATE] > 1e-9 else scores)
-    return file
-
-
-def test_a_winner_stands_while_a_failed_trial_waits_for_its_next_try(cli, tmp_path):
-    file = with_a_failed_trial(tmp_path)
-    assert "3 done, 1 to do" in cli("plan", file)[1]
-    plan = make_plan(load_sweep(str(file)), tmp_path)
-    plan.add_stored_winners(folder := ResultsFolder(tmp_path / "results"))
-    plan.write_manifests(folder, "cnicgan run s.yaml")  # As a command does before its first run.
-    cli("report", "results")
-    assert pd.read_csv("results/report/sweep-s.csv")["seeds_done"].tolist() == [2]
-
-
-def test_a_failed_trial_that_wins_at_its_next_try_replaces_the_winner(start, tmp_path):
-    with_a_failed_trial(tmp_path)
-    output = start("run", "s.yaml").wait()
-    assert f"the search chose {RATE}=0.003" in output and "4 of 4 runs done" in output
-    assert output.count("done     a  digits pu") == 3, "the trial names its arm, as final runs do"
-    final = pd.read_csv(tmp_path / "results/results.csv").dropna(subset="arm")
-    assert final[[RATE, "seed"]].to_numpy().tolist() == [[3e-3, 0], [3e-3, 1]]

@@ -206,31 +206,6 @@ def test_each_command_has_its_verdict_and_a_later_winner_replaces_an_earlier(cli
     }
 
 
-def test_a_trial_that_wins_at_its_next_try_starts_its_comparison_afresh(cli, tmp_path):
-    file = write_sweep(
-        tmp_path / "s.yaml",
-        {"method": "pu"},
-        grid={"seed": [0, 1, 2]},
-        arms={"a": {}, "b": {"space": {"pretrain.steps": [1, 2]}}},
-        search={"trials": 2, "seeds": [99]},
-        decide={"by": "arm", "baseline": "a", "margin": "1%", "max_seeds": 6},
-    )
-
-    def outcome(job):
-        steps, seed = job.settings["pretrain.steps"], job.settings["seed"]
-        accuracy = {1: 0.5 + 0.1 * (-1) ** seed, 2: 0.7 + 0.001 * seed}.get(steps, 0.5)
-        return {"pu_accuracy": accuracy, "proxy_accuracy": steps}
-
-    def decision():
-        cli("report", "results")
-        return pd.read_csv("results/report/decisions.csv")[["verdict", "seeds"]].to_numpy().tolist()
-
-    run_invented(file, lambda job: "lost" if job.settings["pretrain.steps"] == 2 else outcome(job))
-    assert decision() == [["undecided", 6]]
-    run_invented(file, outcome)
-    assert decision() == [["better", 3]]
-
-
 def test_a_baseline_without_an_axis_meets_each_of_its_values(decided):
     seeds = {"seed": [0, 1, 2]}
     grid = [{"method": "pu"} | seeds, {"method": "cni-cgan", "gan.aux_weight": [1, 5]} | seeds]
@@ -316,8 +291,9 @@ def test_an_arm_whose_trials_all_fail_has_no_winner_and_no_failed_seeds(cli, tmp
     assert chosen[["Arm", "Chosen", "Failed"]].to_numpy().tolist() == [["b", "no winner", 2]]
     assert not list(Path("results/report").glob("search-*")), "its figure would be empty"
     status = cli("status", "results")[1]
-    assert status.count("(b, pu): diverged") == 2 and "no winner: every trial" in status
+    assert status.count("(b, pu): diverged") == 2 and "no winner: arm=b\n" in status
     assert "no winner" not in cli("status", "results", "--where", "arm=a")[1]
+    assert "(1 waiting)\n  no winner" in cli("status", "results", "--where", "seed=0")[1]
 
 
 @pytest.mark.parametrize("command", [["report"], ["compare", "--by", "method"]])

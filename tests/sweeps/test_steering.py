@@ -7,19 +7,15 @@ from contextlib import contextmanager
 
 import pytest
 from helpers import checkpoints, numbers, records, resumed_from, write_sweep
-from invented import run_invented
+from invented import holding, run_invented
 from rich.console import Console
 
-from cnicgan.planning.jobs import RunJob
-from cnicgan.planning.records import record_of
 from cnicgan.storage.folder import ResultsFolder
 from cnicgan.storage.lock import hold
 from cnicgan_sweeps.driver import take_charge
 from cnicgan_sweeps.files.plan import make_plan
 from cnicgan_sweeps.files.sweep import load_sweep
 from cnicgan_sweeps.options import Options
-from cnicgan_sweeps.scheduling.agenda import Agenda
-from cnicgan_sweeps.scheduling.cancellations import Cancellations
 from cnicgan_sweeps.scheduling.turns import Turn
 
 RUN = ("run", "sweep.yaml")
@@ -141,34 +137,17 @@ def arms(tmp_path, cli):
         },
         search={"trials": 3, "seeds": [100], "objective": "proxy_auc"},
     )
-    folder = ResultsFolder(tmp_path / "results")
+    names = ("seed", "classifier.estimator", "pretrain.steps")
 
-    def finish(driver, cancellations):
-        """Gives the seed, the objective and the searched value of each run that was trained."""
-        sweep, trained = driver.sweep, set()
-        sweep.make_studies()
-        sweep.begin(
-            agenda := Agenda(driver.folder, driver.following.ended, sweep.plan.finished_runs)
-        )
-        cancellations.read_new()
-        sweep.cancel(agenda, cancellations)
-        while not agenda.finished:
-            if job := agenda.next():
-                findings = {"seconds": 1, "curves": [], "metrics": {}}
-                if isinstance(job, RunJob):
-                    names = ("seed", "classifier.estimator", "pretrain.steps")
-                    trained.add(tuple(job.settings[name] for name in names))
-                    findings["metrics"] = {"proxy_auc": job.settings["pretrain.steps"] / 10}
-                    folder.save_record(record_of(job, "done", findings))
-                agenda.end(job, "done", findings)
-            sweep.train_winners(agenda)
-        return trained
+    def outcome(job):
+        return {"proxy_auc": job.settings["pretrain.steps"] / 10}
 
     @contextmanager
     def running():
-        plan, cancellations = make_plan(load_sweep("sweep.yaml"), tmp_path), Cancellations(folder)
-        with take_charge(plan, folder.path, "", Console(quiet=True), None, print) as driver:
-            yield driver, lambda: finish(driver, cancellations)
+        """Its function gives those settings of each run that was trained."""
+        plan = make_plan(load_sweep("sweep.yaml"), tmp_path)
+        with holding(plan, tmp_path / "results", "") as (driver, finish):
+            yield driver, lambda: {tuple(map(job.settings.get, names)) for job in finish(outcome)}
 
     return running
 
