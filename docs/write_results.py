@@ -168,11 +168,14 @@ def benchmark(cells):
 
 
 def papers_training(cells):
-    """Under the numbers of the paper's Figure 3 and Table 1, a row for each length."""
+    """Under the numbers of the paper's Figure 3 and Table 1, a row for each variant of ours."""
     methods = ("cgan-a", "rcgan-u", "cni-cgan")
     columns = ["Accuracy of", "Run", "The classifier's start", *map(text.method_label, methods)]
-    rows = []
-    problem, digits = by_sweep(cells)["literal-full"][0], Digits(100, 1)
+    full, short = (by_sweep(cells)[name] for name in ("literal-full", "literal-mnist"))
+    guided = [cell for cell in short if "gan.aux_start" in cell.given]
+    groups = full, [cell for cell in short if cell not in guided], guided
+    studies = [{cell.method: cell for cell in group} for group in groups]
+    rows, problem, digits = [], full[0], Digits(100, 1)
     figure_start = published_for(problem, "pu_accuracy_initial")["cni-cgan"]
     for title, metric in (
         ("The generator's labels", "generator_label_accuracy"),
@@ -181,12 +184,12 @@ def papers_training(cells):
         papers = {"pu": figure_start} | published_for(problem, metric)
         numbers = (digits.number(papers.get(method, math.nan)) for method in ("pu", *methods))
         rows.append([title, "the paper's numbers", *numbers])
-        for name in ("literal-mnist", "literal-full"):
-            (study,) = variants_of(cells, name)
-            first = study[methods[0]]
+        for study in studies:
+            first = next(iter(study.values()))
+            run = f"ours, {first.settings['steps']:,} steps"
+            run += ", auxiliary loss at once" * ("gan.aux_start" in first.given)
             ours = [each(study.get(method), metric, 1) or MISSING for method in methods]
-            start = each(first, "pu_accuracy_initial", 1)
-            rows.append(["", f"ours, {first.settings['steps']:,} steps", start, *ours])
+            rows.append(["", run, each(first, "pu_accuracy_initial", 1), *ours])
     return pd.DataFrame(rows, columns=columns)
 
 

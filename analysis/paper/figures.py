@@ -138,7 +138,10 @@ def confusion_matrices(results: Source) -> Figure:
 
 def curves_beside_the_paper(sweep: Cells) -> Figure:
     """A sweep's methods along the run, with a level line where the paper's end."""
-    return along_the_run(blocks(arranged(sweep, RATE), *RIVALS), _mark_published)
+    figure = along_the_run(blocks(arranged(sweep, RATE), *RIVALS), _mark_published)
+    if any(axis.get_legend() for axis in figure.axes):
+        figure.set_figheight(figure.get_figheight() + 0.6)  # Or the legends squash their panels.
+    return figure
 
 
 def _by_rate(results: Source, item: str) -> list[Block]:
