@@ -86,7 +86,7 @@ def test_a_grid_over_a_metrics_setting_keeps_each_value_also_after_an_edit(cli, 
         tmp_path / "s.yaml", QUICK, plugins=["metric.py"], grid={"mine.level": [2, 4]}
     )
     plan = make_plan(load_sweep(str(file)), tmp_path)
-    (run,) = (point.job for point in plan.points)
+    (run,) = (point.job for point in plan.runs.values())
     with hold(tmp_path / "results", "") as folder:
         plan.write_manifests(folder, "cnicgan run s.yaml")
         Runner(folder).carry_out(run, digits())
