@@ -72,7 +72,11 @@ def _standing(results: Results, sweep: str, search: Document, ranked: pd.DataFra
     best = ranked.head(1).to_dict("records")[0]
     settings = describe({name: value_label(name, best[name]) for name in search["space"]})
     named = f"trial {best['trial']}, run {best['run_id']}, with {settings}"
-    if ended < total:
+    # Another sweep may have finished a trial that had failed when this arm's winner was chosen.
+    is_chosen = (
+        not search["arm"] or search["asked"][best["trial"] - 1]["params"] == search["winner"]
+    )
+    if ended < total or not is_chosen:
         return f"{words} The best so far is {named}."
     words += f" The winner is {named}."
     file = f"winners/{sweep}-best.yaml"

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from .on_optuna.grid import GridStudy
     from .on_optuna.search import SearchStudy
 
+OUTDATED = (
+    "an edited version of this sweep was run during the pause. The tables and the winners are that "
+    "one's. These runs are kept, and running this version again brings them back into the report."
+)
+
 
 class ActiveSweep:
     """Whatever could refuse the sweep does so when this is made, before the first run."""
@@ -44,7 +49,7 @@ class ActiveSweep:
             self.records = folder.records()
         statuses = {run_id: record["status"] for run_id, record in self.records.items()}
         self.done, self.to_do = plan.tally(folder, statuses)
-        folder.warnings += plan.warnings
+        folder.warnings += plan.warnings + [OUTDATED] * plan.is_outdated
         for line in plan.contents:
             monitor.say(line)
         monitor.say_warnings()
@@ -117,30 +122,31 @@ class ActiveSweep:
             self.monitor.total -= len(points)
         elif self.judge:
             points += add_seeds(plan, self.folder, self.judge)
-        for run_id in before.keys() - plan.runs.keys():
-            self.monitor.drop(run_id, self._status(run_id) == "done")
-        self._add_to_grid(points, agenda)
+        self._update(before, points, agenda)
 
     def train_more_seeds(self, agenda: Agenda) -> None:
         """Once all runs have ended, the comparisons that are still open get their next seeds."""
-        if (
-            agenda.finished
-            and self.judge
-            and (points := add_seeds(self.plan, self.folder, self.judge))
-        ):
-            new = {p.job.id: p.job for p in points if p.job.id not in self.monitor.titles}
+        if not (agenda.finished and self.judge and self.plan.comparisons):
+            return
+        before, count = self.plan.runs, len(self.plan.points)
+        if points := add_seeds(self.plan, self.folder, self.judge):
+            new = {p.job.id: p.job for p in points if p.job.id not in before}
             self.monitor.say(f"Some comparisons are still open, and get {len(new)} more runs.")
             self.monitor.unfinished.update(job.sort for job in new.values())
-            self._add_to_grid(points, agenda)
+        if points or len(self.plan.points) < count:
+            self._update(before, points, agenda)
 
-    def _add_to_grid(self, points: list[Point], agenda: Agenda) -> None:
+    def _update(self, before: dict[str, Point], points: list[Point], agenda: Agenda) -> None:
+        """The plan has gained these points, and may have lost some of the runs from `before`."""
         self.plan.write_manifests(self.folder, self.command)
+        for run_id in before.keys() - self.plan.runs.keys():
+            self.monitor.drop(run_id, self._status(run_id) == "done")
         for point in points:
             run_id = point.job.id
             self.monitor.add(run_id, self.plan.title(point), self._status(run_id) == "done")
             for job in self.plan.measuring_of(self.folder, point.job):
                 agenda.measure(job)
-        if not self.retrying:
+        if points and not self.retrying:
             self._train(points, agenda)
 
     def _train(self, points: list[Point], agenda: Agenda) -> None:
@@ -183,6 +189,8 @@ class ActiveSweep:
         """Returns the sweep file of the winners, if there is one."""
         from .on_optuna.export import export_studies
 
+        if self.plan.is_outdated:
+            return None
         return export_studies(self.folder, self.plan, self.grid, self.searches)
 
 

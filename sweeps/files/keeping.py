@@ -21,7 +21,7 @@ from .sweep import Sweep
 AS_WRITTEN = "as-written.txt"
 
 
-def keep_sweep(sweep: Sweep, place: Path) -> None:
+def keep_sweep(sweep: Sweep, place: Path, is_latest: bool = True) -> None:
     """The sweep as it was run, with what --set gave; and its file, for the comments.
 
     Beside `place`, a file under the sweep's name alone always has the one that was run last.
@@ -30,9 +30,10 @@ def keep_sweep(sweep: Sweep, place: Path) -> None:
     comment = "Written by cnicgan, so that this sweep can be run again from here."
     files = sweep_files(place / f"{sweep.stem}.yaml", place / "parts", sweep, content, comment)
     Written(place).write(files | ({AS_WRITTEN: sweep.text} if sweep.file else {}))
-    comment = f"This sweep as it was last run. Its file and its plugins are in {place.name}."
-    text = sweep_files(latest, place / "parts", sweep, content, comment)[latest.name]
-    Build(latest.parent).write({latest.name: text})
+    if is_latest:
+        comment = f"This sweep as it was last run. Its file and its plugins are in {place.name}."
+        text = sweep_files(latest, place / "parts", sweep, content, comment)[latest.name]
+        Build(latest.parent).write({latest.name: text})
 
 
 def latest_copy(place: Path) -> Path:

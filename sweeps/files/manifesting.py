@@ -31,7 +31,7 @@ def write_manifest(plan: "Plan", study: Sweep, folder: ResultsFolder, command: s
     manifest = {"name": study.name, "command": command, "written": plan.written, **content}
     manifest |= {"origin": origin_of(study, folder.path), "edition": study.version}
     place = f"sweeps/{study.name.lstrip('.') or 'sweep'}.{digest(content)}"
-    keep_sweep(study, folder.path / place)
+    keep_sweep(study, folder.path / place, is_latest=not plan.is_outdated)
     manifest["plugins"] = [f"{place}/parts/{one.revision}/{one.name}" for one in study.plugins]
     folder.write(file := folder.path / f"{place}.json", manifest)
     # An arm's winner and an open comparison add runs to a sweep, which is no reason to keep it twice.

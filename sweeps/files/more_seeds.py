@@ -19,11 +19,15 @@ Judge = Callable[[ResultsFolder, Document], list[tuple[int, bool]]]
 
 
 def add_seeds(plan: Plan, folder: ResultsFolder, judge: Judge) -> list[Point]:
-    """Those of each next look that the folder's records call for. Returns the new points."""
+    """Those of each look that the folder's records call for. Returns the new points.
+
+    It starts from the grid, since a run that has been tried again may decide at an earlier look.
+    """
     added: list[Point] = []
     for study in (study for study in plan.sweep.studies if plan.comparisons.get(study.stem)):
+        earlier = {(cell_of(p, study.axes), p.job.id) for p in plan.drop_further_seeds(study)}
         while points := _extend(plan, study, (n for n, _ in _judged(plan, study, folder, judge))):
-            added += points
+            added += (p for p in points if (cell_of(p, study.axes), p.job.id) not in earlier)
     return added
 
 

@@ -56,6 +56,8 @@ class Plan:
     """What each study is to decide."""
     written: float = 0
     """The time in its manifests."""
+    is_outdated: bool = False
+    """An edited version of its sweep has been run during a pause."""
 
     def recognise(self, finished_runs: FinishedRuns) -> None:
         """From now on, a run that the folder has under another id goes by that one."""
@@ -69,25 +71,25 @@ class Plan:
         return self._conclude(search, search.winner(folder)) if search.followers else []
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
-        """What an earlier command has concluded stands, until the search has ended again."""
+        """What an earlier command has chosen stands, until the search has ended again."""
         manifests = folder.manifests().values() if self.sweep.arms else ()
         for number, search in enumerate(self.searches):
             if key := upgrades.search_key(search.key_of_any_range, search.space, manifests):
                 self.searches[number] = replace(search, key=key)
-        concluded = {
+        chosen = {
             (stored["key"], stored["arm"], stored["trials"]): stored["winner"]
             for manifest in sorted(manifests, key=lambda manifest: manifest["written"])
             for stored in manifest["searches"]
-            if stored["winner"] or stored["without_winner"]
+            if stored["winner"]
         }
         for search in (search for search in self.searches if search.followers):
             if search.is_complete(folder):
                 self.add_winner(search, folder)
-            elif (same := (*search.name, search.trials)) in concluded:
-                self._conclude(search, concluded[same])
+            elif (same := (*search.name, search.trials)) in chosen:
+                self._conclude(search, chosen[same])
 
     def _conclude(self, search: PointSearch, chosen: Settings | None) -> list[Point]:
-        """A new winner replaces an earlier one's runs, and the seeds that those have called for."""
+        """A new winner's runs replace those of an earlier one."""
         if chosen is None:
             self.without_winner.add(search.name)
             return []
@@ -100,7 +102,7 @@ class Plan:
         if earlier:
             axes, planned = self.sweep.axes, self.by_study[self.sweep.stem]
             cells = {cell_of(point, axes) for point in points}
-            planned[:] = [p for p in planned if not (p.is_further or cell_of(p, axes) in cells)]
+            planned[:] = [p for p in planned if cell_of(p, axes) not in cells]
         return self.add_points(self.sweep, points)
 
     def add_points(self, study: Sweep, points: Iterable[Point]) -> list[Point]:
@@ -109,6 +111,13 @@ class Plan:
         self.by_study[study.stem] += points
         self._forget()
         return points
+
+    def drop_further_seeds(self, study: Sweep) -> list[Point]:
+        """Returns their points."""
+        points = self.by_study[study.stem]
+        self.by_study[study.stem] = [point for point in points if not point.is_further]
+        self._forget()
+        return [point for point in points if point.is_further]
 
     def _forget(self) -> None:
         for cached in ("points", "titles", "variants"):
@@ -241,9 +250,16 @@ class Plan:
         ]
 
     def take_free_names(self, folder: ResultsFolder) -> None:
+        """Also finds out whether an edited sweep has taken one of them over."""
         manifests = list(folder.manifests().values())
         for study in self.sweep.studies:
             study.name = free_name(study, manifests, folder.path)
+        editions = {study.name: study.version for study in self.sweep.studies}
+        self.is_outdated = any(
+            0 < self.written < one["written"]
+            and editions.get(one["name"], one["edition"]) != one["edition"]
+            for one in manifests
+        )
 
     def write_manifests(self, folder: ResultsFolder, command: str) -> None:
         """They keep their place among those of other commands, which may have run in a pause."""

@@ -60,7 +60,8 @@ class Monitor:
     def drop(self, run_id: str, is_done: bool) -> None:
         del self.titles[run_id]
         self.total -= 1
-        self.ended["done"] -= is_done
+        if ending := self.endings.pop(run_id, "done" if is_done else None):
+            self.ended[ending] -= 1
 
     def reached(self, job: Job, curves: list[Document], signs: list[str]) -> None:
         """A run is flagged once for going wrong, and not at each later point."""

@@ -133,6 +133,33 @@ def test_a_new_winner_starts_its_comparison_afresh(cli, write):
     assert pd.read_csv("results/report/sweep-s.csv")["seeds_done"].tolist() == [3, 3]
 
 
+def test_a_retried_seed_that_decides_earlier_takes_the_later_seeds_out(cli, write):
+    decide = {"by": "arm", "baseline": "a", "margin": "1%", "max_seeds": 6}
+    write(arms={"a": {"base": {STEPS: 2}}, "b": {"space": {STEPS: [3, 4, 5]}}}, decide=decide)
+    run(lambda job: "lost" if job.settings["seed"] == 1 else failing()(job))
+    assert table(cli, "sweep-s")["seeds_done"].tolist() == [5, 5]
+    assert run(failing())[0] == "9 of 9 runs done, 0 failed"
+    assert table(cli, "sweep-s")["seeds_done"].tolist() == [3, 3]
+
+
+def test_an_arm_without_a_winner_waits_again_while_its_trials_are_retried(cli, write):
+    write()
+    run(failing(3, 4, 5))
+    assert "no winner" in cli("status", "results")[1]
+    with holding(planned(), Path("results")):
+        assert "no winner" not in cli("status", "results")[1]
+
+
+def test_the_page_calls_no_trial_the_winner_that_its_arm_has_not_trained(cli, write, tmp_path):
+    file = write()
+    run(failing(5))
+    (other := tmp_path / "t.yaml").write_text(file.read_text())
+    run_invented(other, failing())
+    cli("report", "results")
+    page = Path("results/report/index.html").read_text()
+    assert "The best so far is" in page and "The winner is" in page, "one for each sweep"
+
+
 def test_a_paused_command_reports_the_winner_that_another_has_found(cli, write):
     write()
     with holding(paused := planned(), Path("results")):
@@ -148,9 +175,13 @@ def test_a_paused_command_does_not_outdate_an_edit_that_ran_meanwhile(write):
     with holding(paused := planned(), Path("results")):
         pass
     write(grid={"seed": [7]})
-    run(failing())
-    with holding(paused, Path("results")) as (_, finish):
+    run_invented(Path("s.yaml").absolute(), failing())
+    with holding(paused, Path("results")) as (driver, finish):
         finish(failing())
+        driver.sweep.export()
+        assert any("edited version" in warning for warning in driver.monitor.said)
+    for file in ("results/sweeps/s.yaml", "results/winners/s-best.yaml"):
+        assert [point["seed"] for point in load_sweep(file).points()] == [7]
     (manifest,) = current_manifests(ResultsFolder(Path("results")))
     assert [point["settings"]["seed"] for point in manifest["points"]] == [7]
 
