@@ -2,6 +2,6 @@
 base: {dataset: mnist, positive_rate: 0.002, recipe: literal, 
     evaluation.curve_points: 20}
 grid:
-- method: [cgan-a]
+- method: [cni-cgan, cgan-a, rcgan-u]
   seed: [0]
 shows: [curves]
