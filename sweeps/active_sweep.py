@@ -83,7 +83,8 @@ class ActiveSweep:
         self.retrying = [
             study
             for study in self.tuning
-            if study.search.name in plan.winners and not study.search.is_complete(folder)
+            if study.search.name in plan.winners
+            and (study.unfinished or len(study.sampled) < study.search.trials)
         ]
         if plan.points or plan.sweep.arms:
             self.grid = GridStudy(plan, folder)
@@ -165,15 +166,16 @@ class ActiveSweep:
 
     def cancel(self, agenda: Agenda, cancellations: Cancellations) -> None:
         """Cancel the matching runs that there are, and those that the searches make from now on."""
-        name = self.plan.sweep.name
+        name, of_grid = self.plan.sweep.name, self.grid.points if self.grid else {}
 
         def is_cancelled(job: RunJob, source: Source) -> bool:
             if job.id in cancellations.run_ids:
                 return True
             if not (self.searches and cancellations.selections):
                 return False
-            (study,) = (one for one in (self.grid, *self.searches) if one and one is source)
-            return cancellations.cover(name, study.arm_of(job), job.given)
+            search = next((study.search for study in self.searches if study is source), None)
+            point = search.point if search else of_grid[job.id]
+            return cancellations.cover(name, point.arm, job.given)
 
         for study in filter(agenda.is_busy_with, self.searches):
             search, point = study.search, study.search.point

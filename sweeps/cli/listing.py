@@ -20,7 +20,7 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
     plan.add_stored_winners(folder)
     add_seeds(plan, folder, judge)
     yield from plan.contents
-    for run_id, title in plan.titles.items():
+    for run_id, point in plan.runs.items():
         status = statuses.get(run_id)
         state = "done" if status == "done" else "to do"
         earlier = [f"({status} before)"] if status in ("failed", "pruned") else []
@@ -28,7 +28,7 @@ def plan_lines(plan: Plan, folder: ResultsFolder, measures: bool = False) -> Ite
             least_work(plan.variants[run_id][0], plan.finished_runs, folder), RescoreJob
         ):
             earlier = ["(trained: it is only scored again)"]
-        yield "  ".join([f"{state:<5}", run_id, title, *earlier])
+        yield "  ".join([f"{state:<5}", run_id, plan.title(point), *earlier])
     for search in plan.searches:
         sampled = len(search.asked(folder))
         over = ", ".join(search.space) or "nothing that this method reads"

@@ -68,7 +68,12 @@ class Plan:
 
     def add_winner(self, search: PointSearch, folder: ResultsFolder) -> list[Point]:
         """Adds and returns the runs that follow an arm's search, if that has a new winner."""
-        return self._conclude(search, search.winner(folder)) if search.followers else []
+        if not search.followers:
+            return []
+        if (winner := search.winner(folder)) is None:
+            self.without_winner.add(search.name)
+            return []
+        return self._follow(search, winner)
 
     def add_stored_winners(self, folder: ResultsFolder) -> None:
         """What an earlier command has chosen stands, until the search has ended again."""
@@ -86,13 +91,10 @@ class Plan:
             if search.is_complete(folder):
                 self.add_winner(search, folder)
             elif (same := (*search.name, search.trials)) in chosen:
-                self._conclude(search, chosen[same])
+                self._follow(search, chosen[same])
 
-    def _conclude(self, search: PointSearch, chosen: Settings | None) -> list[Point]:
+    def _follow(self, search: PointSearch, chosen: Settings) -> list[Point]:
         """A new winner's runs replace those of an earlier one."""
-        if chosen is None:
-            self.without_winner.add(search.name)
-            return []
         winner, earlier = {n: frozen(v) for n, v in chosen.items()}, self.winners.get(search.name)
         if winner == earlier:
             return []
@@ -120,7 +122,7 @@ class Plan:
         return [point for point in points if point.is_further]
 
     def _forget(self) -> None:
-        for cached in ("points", "titles", "variants"):
+        for cached in ("points", "variants"):
             vars(self).pop(cached, None)
 
     @cached_property
@@ -144,11 +146,6 @@ class Plan:
     def threads(self) -> int:
         points = self.points + [search.point for search in self.searches]
         return max(point.job.settings["threads"] for point in points)
-
-    @cached_property
-    def titles(self) -> dict[str, str]:
-        """By run id."""
-        return {run_id: self.title(point) for run_id, point in self.runs.items()}
 
     def title(self, point: Point) -> str:
         """With what tells it from the other points of this sweep."""

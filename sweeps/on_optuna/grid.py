@@ -89,9 +89,6 @@ class GridStudy:
         value = _value(record) if record["status"] == "done" else None
         self.study.tell(self.trials.pop(job.id), value, STATES[record["status"]])
 
-    def arm_of(self, run: RunJob) -> str:
-        return self.points[run.id].arm
-
     def measuring_of(self, run: RunJob) -> list[MeasureJob]:
         return self.plan.measuring_of(self.folder, run)
 

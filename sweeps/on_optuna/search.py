@@ -112,9 +112,6 @@ class SearchStudy:
         if len(running.records) == running.runs:
             self.study.tell(running.trial, *self._outcome(running.records))
 
-    def arm_of(self, run: RunJob) -> str:
-        return self.search.point.arm
-
     def measuring_of(self, run: RunJob) -> list[MeasureJob]:
         return self.plan.measuring_of(self.folder, run)
 
